@@ -1,0 +1,58 @@
+#include "launch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "util.h"
+
+static _Noreturn void give_up(const char *what)
+{
+    int code = errno == ENOENT ? 127 : 126;
+    dprintf(STDERR_FILENO, "portfire: %s: %m\n", what);
+    _exit(code);
+}
+
+static int take_descriptors(const struct launch *plan)
+{
+    /* The agent keeps 0 to 3 occupied, so no pipe is overwritten before its turn. */
+    for (int fd = 0; fd < PROCESS_FDS; fd++) {
+        /* Opening /dev/stdout needs permission on the pipe itself. */
+        if (dup2(plan->fds[fd], fd) < 0 || fchown(fd, plan->uid, plan->gid) < 0)
+            return -1;
+    }
+    return close_range(PROCESS_FDS, ~0u, 0);
+}
+
+static int set_resource_limits(void)
+{
+    /* The cgroup limits processes. The kernel's own default shrinks with the VM's memory. */
+    static const struct rlimit unlimited = {RLIM_INFINITY, RLIM_INFINITY};
+    static const struct rlimit files = {1024, 65536};
+    static const struct rlimit none = {0, 0};
+    if (setrlimit(RLIMIT_NPROC, &unlimited) < 0 || setrlimit(RLIMIT_NOFILE, &files) < 0)
+        return -1;
+    return setrlimit(RLIMIT_CORE, &none);
+}
+
+void launch(const struct launch *plan)
+{
+    sigset_t nothing;
+    sigemptyset(&nothing);
+    if (take_descriptors(plan) < 0 || set_resource_limits() < 0 || setsid() < 0 ||
+        become_user(plan->uid, plan->gid) < 0 || signal(SIGPIPE, SIG_DFL) == SIG_ERR ||
+        sigprocmask(SIG_SETMASK, &nothing, NULL) < 0)
+        give_up("cannot prepare the process");
+    if (chdir(plan->directory) < 0)
+        give_up(plan->directory);
+    if (plan->held) {
+        for (char ignored; read(CONTROL_FD, &ignored, 1) > 0;) {
+        }
+        close(CONTROL_FD);
+    }
+    environ = plan->environment; /* execvp searches this PATH */
+    execvp(plan->arguments[0], plan->arguments);
+    give_up(plan->arguments[0]);
+}

@@ -1,0 +1,17 @@
+/* The one tmpfs behind every directory that a program can write to. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Mounts it under the current root, or dies. */
+void scratch_mount(void);
+
+int scratch_resize(uint64_t bytes);
+
+/* Readable when a written file was closed: the last moment before it may be deleted. */
+int scratch_events(void);
+void scratch_clear_events(void);
+
+/* Out of blocks or of inodes, now. */
+bool scratch_is_full(void);

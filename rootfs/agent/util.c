@@ -1,0 +1,59 @@
+#include "util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+void die(const char *what, const char *object)
+{
+    dprintf(STDERR_FILENO, "portfire-agent: cannot %s %s: %m\n", what, object);
+    _exit(1);
+}
+
+void close_fd(int *fd)
+{
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+int write_all(int fd, const void *data, size_t length)
+{
+    for (const char *next = data; length > 0;) {
+        ssize_t written = write(fd, next, length);
+        if (written < 0)
+            return -1;
+        next += written;
+        length -= (size_t)written;
+    }
+    return 0;
+}
+
+int write_text(int directory, const char *path, const char *text)
+{
+    AUTO_CLOSE int fd = openat(directory, path, O_WRONLY | O_CLOEXEC);
+    return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+int become_user(uint32_t uid, uint32_t gid)
+{
+    /* The agent is exempt from the OOM killer, and its children would inherit that. */
+    if (write_text(AT_FDCWD, "/proc/self/oom_score_adj", "0") < 0 || setgroups(0, NULL) < 0 ||
+        setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0)
+        return -1;
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
+uint64_t monotonic_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}

@@ -1,0 +1,27 @@
+/* Small things that every part of the agent uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Ends the agent, and so the VM. For boot only: afterwards a failure fails its request. */
+_Noreturn void die(const char *what, const char *object);
+
+/* Closes *fd if it is open and marks it closed, leaving errno alone. */
+void close_fd(int *fd);
+#define AUTO_CLOSE __attribute__((cleanup(close_fd)))
+
+/* These return 0, or -1 with errno set. */
+int write_all(int fd, const void *data, size_t length);
+int write_text(int directory, const char *path, const char *text);
+int become_user(uint32_t uid, uint32_t gid);
+
+uint64_t monotonic_us(void);
+
+static inline uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
