@@ -1,0 +1,200 @@
+/*
+ * What a VMM can see. Its working directory holds its files by name, read-only, and `io`. With
+ * namespaces these are bind mounts on a tmpfs that vanishes with the VMM. Without, they are links
+ * to descriptors, which another uid can follow though it can't enter the caller's home.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "helper.h"
+
+enum { SEALED_FD = 3, FIRST_SPARE_FD = 32, MAX_FILE_BYTES = 32 << 20 };
+
+static const char *const system_paths[] = {"/usr", "/bin",       "/lib",            "/lib64",
+                                           "/opt", "/nix/store", "/etc/ld.so.cache"};
+
+static int ruleset = -1;
+
+static int open_as_caller(int directory, const char *path, int flags, mode_t type)
+{
+    struct stat status;
+    if (host.root) {
+        setfsgid(caller_gid);
+        setfsuid(host.caller);
+    }
+    /* Look before opening: merely opening a device can act on it. */
+    int fd = openat(directory, path, flags & O_CREAT ? flags : O_PATH | O_CLOEXEC, 0600);
+    must(fd, "open", path);
+    must(fstat(fd, &status), "examine", path);
+    if ((status.st_mode & S_IFMT) != type || (type == S_IFDIR && status.st_uid != host.caller))
+        refuse("%s is not %s", path, type == S_IFDIR ? "the caller's directory" : "a plain file");
+    if (!(flags & O_CREAT))
+        must(fd = open(text("/proc/self/fd/%d", fd), flags), "open", path);
+    if (host.root) {
+        setfsuid(0);
+        setfsgid(0);
+    }
+    return fd;
+}
+
+static void make_parents(const char *path)
+{
+    char *parent = text("%s", path);
+    for (char *slash = parent; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(parent, 0755) < 0 && errno != EEXIST)
+            must(-1, "create", parent);
+    }
+}
+
+static void bind(int fd, const char *target, unsigned long flags)
+{
+    struct stat status;
+    struct statvfs source;
+    must(fstat(fd, &status), "examine", target);
+    must(fstatvfs(fd, &source), "examine", target);
+    make_parents(target);
+    must(S_ISDIR(status.st_mode) ? mkdir(target, 0755) : mknod(target, S_IFREG | 0444, 0), "create",
+         target);
+    must(mount(text("/proc/self/fd/%d", fd), target, NULL, MS_BIND | MS_REC, NULL), "bind", target);
+    /* A user namespace may add to a mount's restrictions, and must repeat those that it has. */
+    flags |= source.f_flag & (ST_RDONLY | ST_NOSUID | ST_NODEV | ST_NOEXEC);
+    must(mount(NULL, target, NULL, MS_REMOUNT | MS_BIND | MS_NOSUID | flags, NULL), "restrict",
+         target);
+}
+
+static void offer(int fd, const char *name, bool writable)
+{
+    if (ruleset >= 0)
+        landlock_allow(ruleset, fd, writable);
+    if (host.namespaces) {
+        bind(fd, name, MS_NODEV | MS_NOEXEC | (writable ? 0 : MS_RDONLY));
+        return;
+    }
+    int kept = fcntl(fd, F_DUPFD, FIRST_SPARE_FD);
+    must(kept, "keep", name);
+    must(symlink(text("/proc/self/fd/%d", kept), name), "link", name);
+}
+
+static void offer_from_host(const char *path, bool writable)
+{
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (ruleset >= 0)
+        landlock_allow(ruleset, fd, writable);
+    if (host.namespaces && access(path + 1, F_OK) < 0)
+        bind(fd, path + 1, writable ? 0 : MS_RDONLY);
+}
+
+static void offer_files(const struct jail *jail)
+{
+    int flags = O_RDONLY | O_CLOEXEC;
+    int exchange = open_as_caller(AT_FDCWD, jail->exchange, flags, S_IFDIR);
+    offer(exchange, "io", true);
+    for (size_t i = 0; i < jail->file_count; i++)
+        offer(open_as_caller(AT_FDCWD, jail->files[i].path, flags, S_IFREG), jail->files[i].name,
+              false);
+
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int log = open_as_caller(exchange, "vmm.log", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IFREG);
+    int sealed = *jail->sealed ? open_as_caller(AT_FDCWD, jail->sealed, flags, S_IFREG) : null;
+    must(null, "open", "/dev/null");
+    /* Slot 3 is the listener's, so nothing that is still needed gets overwritten. */
+    const int inherited[] = {null, null, log, [SEALED_FD] = sealed};
+    for (int fd = 0; fd <= SEALED_FD; fd++)
+        must(dup2(inherited[fd], fd), "pass on", "a descriptor");
+}
+
+static _Noreturn void execute(const char *program, char *const arguments[])
+{
+    static char *const no_environment[] = {NULL};
+    execve(program, arguments, no_environment);
+    refuse("cannot run %s: %s", program, strerror(errno));
+}
+
+static _Noreturn void exec_jailer(const struct jail *jail, uid_t uid)
+{
+    /* The jailer makes this its root, and the mounts that are already in it carry over. */
+    char *base = getcwd(NULL, 0), *user = text("%u", uid);
+    char *root = text("%s/%s/root/", strrchr(host.program, '/') + 1, jail->id);
+    make_parents(root);
+    must(chdir(root), "enter", root);
+    offer_files(jail);
+    execute(host.jailer, (char *[]){"jailer", "--id", (char *)jail->id, "--exec-file",
+                                    (char *)host.program, "--uid", user, "--gid", user,
+                                    "--chroot-base-dir", base, "--", "--api-sock", "io/api.sock",
+                                    NULL});
+}
+
+static _Noreturn void exec_firecracker(const struct jail *jail)
+{
+    offer_files(jail);
+    execute(host.program, (char *[]){"firecracker", "--id", (char *)jail->id, "--api-sock",
+                                     "io/api.sock", NULL});
+}
+
+static _Noreturn void exec_qemu(const struct jail *jail, uid_t uid)
+{
+    if (host.landlock_abi > 0)
+        ruleset = landlock_begin();
+    offer_files(jail);
+    for (size_t i = 0; i < COUNT(system_paths); i++)
+        offer_from_host(system_paths[i], false);
+    offer_from_host(host.program, false);
+    offer_from_host("/proc/self", false);
+    offer_from_host("/dev/urandom", false);
+    offer_from_host("/dev/null", true);
+    if (host.namespaces) {
+        must(syscall(SYS_pivot_root, ".", "."), "enter", "the jail");
+        must(umount2(".", MNT_DETACH), "leave", "the host's root");
+        must(chdir("/"), "enter", "the jail");
+        must(mount(NULL, "/", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL), "restrict", "the jail");
+    }
+    if (host.root) {
+        must(setresgid(uid, uid, uid), "take", "the jail's gid");
+        must(setresuid(uid, uid, uid), "take", "the jail's uid");
+    }
+    must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up", "new privileges");
+    if (ruleset >= 0)
+        landlock_enforce(ruleset);
+    if (!jail->template) /* a template's state leaves through a socket */
+        forbid_connecting();
+    jail->arguments[-1] = (char *)host.program;
+    execute(host.program, jail->arguments - 1);
+}
+
+void confine_and_exec(const struct jail *jail, uid_t uid)
+{
+    /* The jailer copies Firecracker's binary under this limit too. */
+    rlim_t largest = jail->template ? jail->memory_bytes : MAX_FILE_BYTES;
+    must(setrlimit(RLIMIT_FSIZE, &(struct rlimit){largest, largest}), "limit", "file sizes");
+    must(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}), "forbid", "core dumps");
+    must(setsid(), "start", "a session");
+    signal(SIGCHLD, SIG_DFL);
+    /* The VMM's sockets must be open to the caller. The directory above `io` keeps others out. */
+    umask(0);
+
+    const char *view = text("%s/view", jail->id);
+    if (host.namespaces)
+        must(mount("jail", view, "tmpfs", MS_NOSUID, "mode=755,size=64m"), "mount", view);
+    else
+        must(chmod(view, 0755), "open up", view);
+    must(chdir(view), "enter", view);
+
+    if (host.jailer)
+        exec_jailer(jail, uid);
+    if (host.vmm == FIRECRACKER)
+        exec_firecracker(jail);
+    exec_qemu(jail, uid);
+}
