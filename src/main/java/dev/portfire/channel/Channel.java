@@ -1,0 +1,183 @@
+package dev.portfire.channel;
+
+import dev.portfire.model.Ids;
+import dev.portfire.model.Undo;
+import dev.portfire.model.Watchdog;
+import java.io.BufferedInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.Closeable;
+import java.io.DataInputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Many streams over one socket.
+ *
+ * <p>One reader sorts frames into streams. It never writes and never runs a caller's code. Frames
+ * to send are gathered until somebody flushes or blocks, so that a batch costs the guest one wake.
+ * Waits here have no limit of their own: {@link #within} ends the whole channel, and so all of them.
+ *
+ * <p>Locks: a stream's monitor is never held while sending, and the reader never takes the monitor
+ * of {@code outgoing}.
+ */
+public final class Channel implements Closeable {
+  /** How much either side may send on a stream before it is given more credit. */
+  static final int WINDOW = 256 << 10;
+
+  static final int HELLO_STREAM = 0x50465245;
+  static final int VERSION = 1;
+
+  private static final int NONCE_BYTES = 16;
+  private static final int MAX_STALE_BYTES = 4 << 20;
+
+  private final SocketChannel socket;
+  private final DataInputStream in;
+  private final ByteArrayOutputStream outgoing = new ByteArrayOutputStream();
+  private final Map<Integer, ChannelStream> streams = new ConcurrentHashMap<>();
+  private final AtomicInteger nextStream = new AtomicInteger(1);
+  private final CompletableFuture<IOException> ended = new CompletableFuture<>();
+
+  /** Frames that may still come for streams that we have walked away from. */
+  private final AtomicLong strayAllowance = new AtomicLong();
+
+  private int capabilities;
+
+  private Channel(SocketChannel socket) {
+    this.socket = socket;
+    this.in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(socket)));
+  }
+
+  /** Greets the agent. The socket belongs to the channel, even when this fails. */
+  public static Channel open(SocketChannel socket, Duration limit) throws IOException {
+    var channel = new Channel(socket);
+    try (var _ = channel.within(limit, "say hello")) {
+      channel.greet();
+    } catch (IOException e) {
+      throw channel.fail(e);
+    }
+    Thread.ofVirtual().name("channel").start(channel::sortFrames);
+    return channel;
+  }
+
+  /** A serial port keeps bytes from an earlier connection, so skip to the echo of our nonce. */
+  private void greet() throws IOException {
+    byte[] payload = ByteBuffer.allocate(NONCE_BYTES + 8).put(Ids.randomBytes(NONCE_BYTES)).putInt(VERSION).array();
+    Frame hello = Frame.of(Frame.Type.HELLO, HELLO_STREAM, payload);
+    send(hello);
+    flush();
+    byte[] expected = Arrays.copyOf(hello.encode(), Frame.HEADER_BYTES + NONCE_BYTES);
+    byte[] recent = new byte[expected.length];
+    in.readFully(recent);
+    for (int skipped = 0; !Arrays.equals(recent, expected); skipped++) {
+      if (skipped == MAX_STALE_BYTES) {
+        throw new Violation("endless bytes before its hello");
+      }
+      System.arraycopy(recent, 1, recent, 0, recent.length - 1);
+      recent[recent.length - 1] = in.readByte();
+    }
+    int version = in.readInt();
+    capabilities = in.readInt();
+    if (version != VERSION) {
+      throw new Violation("version " + version);
+    }
+  }
+
+  /** Ends the channel with a {@link Silence}, unless the result is closed in time. */
+  public Watchdog within(Duration limit, String what) {
+    return new Watchdog(limit, () -> fail(new Silence(what, limit)));
+  }
+
+  ChannelStream open(Operation operation, Payload arguments) throws IOException {
+    if ((capabilities & (1 << operation.code())) == 0) {
+      throw new IOException("the guest's agent is too old for " + operation);
+    }
+    byte[] request = new Payload().u32(operation.code()).raw(arguments.toArray()).toArray();
+    if (request.length > Frame.MAX_OPEN) {
+      throw new IOException("a request to " + operation + " is over " + Frame.MAX_OPEN + " bytes");
+    }
+    int id = nextStream.getAndAdd(2); // even numbers are kept for streams that the guest opens
+    var stream = new ChannelStream(this, id, operation);
+    streams.put(id, stream);
+    send(Frame.of(Frame.Type.OPEN, id, request));
+    return stream;
+  }
+
+  void abandon(int stream) throws IOException {
+    // At worst a window of data, a window of credit, each byte by byte, and a CLOSE are under way.
+    strayAllowance.addAndGet(2L * WINDOW + 1);
+    if (streams.remove(stream) != null) {
+      send(Frame.of(Frame.Type.CLOSE, stream, new byte[0]));
+    }
+  }
+
+  void send(Frame frame) throws IOException {
+    checkOpen();
+    synchronized (outgoing) {
+      outgoing.writeBytes(frame.encode());
+      if (outgoing.size() >= Frame.MAX_DATA) {
+        flush();
+      }
+    }
+  }
+
+  public void flush() throws IOException {
+    synchronized (outgoing) {
+      try {
+        for (ByteBuffer batch = ByteBuffer.wrap(outgoing.toByteArray()); batch.hasRemaining(); ) {
+          socket.write(batch);
+        }
+      } catch (IOException e) {
+        throw fail(e);
+      } finally {
+        outgoing.reset();
+      }
+    }
+  }
+
+  private void sortFrames() {
+    try {
+      while (true) {
+        Frame frame = Frame.read(in);
+        ChannelStream stream = streams.get(frame.stream());
+        if (stream != null) {
+          stream.receive(frame);
+          if (frame.type() == Frame.Type.CLOSE) {
+            streams.remove(frame.stream());
+          }
+        } else if (strayAllowance.decrementAndGet() < 0) {
+          throw new Violation("a frame for stream " + frame.stream() + ", which is not open");
+        }
+      }
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  /** Ends the channel. The first cause stands, and is returned. */
+  IOException fail(IOException cause) {
+    ended.complete(cause instanceof EOFException ? new IOException("the VM hung up", cause) : cause);
+    Undo.quietly(socket);
+    streams.values().forEach(ChannelStream::wake);
+    return ended.resultNow();
+  }
+
+  void checkOpen() throws IOException {
+    if (ended.isDone()) {
+      throw ended.resultNow();
+    }
+  }
+
+  public boolean isOpen() { return !ended.isDone(); }
+
+  @Override public void close() { fail(new IOException("the channel was closed")); }
+}

@@ -1,0 +1,52 @@
+package dev.portfire.channel;
+
+import dev.portfire.model.Bytes;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import static java.util.Objects.requireNonNullElse;
+
+/** Reads a worker's records from a stream, wherever its frames happen to end. */
+final class Records {
+  private final ChannelStream stream;
+  private ByteBuffer current = ByteBuffer.allocate(0);
+
+  Records(ChannelStream stream) { this.stream = stream; }
+
+  boolean hasMore() throws IOException {
+    if (!current.hasRemaining()) {
+      current = requireNonNullElse(stream.read(), current);
+    }
+    return current.hasRemaining();
+  }
+
+  private ByteBuffer more() throws IOException {
+    if (!hasMore()) {
+      stream.await(); // throws the worker's own reason, if it had one
+      throw new Violation("a record that is cut short");
+    }
+    return current;
+  }
+
+  long u64() throws IOException { return ByteBuffer.wrap(bytes(8).array()).getLong(); }
+
+  Bytes bytes(int count) throws IOException {
+    ByteBuffer bytes = ByteBuffer.allocate(count);
+    while (bytes.hasRemaining()) {
+      int length = Math.min(more().remaining(), bytes.remaining());
+      bytes.put(current.slice(current.position(), length));
+      current.position(current.position() + length);
+    }
+    return Bytes.wrap(bytes.array());
+  }
+
+  Bytes string(int limit) throws IOException {
+    var text = new ByteArrayOutputStream();
+    for (byte next; (next = more().get()) != 0; text.write(next)) {
+      if (text.size() == limit) {
+        throw new Violation("a path of over " + limit + " bytes");
+      }
+    }
+    return Bytes.wrap(text.toByteArray());
+  }
+}

@@ -1,0 +1,92 @@
+package dev.portfire.model;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import static java.util.Objects.requireNonNull;
+
+/** File work that several layers need. */
+public final class Disk {
+  private Disk() {}
+
+  /** Makes the directory if need be, and keeps every other user out of it. */
+  public static Path privateDirectory(Path path) throws IOException {
+    return chmod(Files.createDirectories(path), "rwx------");
+  }
+
+  public static Path chmod(Path path, String permissions) throws IOException {
+    return Files.setPosixFilePermissions(path, PosixFilePermissions.fromString(permissions));
+  }
+
+  /** Readers see the old file or the whole new one. Its mode is 0600. */
+  public static void writeAtomically(Path path, String content) throws IOException {
+    Path partial = Files.createTempFile(requireNonNull(path.getParent()), ".partial", "");
+    try {
+      Files.writeString(partial, content, StandardOpenOption.SYNC, StandardOpenOption.WRITE);
+      Files.move(partial, path, StandardCopyOption.ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(partial);
+    }
+  }
+
+  public static List<Path> list(Path directory) throws IOException {
+    try (Stream<Path> entries = Files.list(directory)) {
+      return entries.sorted().toList();
+    }
+  }
+
+  /** Follows no link. What is already gone, or goes meanwhile, is no error. */
+  public static void removeTree(Path path) throws IOException {
+    try {
+      if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
+        for (Path entry : list(path)) {
+          removeTree(entry);
+        }
+      }
+      Files.delete(path);
+    } catch (NoSuchFileException gone) {
+      // Which is what was wanted.
+    }
+  }
+
+  public static FileChannel openLockFile(Path path) throws IOException {
+    return FileChannel.open(path, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE);
+  }
+
+  /** Takes a lock among processes, which closing the result gives up. */
+  public static Closeable lock(Path path, Duration limit) throws IOException {
+    try (var undo = new Undo()) {
+      FileChannel file = undo.own(openLockFile(path));
+      for (var deadline = Deadline.in(limit); file.tryLock() == null; Waits.sleep(Duration.ofMillis(20))) {
+        if (deadline.hasPassed()) {
+          throw new LockBusyException(path);
+        }
+      }
+      return undo.keep(file);
+    }
+  }
+
+  /** Never ask about a lock that this process holds: closing the file would give it up. */
+  public static boolean isLocked(Path path) throws IOException {
+    try (FileChannel file = FileChannel.open(path, StandardOpenOption.READ)) {
+      return file.tryLock(0, Long.MAX_VALUE, true) == null;
+    } catch (NoSuchFileException e) {
+      return false;
+    }
+  }
+
+  /** Another process would not let go. */
+  public static final class LockBusyException extends IOException {
+    LockBusyException(Path path) { super("another process holds " + path); }
+  }
+}

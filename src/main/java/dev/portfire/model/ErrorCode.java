@@ -1,0 +1,37 @@
+package dev.portfire.model;
+
+/** Every way that a call can fail. The words are stable; clients may switch on them. */
+public enum ErrorCode implements Word {
+  MALFORMED_JSON(400),
+  INVALID_REQUEST(400),
+  UNKNOWN_FIELD(400),
+  UNKNOWN_LANGUAGE(400),
+  UNKNOWN_TEMPLATE(400),
+  LIMIT_OVER_CEILING(400),
+  UNAUTHENTICATED(401),
+  NOT_FOUND(404),
+  METHOD_NOT_ALLOWED(405),
+  REQUEST_TIMEOUT(408),
+  STDIN_CLOSED(409),
+  STDIN_BUSY(409),
+  RESULT_EXPIRED(410),
+  REQUEST_TOO_LARGE(413),
+  IDEMPOTENCY_MISMATCH(422),
+  QUEUE_FULL(429),
+  QUEUE_TIMEOUT(429),
+  INTERNAL(500),
+  /** The program may have run, in part or whole. */
+  VM_LOST(502),
+  VM_UNAVAILABLE(503),
+  /** The run was cancelled, or the daemon stopped, before the program started. */
+  NOT_STARTED(503);
+
+  private final int status;
+
+  ErrorCode(int status) { this.status = status; }
+
+  public int status() { return status; }
+
+  /** Nothing ran, and the same call may succeed later. */
+  public boolean isRetryable() { return status == 429 || status == 503; }
+}

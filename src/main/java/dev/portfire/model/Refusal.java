@@ -1,0 +1,45 @@
+package dev.portfire.model;
+
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/** A call that could not be carried out: a bad request, or a failure of our own. */
+public final class Refusal extends RuntimeException {
+  private final ErrorCode code;
+  private final @Nullable String field;
+
+  private Refusal(ErrorCode code, @Nullable String field, String message, @Nullable Throwable cause) {
+    super(message, cause);
+    this.code = code;
+    this.field = field;
+  }
+
+  public Refusal(ErrorCode code, String message) { this(code, null, message, null); }
+
+  public Refusal(ErrorCode code, String message, Throwable cause) { this(code, null, message, cause); }
+
+  /** The message begins with the field's name. */
+  public static Refusal of(ErrorCode code, String field, String complaint) {
+    return new Refusal(code, field, field + ": " + complaint, null);
+  }
+
+  public static Refusal invalid(String field, String complaint) {
+    return of(ErrorCode.INVALID_REQUEST, field, complaint);
+  }
+
+  /** Any other failure is a fault of ours. It is logged, and the caller learns only that. */
+  public static Refusal from(Throwable failure) {
+    if (failure instanceof Refusal refusal) {
+      return refusal;
+    }
+    Logger.getLogger(Refusal.class.getName()).log(Level.SEVERE, "internal error", failure);
+    return new Refusal(ErrorCode.INTERNAL, "internal error: see the daemon's log", failure);
+  }
+
+  public ErrorCode code() { return code; }
+
+  public @Nullable String field() { return field; }
+
+  @Override public String getMessage() { return String.valueOf(super.getMessage()); }
+}

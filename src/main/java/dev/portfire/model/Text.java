@@ -1,0 +1,38 @@
+package dev.portfire.model;
+
+import java.net.UnknownHostException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.NoSuchFileException;
+import static java.util.Objects.requireNonNullElse;
+
+/** Makes other people's text safe to put in a message or a log line. */
+public final class Text {
+  private Text() {}
+
+  /** One line of at most {@code limit} characters, with nothing that a terminal would act on. */
+  public static String printable(String text, int limit) {
+    var line = new StringBuilder();
+    text.codePoints().limit(limit).forEach(point -> {
+      switch (Character.getType(point)) {
+        case Character.CONTROL, Character.FORMAT, Character.SURROGATE, Character.LINE_SEPARATOR, Character.PARAGRAPH_SEPARATOR ->
+            line.append("\\u%04x".formatted(point));
+        default -> line.appendCodePoint(point);
+      }
+    });
+    return text.codePointCount(0, text.length()) > limit ? line + "..." : line.toString();
+  }
+
+  public static String quote(String text) { return '"' + printable(text, 100) + '"'; }
+
+  /** What went wrong, in words, also for the exceptions whose message is only a path or nothing. */
+  public static String cause(Throwable failure) {
+    return switch (failure) {
+      case NoSuchFileException e -> e.getFile() + ": no such file";
+      case AccessDeniedException e -> e.getFile() + ": permission denied";
+      case FileAlreadyExistsException e -> e.getFile() + ": a file is in the way";
+      case UnknownHostException e -> "unknown host " + e.getMessage();
+      default -> requireNonNullElse(failure.getMessage(), failure.getClass().getSimpleName());
+    };
+  }
+}

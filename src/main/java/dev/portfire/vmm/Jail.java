@@ -1,0 +1,153 @@
+package dev.portfire.vmm;
+
+import dev.portfire.model.Deadline;
+import dev.portfire.model.Disk;
+import dev.portfire.model.Text;
+import dev.portfire.model.Waits;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.logging.Logger;
+import org.jspecify.annotations.Nullable;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/**
+ * One VMM's confinement, seen from outside. The two sides share one directory, {@code io}, for
+ * sockets and logs. A VMM that was taken over may have put anything there.
+ */
+final class Jail implements Closeable {
+  static final String CONSOLE = "console.log";
+
+  private static final Logger LOG = Logger.getLogger(Jail.class.getName());
+  private static final int LAST_WORDS = 600;
+
+  /**
+   * What to start.
+   *
+   * @param template whether it runs only our own code, and is to be saved
+   * @param files read-only, by their names in the VMM's working directory
+   * @param sealed a file for the VMM's descriptor 3
+   */
+  record Plan(boolean template, long memoryBytes, Map<String, Path> files, @Nullable Path sealed, List<String> arguments) {}
+
+  /** A step that fails for as long as the VMM, or its guest, is not up yet. */
+  interface Attempt<T> {
+    T run() throws IOException;
+  }
+
+  private final String id;
+  private final Path manifest;
+  private final Helper helper;
+  private final Consumer<Jail> onClosed;
+  private boolean closed;
+
+  Jail(String id, Path manifest, Helper helper, Consumer<Jail> onClosed) {
+    this.id = id;
+    this.manifest = manifest;
+    this.helper = helper;
+    this.onClosed = onClosed;
+  }
+
+  synchronized void launch(Plan plan) throws IOException {
+    if (closed) {
+      throw new IOException("shutting down");
+    }
+    Path exchange = Disk.chmod(Files.createDirectories(manifest.resolve("io")), "rwxrwxrwx");
+    // What the VMM made would belong to the jail's uid, so files that we will keep are made here.
+    for (String name : plan.template() ? Snapshotter.FILES : List.<String>of()) {
+      Disk.chmod(Files.createFile(exchange.resolve(name)), "rw-rw-rw-");
+    }
+    Disk.chmod(Files.createFile(exchange.resolve(CONSOLE)), "rw-rw-rw-");
+    Files.writeString(manifest.resolve("pid"), helper.create(id, plan, exchange) + "\n");
+  }
+
+  String id() { return id; }
+
+  Path exchange() { return manifest.resolve("io"); }
+
+  SocketChannel connect(String socket, Deadline deadline) throws IOException {
+    return retry(deadline, () -> Sockets.connect(exchange().resolve(socket)));
+  }
+
+  /** Tries until it works, the VMM dies, or time is up. */
+  <T> T retry(Deadline deadline, Attempt<T> attempt) throws IOException {
+    for (int tries = 1; ; tries++) {
+      try {
+        return attempt.run();
+      } catch (IOException e) {
+        if (tries % 64 == 0 && !isRunning()) {
+          throw new IOException("the VMM exited", e);
+        }
+        if (deadline.hasPassed()) {
+          throw new IOException("the VM did not come up in time: " + Text.cause(e), e);
+        }
+      }
+      Waits.sleep(Duration.ofMillis(Math.min(20, 1 + tries / 32)));
+    }
+  }
+
+  /** Stops the VMM, so that the files can no longer change, and moves them out. */
+  void takeSnapshot(Path directory) throws IOException {
+    helper.remove(id);
+    for (String name : Snapshotter.FILES) {
+      Path file = Files.move(exchange().resolve(name), directory.resolve(name));
+      if (!Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)) {
+        throw new IOException("the VMM left something else in place of its snapshot");
+      }
+      Disk.chmod(file, "r--r--r--");
+    }
+  }
+
+  void limitCpu(long percent) throws IOException { helper.limitCpu(id, percent); }
+
+  boolean isRunning() throws IOException { return helper.isRunning(id); }
+
+  IOException explain(IOException failure) {
+    if (failure instanceof Explained) {
+      return failure;
+    }
+    return new Explained(Text.cause(failure) + lastWords("vmm.log", "the VMM") + lastWords(CONSOLE, "the console"), failure);
+  }
+
+  private String lastWords(String log, String speaker) {
+    try (Libc.Descriptor file = Libc.pin(exchange().resolve(log))) {
+      if (!Files.isRegularFile(file.path())) {
+        return "";
+      }
+      try (InputStream in = Files.newInputStream(file.path())) {
+        // A dying agent speaks first, and the kernel's panic follows at length.
+        String words = new String(in.readNBytes(LAST_WORDS), UTF_8).strip().replaceAll("\\s*\\n\\s*", " | ");
+        return words.isEmpty() ? "" : "; " + speaker + " said: " + Text.printable(words, LAST_WORDS);
+      }
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  /** The manifest goes last, so that a later start finds whatever could not be removed now. */
+  @Override public synchronized void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    try {
+      helper.remove(id);
+      Disk.removeTree(manifest);
+    } catch (IOException e) {
+      LOG.warning("cannot remove VM " + id + ": " + Text.cause(e));
+    }
+    onClosed.accept(this);
+  }
+
+  private static final class Explained extends IOException {
+    Explained(String message, IOException cause) { super(message, cause); }
+  }
+}

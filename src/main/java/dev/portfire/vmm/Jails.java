@@ -1,0 +1,63 @@
+package dev.portfire.vmm;
+
+import dev.portfire.model.Disk;
+import dev.portfire.model.Ids;
+import dev.portfire.model.Undo;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.logging.Logger;
+
+/** Makes this process's jails, and removes those that a dead process left. */
+final class Jails {
+  private static final Logger LOG = Logger.getLogger(Jails.class.getName());
+
+  private final Path directory;
+  private final Owner owner;
+  private final Helper helper;
+  private final Set<Jail> live = ConcurrentHashMap.newKeySet();
+  private volatile boolean closed;
+
+  Jails(Path home, Owner owner, Helper helper) throws IOException {
+    this.directory = Disk.privateDirectory(home.resolve("vms"));
+    this.owner = owner;
+    this.helper = helper;
+  }
+
+  /**
+   * The VM's manifest is a directory named ID.OWNER. One mkdir makes it, so it is never half there.
+   * The helper keeps the pid and start time, where we can't forge them.
+   */
+  Jail create(Jail.Plan plan) throws IOException {
+    String id = Ids.next();
+    var jail = new Jail(id, directory.resolve(id + "." + owner.id()), helper, live::remove);
+    live.add(jail);
+    try (var undo = new Undo()) {
+      undo.own(jail);
+      if (closed) {
+        throw new IOException("shutting down");
+      }
+      jail.launch(plan);
+      return undo.keep(jail);
+    }
+  }
+
+  void sweep() throws IOException {
+    for (Path manifest : Disk.list(directory)) {
+      String[] name = manifest.getFileName().toString().split("\\.", -1);
+      if (name.length == 2 && !owner.isAlive(name[1])) {
+        LOG.info("removing VM " + name[0] + ", whose owner is gone");
+        new Jail(name[0], manifest, helper, _ -> {}).close();
+      }
+    }
+  }
+
+  /** Kills every VM, those that are still starting included. */
+  void close() {
+    closed = true;
+    List.copyOf(live).forEach(Jail::close);
+    Undo.quietly(helper);
+  }
+}
