@@ -5,6 +5,12 @@
 cache=${PORTFIRE_CACHE:-${XDG_CACHE_HOME:-${HOME:?neither HOME nor PORTFIRE_CACHE is set}/.cache}/portfire}
 [[ $cache == /* ]] || cache=$PWD/$cache
 
+# One core compiles little and collects simply; the heap grows only with the load.
+# shellcheck disable=SC2034 # for the scripts that source this one
+java_flags=(-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms32m -Xmn24m -XX:MaxRAMPercentage=50 -XX:-UsePerfData
+  -XX:+ExitOnOutOfMemoryError -Xlog:disable -Xlog:all=warning:stderr --enable-native-access=ALL-UNNAMED
+  --sun-misc-unsafe-memory-access=allow)
+
 say() { printf 'portfire: %s\n' "$*" >&2; }
 
 die() {
@@ -50,7 +56,6 @@ produce() (
   say "$what ..."
   (cd "$partial" && umask 022 && "$@") </dev/null >"$log" 2>&1 &
   builder=$!
-  trap 'end_tree "$builder"; exit 130' INT TERM HUP
   while ! timeout 15 tail --pid="$builder" -s 0.05 -f /dev/null; do
     say "$what: $((SECONDS - started)) s so far"
   done
@@ -64,12 +69,14 @@ produce() (
   prune "${name%-*}"
 )
 
-# Background jobs ignore the terminal's interrupt, so it is passed on by hand.
-end_tree() {
-  local child children
-  children=$(cat /proc/"$1"/task/*/children 2>/dev/null) || true
-  kill "$1" 2>/dev/null || true
-  for child in $children; do end_tree "$child"; done
+# end_children PID: all its descendants, parents first so that none starts another.
+end_children() {
+  local child
+  for child in $(cat /proc/"$1"/task/*/children 2>/dev/null); do
+    kill -STOP "$child" 2>/dev/null || continue
+    end_children "$child"
+    kill -KILL "$child" 2>/dev/null || true
+  done
 }
 
 remove_tree() {

@@ -1,6 +1,4 @@
-/**
- * REST and gRPC. They only translate to and from the core.
- */
+/** REST and gRPC. They only translate to and from the core. */
 @NullMarked
 package dev.portfire.api;
 

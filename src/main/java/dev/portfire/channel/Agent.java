@@ -23,10 +23,13 @@ public final class Agent implements Closeable {
     this.nextProcess = new AtomicInteger(firstProcess);
   }
 
-  public Channel channel() { return channel; }
+  public Channel channel() {
+    return channel;
+  }
 
   public ChannelStream setClock(Instant now) throws IOException {
-    return channel.open(Operation.CLOCK, new Payload().u64(ChronoUnit.MICROS.between(Instant.EPOCH, now)));
+    return channel.open(
+        Operation.CLOCK, new Payload().u64(ChronoUnit.MICROS.between(Instant.EPOCH, now)));
   }
 
   public ChannelStream reseed() throws IOException {
@@ -34,11 +37,20 @@ public final class Agent implements Closeable {
   }
 
   /** A handle for a process that is yet to be spawned. */
-  public GuestProcess newProcess() { return process(nextProcess.getAndIncrement()); }
+  public GuestProcess newProcess() {
+    return process(nextProcess.getAndIncrement());
+  }
 
-  public GuestProcess process(int id) { return new GuestProcess(channel, id); }
+  public GuestProcess process(int id) {
+    return new GuestProcess(channel, id);
+  }
 
-  public GuestFiles files(Account account) { return new GuestFiles(channel, account); }
+  public GuestFiles files(Account account) {
+    return new GuestFiles(channel, account);
+  }
 
-  @Override public void close() { channel.close(); }
+  @Override
+  public void close() {
+    channel.close();
+  }
 }

@@ -25,7 +25,8 @@ import java.util.concurrent.atomic.AtomicLong;
  *
  * <p>One reader sorts frames into streams. It never writes and never runs a caller's code. Frames
  * to send are gathered until somebody flushes or blocks, so that a batch costs the guest one wake.
- * Waits here have no limit of their own: {@link #within} ends the whole channel, and so all of them.
+ * Waits here have no limit of their own: {@link #within} ends the whole channel, and so all of
+ * them.
  *
  * <p>Locks: a stream's monitor is never held while sending, and the reader never takes the monitor
  * of {@code outgoing}.
@@ -71,7 +72,11 @@ public final class Channel implements Closeable {
 
   /** A serial port keeps bytes from an earlier connection, so skip to the echo of our nonce. */
   private void greet() throws IOException {
-    byte[] payload = ByteBuffer.allocate(NONCE_BYTES + 8).put(Ids.randomBytes(NONCE_BYTES)).putInt(VERSION).array();
+    byte[] payload =
+        ByteBuffer.allocate(NONCE_BYTES + 8)
+            .put(Ids.randomBytes(NONCE_BYTES))
+            .putInt(VERSION)
+            .array();
     Frame hello = Frame.of(Frame.Type.HELLO, HELLO_STREAM, payload);
     send(hello);
     flush();
@@ -165,7 +170,8 @@ public final class Channel implements Closeable {
 
   /** Ends the channel. The first cause stands, and is returned. */
   IOException fail(IOException cause) {
-    ended.complete(cause instanceof EOFException ? new IOException("the VM hung up", cause) : cause);
+    ended.complete(
+        cause instanceof EOFException ? new IOException("the VM hung up", cause) : cause);
     Undo.quietly(socket);
     streams.values().forEach(ChannelStream::wake);
     return ended.resultNow();
@@ -177,7 +183,12 @@ public final class Channel implements Closeable {
     }
   }
 
-  public boolean isOpen() { return !ended.isDone(); }
+  public boolean isOpen() {
+    return !ended.isDone();
+  }
 
-  @Override public void close() { fail(new IOException("the channel was closed")); }
+  @Override
+  public void close() {
+    fail(new IOException("the channel was closed"));
+  }
 }

@@ -1,5 +1,8 @@
 package dev.portfire.channel;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import dev.portfire.model.Text;
 import dev.portfire.model.Waits;
 import java.io.Closeable;
@@ -9,8 +12,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 /** One request to the agent: data in both directions, and then its result. */
 public final class ChannelStream implements Closeable {
@@ -44,7 +45,8 @@ public final class ChannelStream implements Closeable {
       }
       case CREDIT -> {
         int more = length == 4 ? payload.getInt() : 0;
-        require(more > 0 && more <= Channel.WINDOW - ourCredit, "credit for data that it never got");
+        require(
+            more > 0 && more <= Channel.WINDOW - ourCredit, "credit for data that it never got");
         ourCredit += more;
       }
       case CLOSE -> {
@@ -62,7 +64,9 @@ public final class ChannelStream implements Closeable {
     }
   }
 
-  synchronized void wake() { notifyAll(); }
+  synchronized void wake() {
+    notifyAll();
+  }
 
   private void waitUntil(BooleanSupplier ready) throws IOException {
     synchronized (this) {
@@ -104,7 +108,9 @@ public final class ChannelStream implements Closeable {
     return data;
   }
 
-  /** Returns false when the guest has closed the stream, and so takes no more. One thread writes. */
+  /**
+   * Returns false when the guest has closed the stream, and so takes no more. One thread writes.
+   */
   public boolean write(byte[] data) throws IOException {
     for (int offset = 0; offset < data.length; ) {
       waitUntil(() -> ourCredit > 0 || closing != null);
@@ -123,12 +129,18 @@ public final class ChannelStream implements Closeable {
   }
 
   /** No more data will be written. */
-  public void end() throws IOException { channel.send(Frame.of(Frame.Type.END, id, new byte[0])); }
+  public void end() throws IOException {
+    channel.send(Frame.of(Frame.Type.END, id, new byte[0]));
+  }
 
-  public void flush() throws IOException { channel.flush(); }
+  public void flush() throws IOException {
+    channel.flush();
+  }
 
   /** Waits for the agent's word that the request is done. */
-  public void await() throws IOException { result(0); }
+  public void await() throws IOException {
+    result(0);
+  }
 
   ByteBuffer result(int expectedBytes) throws IOException {
     waitUntil(() -> closing != null);
@@ -138,7 +150,9 @@ public final class ChannelStream implements Closeable {
     }
     int errno = result.getInt();
     if (errno != 0) {
-      throw new IOException("%s failed in the guest, with errno %d: %s".formatted(operation, errno, Text.quote(UTF_8.decode(result).toString())));
+      throw new IOException(
+          "%s failed in the guest, with errno %d: %s"
+              .formatted(operation, errno, Text.quote(UTF_8.decode(result).toString())));
     }
     if (result.remaining() != expectedBytes) {
       throw channel.fail(new Violation("a result of the wrong size"));
@@ -147,7 +161,8 @@ public final class ChannelStream implements Closeable {
   }
 
   /** Walks away. A process is not affected, and keeps the output that was not read. */
-  @Override public void close() throws IOException {
+  @Override
+  public void close() throws IOException {
     synchronized (this) {
       if (closing != null || !channel.isOpen()) {
         return;

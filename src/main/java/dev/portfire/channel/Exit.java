@@ -12,21 +12,36 @@ import java.util.Set;
  *
  * @param signal zero unless a signal ended it
  */
-public record Exit(int signal, int code, Set<Exit.Finding> findings, Duration wall, Duration cpu, long peakMemoryBytes) {
+public record Exit(
+    int signal,
+    int code,
+    Set<Exit.Finding> findings,
+    Duration wall,
+    Duration cpu,
+    long peakMemoryBytes) {
   private static final int REPORT_BYTES = 36;
 
   /** What the agent saw. The bits are those of the agent's process.c. */
   public enum Finding {
-    KILLED_AT_TIMEOUT(0), KILLED_AT_CPU_LIMIT(1), KILLED_BY_HOST(2), KILLED_FOR_MEMORY(3),
-    HIT_MEMORY(4), HIT_PROCESSES(5), HIT_SCRATCH(6);
+    KILLED_AT_TIMEOUT(0),
+    KILLED_AT_CPU_LIMIT(1),
+    KILLED_BY_HOST(2),
+    KILLED_FOR_MEMORY(3),
+    HIT_MEMORY(4),
+    HIT_PROCESSES(5),
+    HIT_SCRATCH(6);
 
     private final int bit;
 
-    Finding(int bit) { this.bit = bit; }
+    Finding(int bit) {
+      this.bit = bit;
+    }
   }
 
   /** Waits for the end of the process that this stream started. */
-  public static Exit of(ChannelStream start) throws IOException { return decode(start.result(REPORT_BYTES)); }
+  public static Exit of(ChannelStream start) throws IOException {
+    return decode(start.result(REPORT_BYTES));
+  }
 
   static Exit decode(ByteBuffer report) throws Violation {
     int signal = report.getInt();
@@ -40,6 +55,12 @@ public record Exit(int signal, int code, Set<Exit.Finding> findings, Duration wa
     }
     Set<Finding> findings = EnumSet.allOf(Finding.class);
     findings.removeIf(finding -> (bits & (1 << finding.bit)) == 0);
-    return new Exit(signal, code, findings, Duration.of(wall, ChronoUnit.MICROS), Duration.of(cpu, ChronoUnit.MICROS), memory);
+    return new Exit(
+        signal,
+        code,
+        findings,
+        Duration.of(wall, ChronoUnit.MICROS),
+        Duration.of(cpu, ChronoUnit.MICROS),
+        memory);
   }
 }

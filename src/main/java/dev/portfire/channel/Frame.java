@@ -14,14 +14,23 @@ record Frame(Frame.Type type, int stream, ByteBuffer payload) {
   static final int MAX_OPEN = 1 << 20;
 
   enum Type {
-    HELLO(1), OPEN(2), DATA(3), CREDIT(4), END(5), CLOSE(6);
+    HELLO(1),
+    OPEN(2),
+    DATA(3),
+    CREDIT(4),
+    END(5),
+    CLOSE(6);
 
     private final int code;
 
-    Type(int code) { this.code = code; }
+    Type(int code) {
+      this.code = code;
+    }
   }
 
-  static Frame of(Type type, int stream, byte[] payload) { return new Frame(type, stream, ByteBuffer.wrap(payload)); }
+  static Frame of(Type type, int stream, byte[] payload) {
+    return new Frame(type, stream, ByteBuffer.wrap(payload));
+  }
 
   static Frame read(DataInputStream in) throws IOException {
     int length = in.readInt();
@@ -42,6 +51,10 @@ record Frame(Frame.Type type, int stream, ByteBuffer payload) {
 
   byte[] encode() {
     return ByteBuffer.allocate(HEADER_BYTES + payload.remaining())
-        .putInt(payload.remaining()).putInt(stream).put((byte) type.code).put(payload.duplicate()).array();
+        .putInt(payload.remaining())
+        .putInt(stream)
+        .put((byte) type.code)
+        .put(payload.duplicate())
+        .array();
   }
 }

@@ -1,5 +1,7 @@
 package dev.portfire.channel;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Waits;
 import java.io.IOException;
@@ -8,7 +10,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Files under one account's directory, moved with that account's rights. */
 public final class GuestFiles {
@@ -18,11 +19,17 @@ public final class GuestFiles {
   public record Upload(String path, Bytes content, boolean executable) {}
 
   /** What a listing can find. */
-  public enum Kind { FILE, SPECIAL, UNREADABLE }
+  public enum Kind {
+    FILE,
+    SPECIAL,
+    UNREADABLE
+  }
 
   /** A path is bytes, since it need not be UTF-8. */
   public record Entry(Kind kind, long size, Bytes path) {
-    public String name() { return new String(path.array(), UTF_8); }
+    public String name() {
+      return new String(path.array(), UTF_8);
+    }
   }
 
   private final Channel channel;
@@ -34,14 +41,20 @@ public final class GuestFiles {
   }
 
   private ChannelStream open(Operation operation, @Nullable GuestProcess payer) throws IOException {
-    return channel.open(operation, account.appendTo(new Payload().u32(payer == null ? 0 : payer.id())));
+    return channel.open(
+        operation, account.appendTo(new Payload().u32(payer == null ? 0 : payer.id())));
   }
 
   /** The files count against the payer's memory. */
   public void write(List<Upload> files, @Nullable GuestProcess payer) throws IOException {
     ChannelStream stream = open(Operation.WRITE_FILES, payer);
     for (Upload file : files) {
-      byte[] header = new Payload().string(file.path()).u64(file.executable() ? 0755 : 0644).u64(file.content().length()).toArray();
+      byte[] header =
+          new Payload()
+              .string(file.path())
+              .u64(file.executable() ? 0755 : 0644)
+              .u64(file.content().length())
+              .toArray();
       if (!stream.write(header) || !stream.write(file.content().array())) {
         break;
       }
@@ -75,17 +88,22 @@ public final class GuestFiles {
       var wanted = new Payload();
       entries.forEach(entry -> wanted.string(entry.path().array()).u64(entry.size()));
       // The worker answers as it reads, so a long list would jam both ways if sent first.
-      var _ = Waits.start(() -> {
-        stream.write(wanted.toArray());
-        stream.end();
-        stream.flush();
-        return stream;
-      });
+      var _ =
+          Waits.start(
+              () -> {
+                stream.write(wanted.toArray());
+                stream.end();
+                stream.flush();
+                return stream;
+              });
       var records = new Records(stream);
       List<Optional<Bytes>> contents = new ArrayList<>();
       for (Entry entry : entries) {
         boolean readable = records.u64() == 0;
-        contents.add(readable ? Optional.of(records.bytes(Math.toIntExact(entry.size()))) : Optional.empty());
+        contents.add(
+            readable
+                ? Optional.of(records.bytes(Math.toIntExact(entry.size())))
+                : Optional.empty());
       }
       return contents;
     }

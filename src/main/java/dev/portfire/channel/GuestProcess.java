@@ -16,22 +16,32 @@ public final class GuestProcess {
   /** The limits that the guest's kernel enforces. */
   public record Allowance(long memoryMib, long tmpMib, long processes, long cpuPercent) {
     public static Allowance of(Limits limits) {
-      return new Allowance(limits.memoryMib(), limits.tmpMib(), limits.processes(), limits.cpuPercent());
+      return new Allowance(
+          limits.memoryMib(), limits.tmpMib(), limits.processes(), limits.cpuPercent());
     }
 
     /** All that the VM has, for work that is not the program's. */
     public static Allowance whole(Shape shape) {
-      return new Allowance(shape.classMib(), shape.classMib(), Limit.PROCESSES.highestCeiling(), 100L * shape.vcpus());
+      return new Allowance(
+          shape.classMib(),
+          shape.classMib(),
+          Limit.PROCESSES.highestCeiling(),
+          100L * shape.vcpus());
     }
   }
 
   /** A pipe between the agent and the process. */
   public enum Pipe {
-    STDIN(0), STDOUT(1), STDERR(2), CONTROL(3);
+    STDIN(0),
+    STDOUT(1),
+    STDERR(2),
+    CONTROL(3);
 
     private final int descriptor;
 
-    Pipe(int descriptor) { this.descriptor = descriptor; }
+    Pipe(int descriptor) {
+      this.descriptor = descriptor;
+    }
   }
 
   private final Channel channel;
@@ -42,19 +52,35 @@ public final class GuestProcess {
     this.id = id;
   }
 
-  int id() { return id; }
+  int id() {
+    return id;
+  }
 
-  private Payload request() { return new Payload().u32(id); }
+  private Payload request() {
+    return new Payload().u32(id);
+  }
 
   /** A held process waits, before its exec, for its control pipe to close. */
-  public ChannelStream spawn(Account account, List<String> command, Map<String, String> environment, boolean held) throws IOException {
-    List<String> variables = environment.entrySet().stream().map(entry -> entry.getKey() + "=" + entry.getValue()).toList();
-    return channel.open(Operation.SPAWN, account.appendTo(request().u32(held ? 1 : 0)).strings(command).strings(variables));
+  public ChannelStream spawn(
+      Account account, List<String> command, Map<String, String> environment, boolean held)
+      throws IOException {
+    List<String> variables =
+        environment.entrySet().stream()
+            .map(entry -> entry.getKey() + "=" + entry.getValue())
+            .toList();
+    return channel.open(
+        Operation.SPAWN,
+        account.appendTo(request().u32(held ? 1 : 0)).strings(command).strings(variables));
   }
 
   public ChannelStream limit(Allowance allowance) throws IOException {
-    return channel.open(Operation.LIMIT, request().u64(allowance.memoryMib() << 20).u64(allowance.tmpMib() << 20)
-        .u32(allowance.processes()).u32(allowance.cpuPercent()));
+    return channel.open(
+        Operation.LIMIT,
+        request()
+            .u64(allowance.memoryMib() << 20)
+            .u64(allowance.tmpMib() << 20)
+            .u32(allowance.processes())
+            .u32(allowance.cpuPercent()));
   }
 
   /**
@@ -62,7 +88,8 @@ public final class GuestProcess {
    * result. A CPU time of zero is no limit.
    */
   public ChannelStream start(Duration timeout, Duration cpuTime) throws IOException {
-    return channel.open(Operation.START, request().u64(timeout.toMillis() * 1000).u64(cpuTime.toMillis() * 1000));
+    return channel.open(
+        Operation.START, request().u64(timeout.toMillis() * 1000).u64(cpuTime.toMillis() * 1000));
   }
 
   public ChannelStream input(Pipe pipe) throws IOException {
@@ -71,13 +98,18 @@ public final class GuestProcess {
 
   /** Past {@code limit} bytes the agent drops the output, so a flood never crosses the channel. */
   public Output output(Pipe pipe, long limit) throws IOException {
-    return new Output(channel.open(Operation.OUTPUT, request().u32(pipe.descriptor).u64(limit)), limit);
+    return new Output(
+        channel.open(Operation.OUTPUT, request().u32(pipe.descriptor).u64(limit)), limit);
   }
 
-  public ChannelStream kill() throws IOException { return channel.open(Operation.KILL, request()); }
+  public ChannelStream kill() throws IOException {
+    return channel.open(Operation.KILL, request());
+  }
 
   /** Kills it if need be, and is done when nothing of it is left. */
-  public ChannelStream release() throws IOException { return channel.open(Operation.RELEASE, request()); }
+  public ChannelStream release() throws IOException {
+    return channel.open(Operation.RELEASE, request());
+  }
 
   /** What a process writes to one pipe. */
   public final class Output implements Closeable {
@@ -100,8 +132,13 @@ public final class GuestProcess {
     }
 
     /** Waits for the end. */
-    public boolean wasTruncated() throws IOException { return stream.result(8).getLong() != 0; }
+    public boolean wasTruncated() throws IOException {
+      return stream.result(8).getLong() != 0;
+    }
 
-    @Override public void close() throws IOException { stream.close(); }
+    @Override
+    public void close() throws IOException {
+      stream.close();
+    }
   }
 }

@@ -2,12 +2,26 @@ package dev.portfire.channel;
 
 /** What a stream can be opened for. The codes are those of the agent's wire.h. */
 enum Operation {
-  CLOCK(1), RESEED(2), SPAWN(3), LIMIT(4), START(5), INPUT(6), OUTPUT(7), KILL(8), RELEASE(9),
-  WRITE_FILES(10), LIST_FILES(11), READ_FILES(12);
+  CLOCK(1),
+  RESEED(2),
+  SPAWN(3),
+  LIMIT(4),
+  START(5),
+  INPUT(6),
+  OUTPUT(7),
+  KILL(8),
+  RELEASE(9),
+  WRITE_FILES(10),
+  LIST_FILES(11),
+  READ_FILES(12);
 
   private final int code;
 
-  Operation(int code) { this.code = code; }
+  Operation(int code) {
+    this.code = code;
+  }
 
-  int code() { return code; }
+  int code() {
+    return code;
+  }
 }

@@ -1,17 +1,22 @@
 package dev.portfire.channel;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Builds what the agent reads: big-endian numbers, and strings that end in NUL. */
 final class Payload {
   private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
 
-  Payload u32(long value) { return raw(ByteBuffer.allocate(4).putInt(Math.toIntExact(value)).array()); }
+  Payload u32(long value) {
+    return raw(ByteBuffer.allocate(4).putInt(Math.toIntExact(value)).array());
+  }
 
-  Payload u64(long value) { return raw(ByteBuffer.allocate(8).putLong(value).array()); }
+  Payload u64(long value) {
+    return raw(ByteBuffer.allocate(8).putLong(value).array());
+  }
 
   Payload raw(byte[] value) {
     bytes.writeBytes(value);
@@ -27,7 +32,9 @@ final class Payload {
     return raw(value).raw(new byte[1]);
   }
 
-  Payload string(String value) { return string(value.getBytes(UTF_8)); }
+  Payload string(String value) {
+    return string(value.getBytes(UTF_8));
+  }
 
   Payload strings(List<String> values) {
     u32(values.size());
@@ -35,5 +42,7 @@ final class Payload {
     return this;
   }
 
-  byte[] toArray() { return bytes.toByteArray(); }
+  byte[] toArray() {
+    return bytes.toByteArray();
+  }
 }

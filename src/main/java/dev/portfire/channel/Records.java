@@ -1,17 +1,20 @@
 package dev.portfire.channel;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.portfire.model.Bytes;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import static java.util.Objects.requireNonNullElse;
 
 /** Reads a worker's records from a stream, wherever its frames happen to end. */
 final class Records {
   private final ChannelStream stream;
   private ByteBuffer current = ByteBuffer.allocate(0);
 
-  Records(ChannelStream stream) { this.stream = stream; }
+  Records(ChannelStream stream) {
+    this.stream = stream;
+  }
 
   boolean hasMore() throws IOException {
     if (!current.hasRemaining()) {
@@ -28,7 +31,9 @@ final class Records {
     return current;
   }
 
-  long u64() throws IOException { return ByteBuffer.wrap(bytes(8).array()).getLong(); }
+  long u64() throws IOException {
+    return ByteBuffer.wrap(bytes(8).array()).getLong();
+  }
 
   Bytes bytes(int count) throws IOException {
     ByteBuffer bytes = ByteBuffer.allocate(count);

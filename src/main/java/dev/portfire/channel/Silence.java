@@ -5,5 +5,7 @@ import java.time.Duration;
 
 /** The guest did not finish something in the time that it had. */
 public final class Silence extends IOException {
-  Silence(String what, Duration limit) { super("the guest did not " + what + " within " + limit.toMillis() + " ms"); }
+  Silence(String what, Duration limit) {
+    super("the guest did not " + what + " within " + limit.toMillis() + " ms");
+  }
 }

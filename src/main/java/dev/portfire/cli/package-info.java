@@ -1,6 +1,4 @@
-/**
- * The portfire command. As a client it loads neither Quarkus nor the engine.
- */
+/** The portfire command. As a client it loads neither Quarkus nor the engine. */
 @NullMarked
 package dev.portfire.cli;
 

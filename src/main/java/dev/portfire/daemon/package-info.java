@@ -1,6 +1,4 @@
-/**
- * Settings, the home directory, and the wiring of the core, with or without Quarkus.
- */
+/** Settings, the home directory, and the wiring of the core, with or without Quarkus. */
 @NullMarked
 package dev.portfire.daemon;
 

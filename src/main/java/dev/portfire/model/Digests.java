@@ -1,5 +1,7 @@
 package dev.portfire.model;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -8,7 +10,6 @@ import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** SHA-256. */
 public final class Digests {
@@ -22,7 +23,9 @@ public final class Digests {
     }
   }
 
-  public static String hex(MessageDigest digest) { return HexFormat.of().formatHex(digest.digest()); }
+  public static String hex(MessageDigest digest) {
+    return HexFormat.of().formatHex(digest.digest());
+  }
 
   public static String of(String text) {
     return HexFormat.of().formatHex(sha256().digest(text.getBytes(UTF_8)));

@@ -1,7 +1,11 @@
 package dev.portfire.model;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.Closeable;
 import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -13,7 +17,6 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
-import static java.util.Objects.requireNonNull;
 
 /** File work that several layers need. */
 public final class Disk {
@@ -39,6 +42,23 @@ public final class Disk {
     }
   }
 
+  /** Leaves holes where the source has zeros, as most of a guest's memory does. */
+  public static void copySparsely(Path source, Path target) throws IOException {
+    ByteBuffer chunk = ByteBuffer.allocateDirect(64 << 10);
+    ByteBuffer zeros = ByteBuffer.allocateDirect(chunk.capacity());
+    try (FileChannel in = FileChannel.open(source, LinkOption.NOFOLLOW_LINKS);
+        var out = new RandomAccessFile(target.toFile(), "rw")) {
+      out.setLength(in.size());
+      while (in.read(chunk.clear()) > 0) {
+        if (!chunk.flip().equals(zeros)) {
+          while (chunk.hasRemaining()) {
+            out.getChannel().write(chunk, in.position() - chunk.remaining());
+          }
+        }
+      }
+    }
+  }
+
   public static List<Path> list(Path directory) throws IOException {
     try (Stream<Path> entries = Files.list(directory)) {
       return entries.sorted().toList();
@@ -60,14 +80,17 @@ public final class Disk {
   }
 
   public static FileChannel openLockFile(Path path) throws IOException {
-    return FileChannel.open(path, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE);
+    return FileChannel.open(
+        path, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE);
   }
 
   /** Takes a lock among processes, which closing the result gives up. */
   public static Closeable lock(Path path, Duration limit) throws IOException {
     try (var undo = new Undo()) {
       FileChannel file = undo.own(openLockFile(path));
-      for (var deadline = Deadline.in(limit); file.tryLock() == null; Waits.sleep(Duration.ofMillis(20))) {
+      for (var deadline = Deadline.in(limit);
+          file.tryLock() == null;
+          Waits.sleep(Duration.ofMillis(20))) {
         if (deadline.hasPassed()) {
           throw new LockBusyException(path);
         }
@@ -87,6 +110,8 @@ public final class Disk {
 
   /** Another process would not let go. */
   public static final class LockBusyException extends IOException {
-    LockBusyException(Path path) { super("another process holds " + path); }
+    LockBusyException(Path path) {
+      super("another process holds " + path);
+    }
   }
 }

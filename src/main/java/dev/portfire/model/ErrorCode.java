@@ -28,10 +28,16 @@ public enum ErrorCode implements Word {
 
   private final int status;
 
-  ErrorCode(int status) { this.status = status; }
+  ErrorCode(int status) {
+    this.status = status;
+  }
 
-  public int status() { return status; }
+  public int status() {
+    return status;
+  }
 
   /** Nothing ran, and the same call may succeed later. */
-  public boolean isRetryable() { return status == 429 || status == 503; }
+  public boolean isRetryable() {
+    return status == 429 || status == 503;
+  }
 }

@@ -23,12 +23,20 @@ public enum Limit implements Word {
     this.highestCeiling = highestCeiling;
   }
 
-  public long floor() { return floor; }
+  public long floor() {
+    return floor;
+  }
 
-  public long builtInDefault() { return builtInDefault; }
+  public long builtInDefault() {
+    return builtInDefault;
+  }
 
-  public long builtInCeiling() { return builtInCeiling; }
+  public long builtInCeiling() {
+    return builtInCeiling;
+  }
 
   /** The most that an operator may allow. */
-  public long highestCeiling() { return highestCeiling; }
+  public long highestCeiling() {
+    return highestCeiling;
+  }
 }

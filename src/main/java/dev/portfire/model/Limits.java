@@ -3,12 +3,23 @@ package dev.portfire.model;
 import java.util.function.ToLongFunction;
 
 /** A value for every limit. */
-public record Limits(long timeoutMs, long cpuMs, long memoryMib, long cpuPercent, long tmpMib, long processes, long outputBytes) {
+public record Limits(
+    long timeoutMs,
+    long cpuMs,
+    long memoryMib,
+    long cpuPercent,
+    long tmpMib,
+    long processes,
+    long outputBytes) {
 
   public static Limits of(ToLongFunction<Limit> value) {
     return new Limits(
-        value.applyAsLong(Limit.TIMEOUT_MS), value.applyAsLong(Limit.CPU_MS), value.applyAsLong(Limit.MEMORY_MIB),
-        value.applyAsLong(Limit.CPU_PERCENT), value.applyAsLong(Limit.TMP_MIB), value.applyAsLong(Limit.PROCESSES),
+        value.applyAsLong(Limit.TIMEOUT_MS),
+        value.applyAsLong(Limit.CPU_MS),
+        value.applyAsLong(Limit.MEMORY_MIB),
+        value.applyAsLong(Limit.CPU_PERCENT),
+        value.applyAsLong(Limit.TMP_MIB),
+        value.applyAsLong(Limit.PROCESSES),
         value.applyAsLong(Limit.OUTPUT_BYTES));
   }
 

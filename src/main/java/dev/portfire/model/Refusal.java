@@ -9,15 +9,20 @@ public final class Refusal extends RuntimeException {
   private final ErrorCode code;
   private final @Nullable String field;
 
-  private Refusal(ErrorCode code, @Nullable String field, String message, @Nullable Throwable cause) {
+  private Refusal(
+      ErrorCode code, @Nullable String field, String message, @Nullable Throwable cause) {
     super(message, cause);
     this.code = code;
     this.field = field;
   }
 
-  public Refusal(ErrorCode code, String message) { this(code, null, message, null); }
+  public Refusal(ErrorCode code, String message) {
+    this(code, null, message, null);
+  }
 
-  public Refusal(ErrorCode code, String message, Throwable cause) { this(code, null, message, cause); }
+  public Refusal(ErrorCode code, String message, Throwable cause) {
+    this(code, null, message, cause);
+  }
 
   /** The message begins with the field's name. */
   public static Refusal of(ErrorCode code, String field, String complaint) {
@@ -37,9 +42,16 @@ public final class Refusal extends RuntimeException {
     return new Refusal(ErrorCode.INTERNAL, "internal error: see the daemon's log", failure);
   }
 
-  public ErrorCode code() { return code; }
+  public ErrorCode code() {
+    return code;
+  }
 
-  public @Nullable String field() { return field; }
+  public @Nullable String field() {
+    return field;
+  }
 
-  @Override public String getMessage() { return String.valueOf(super.getMessage()); }
+  @Override
+  public String getMessage() {
+    return String.valueOf(super.getMessage());
+  }
 }

@@ -16,7 +16,12 @@ public record Shape(int classMib, int vcpus) {
    * The class plus a reserve for what is outside the program's cgroup: the kernel, its page
    * structures (1/64 of memory), the agent, and the preloaded part of the template.
    */
-  public int memoryMib() { return classMib + 104 + classMib / 32 + 2 * (vcpus - 1); }
+  public int memoryMib() {
+    return classMib + 104 + classMib / 32 + 2 * (vcpus - 1);
+  }
 
-  @Override public String toString() { return classMib + " MiB, " + vcpus + (vcpus == 1 ? " vCPU" : " vCPUs"); }
+  @Override
+  public String toString() {
+    return classMib + " MiB, " + vcpus + (vcpus == 1 ? " vCPU" : " vCPUs");
+  }
 }

@@ -1,10 +1,15 @@
 package dev.portfire.model;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
 import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
-import static java.util.Objects.requireNonNullElse;
+import java.util.Optional;
 
 /** Makes other people's text safe to put in a message or a log line. */
 public final class Text {
@@ -13,17 +18,35 @@ public final class Text {
   /** One line of at most {@code limit} characters, with nothing that a terminal would act on. */
   public static String printable(String text, int limit) {
     var line = new StringBuilder();
-    text.codePoints().limit(limit).forEach(point -> {
-      switch (Character.getType(point)) {
-        case Character.CONTROL, Character.FORMAT, Character.SURROGATE, Character.LINE_SEPARATOR, Character.PARAGRAPH_SEPARATOR ->
-            line.append("\\u%04x".formatted(point));
-        default -> line.appendCodePoint(point);
-      }
-    });
+    text.codePoints()
+        .limit(limit)
+        .forEach(
+            point -> {
+              switch (Character.getType(point)) {
+                case Character.CONTROL,
+                    Character.FORMAT,
+                    Character.SURROGATE,
+                    Character.LINE_SEPARATOR,
+                    Character.PARAGRAPH_SEPARATOR ->
+                    line.append("\\u%04x".formatted(point));
+                default -> line.appendCodePoint(point);
+              }
+            });
     return text.codePointCount(0, text.length()) > limit ? line + "..." : line.toString();
   }
 
-  public static String quote(String text) { return '"' + printable(text, 100) + '"'; }
+  /** The text, if the bytes are UTF-8. */
+  public static Optional<String> decode(byte[] bytes, int length) {
+    try {
+      return Optional.of(UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes, 0, length)).toString());
+    } catch (CharacterCodingException e) {
+      return Optional.empty();
+    }
+  }
+
+  public static String quote(String text) {
+    return '"' + printable(text, 100) + '"';
+  }
 
   /** What went wrong, in words, also for the exceptions whose message is only a path or nothing. */
   public static String cause(Throwable failure) {

@@ -32,7 +32,8 @@ public final class Undo implements Closeable {
   }
 
   /** A step that fails is logged, since nobody could do more about it. */
-  @Override public void close() {
+  @Override
+  public void close() {
     while (!steps.isEmpty()) {
       quietly(steps.pop());
     }

@@ -1,5 +1,7 @@
 package dev.portfire.model;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -9,7 +11,6 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import static java.util.Objects.requireNonNullElse;
 
 /** Blocking, for code whose failures are {@link IOException}s. */
 public final class Waits {
@@ -32,7 +33,9 @@ public final class Waits {
       throw new IOException(what + " took over " + limit.toSeconds() + " s", e);
     } catch (ExecutionException e) {
       Throwable cause = requireNonNullElse(e.getCause(), e);
-      throw cause instanceof IOException failure ? failure : new IOException(what + " failed: " + Text.cause(cause), cause);
+      throw cause instanceof IOException failure
+          ? failure
+          : new IOException(what + " failed: " + Text.cause(cause), cause);
     }
   }
 

@@ -11,12 +11,16 @@ public final class Watchdog implements AutoCloseable {
   private static final ScheduledThreadPoolExecutor TIMER =
       new ScheduledThreadPoolExecutor(1, Thread.ofPlatform().name("watchdog").daemon().factory());
 
-  static { TIMER.setRemoveOnCancelPolicy(true); }
+  static {
+    TIMER.setRemoveOnCancelPolicy(true);
+  }
 
   private final Future<?> alarm;
 
   public Watchdog(Duration limit, Runnable action) {
-    alarm = TIMER.schedule(() -> Thread.startVirtualThread(action), limit.toNanos(), TimeUnit.NANOSECONDS);
+    alarm =
+        TIMER.schedule(
+            () -> Thread.startVirtualThread(action), limit.toNanos(), TimeUnit.NANOSECONDS);
   }
 
   /** Closing a channel wakes whoever is blocked on it. */
@@ -24,5 +28,8 @@ public final class Watchdog implements AutoCloseable {
     return new Watchdog(limit, () -> Undo.quietly(resource));
   }
 
-  @Override public void close() { alarm.cancel(false); }
+  @Override
+  public void close() {
+    alarm.cancel(false);
+  }
 }

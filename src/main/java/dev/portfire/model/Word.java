@@ -8,5 +8,7 @@ public interface Word {
   String name();
 
   @JsonValue
-  default String word() { return name().toLowerCase(Locale.ROOT); }
+  default String word() {
+    return name().toLowerCase(Locale.ROOT);
+  }
 }

@@ -1,6 +1,4 @@
-/**
- * The words that every layer shares: limits, errors, ids, and a few small tools.
- */
+/** The words that every layer shares: limits, errors, ids, and a few small tools. */
 @NullMarked
 package dev.portfire.model;
 

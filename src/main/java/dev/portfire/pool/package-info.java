@@ -1,6 +1,4 @@
-/**
- * Ready VMs and their snapshots. A VM that has been leased is never handed out again.
- */
+/** Ready VMs and their snapshots. A VM that has been leased is never handed out again. */
 @NullMarked
 package dev.portfire.pool;
 

@@ -1,6 +1,4 @@
-/**
- * A leased VM at work: its files, and its processes.
- */
+/** A leased VM at work: its files, and its processes. */
 @NullMarked
 package dev.portfire.sandbox;
 

@@ -1,6 +1,4 @@
-/**
- * What a guest is made of: its kernel, its root image, and how its languages start.
- */
+/** What a guest is made of: its kernel, its root image, and how its languages start. */
 @NullMarked
 package dev.portfire.template;
 

@@ -15,14 +15,20 @@ public final class Admission {
   /** The host's room, and the queue for it. */
   public record Capacity(int runs, long memoryMib, int queued, Duration longestWait) {}
 
-  private enum State { WAITING, ADMITTED, CLOSED }
+  private enum State {
+    WAITING,
+    ADMITTED,
+    CLOSED
+  }
 
   private final Capacity capacity;
   private final Deque<Ticket> queue = new ArrayDeque<>();
   private int running;
   private long memoryMib;
 
-  public Admission(Capacity capacity) { this.capacity = capacity; }
+  public Admission(Capacity capacity) {
+    this.capacity = capacity;
+  }
 
   /** Never blocks: the ticket is admitted, or has a place in the queue, or is refused. */
   public synchronized Ticket enter(Shape shape) {
@@ -31,19 +37,26 @@ public final class Admission {
     admit();
     if (queue.size() > capacity.queued()) {
       queue.removeLast();
-      throw new Refusal(ErrorCode.QUEUE_FULL, "the queue is full: %d runs are under way and %d wait".formatted(running, queue.size()));
+      throw new Refusal(
+          ErrorCode.QUEUE_FULL,
+          "the queue is full: %d runs are under way and %d wait".formatted(running, queue.size()));
     }
     return ticket;
   }
 
-  public synchronized int running() { return running; }
+  public synchronized int running() {
+    return running;
+  }
 
-  public synchronized int queued() { return queue.size(); }
+  public synchronized int queued() {
+    return queue.size();
+  }
 
   /** A VM larger than the whole capacity runs alone. The ceilings decide whether there is one. */
   private void admit() {
     for (Ticket next; (next = queue.peek()) != null; queue.remove()) {
-      if (running > 0 && (running >= capacity.runs() || memoryMib + next.mib > capacity.memoryMib())) {
+      if (running > 0
+          && (running >= capacity.runs() || memoryMib + next.mib > capacity.memoryMib())) {
         return;
       }
       running++;
@@ -59,15 +72,16 @@ public final class Admission {
     private final CountDownLatch settled = new CountDownLatch(1);
     private State state = State.WAITING;
 
-    private Ticket(long mib) { this.mib = mib; }
+    private Ticket(long mib) {
+      this.mib = mib;
+    }
 
-    /** Returns false when the ticket was withdrawn instead. */
-    public boolean awaitTurn() throws InterruptedException {
+    /** Also returns when the ticket is withdrawn. */
+    public void awaitTurn() throws InterruptedException {
       if (!settled.await(capacity.longestWait().toNanos(), TimeUnit.NANOSECONDS) && withdraw()) {
-        throw new Refusal(ErrorCode.QUEUE_TIMEOUT, "no room for a VM within " + capacity.longestWait().toMillis() + " ms");
-      }
-      synchronized (Admission.this) {
-        return state == State.ADMITTED;
+        throw new Refusal(
+            ErrorCode.QUEUE_TIMEOUT,
+            "no room for a VM within " + capacity.longestWait().toMillis() + " ms");
       }
     }
 
@@ -82,7 +96,8 @@ public final class Admission {
       }
     }
 
-    @Override public void close() {
+    @Override
+    public void close() {
       synchronized (Admission.this) {
         if (state == State.ADMITTED) {
           running--;

@@ -9,9 +9,13 @@ public final class ByteBudget {
   private final long limit;
   private long held;
 
-  public ByteBudget(long limit) { this.limit = limit; }
+  public ByteBudget(long limit) {
+    this.limit = limit;
+  }
 
-  public Share open() { return new Share(); }
+  public Share open() {
+    return new Share();
+  }
 
   /** One call's part of the budget. It can be used again after closing. */
   public final class Share implements Closeable {
@@ -23,7 +27,9 @@ public final class ByteBudget {
     public void grow(long more) {
       synchronized (ByteBudget.this) {
         if (held + more > limit && held > bytes) {
-          throw new Refusal(ErrorCode.QUEUE_FULL, "the queue is full: it holds at most " + limit + " bytes of requests");
+          throw new Refusal(
+              ErrorCode.QUEUE_FULL,
+              "the queue is full: it holds at most " + limit + " bytes of requests");
         }
         force(more);
       }
@@ -37,7 +43,8 @@ public final class ByteBudget {
       }
     }
 
-    @Override public void close() {
+    @Override
+    public void close() {
       synchronized (ByteBudget.this) {
         held -= bytes;
         bytes = 0;

@@ -1,5 +1,7 @@
 package dev.portfire.tenant;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.portfire.model.Digests;
 import dev.portfire.model.Disk;
 import dev.portfire.model.ErrorCode;
@@ -15,7 +17,6 @@ import java.util.HexFormat;
 import java.util.Locale;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Turns a key into a caller. Only hashes are kept in memory. */
 public final class Keys {
@@ -23,12 +24,15 @@ public final class Keys {
 
   private final byte[] adminHash;
 
-  private Keys(String adminKey) { adminHash = hash(adminKey); }
+  private Keys(String adminKey) {
+    adminHash = hash(adminKey);
+  }
 
   /** Reads the admin key, after making one if the file is not there. */
   public static Keys open(Path adminKeyFile) throws IOException {
     if (!Files.exists(adminKeyFile)) {
-      Disk.writeAtomically(adminKeyFile, "e2b_" + HexFormat.of().formatHex(Ids.randomBytes(20)) + "\n");
+      Disk.writeAtomically(
+          adminKeyFile, "e2b_" + HexFormat.of().formatHex(Ids.randomBytes(20)) + "\n");
     }
     return new Keys(read(adminKeyFile));
   }
@@ -40,7 +44,8 @@ public final class Keys {
     }
     String key = tidy(new String(content, UTF_8));
     if (!FORM.matcher(key).matches()) {
-      throw new SetupException(file + " must hold one key: e2b_ and 32 to 128 hex digits. Delete it to get a new one");
+      throw new SetupException(
+          file + " must hold one key: e2b_ and 32 to 128 hex digits. Delete it to get a new one");
     }
     return key;
   }
@@ -53,10 +58,14 @@ public final class Keys {
   /** Takes the two headers that may carry a key. Where both are given, the first decides. */
   public Caller authenticate(@Nullable String authorization, @Nullable String apiKey) {
     String scheme = "Bearer ";
-    boolean bearer = authorization != null && authorization.regionMatches(true, 0, scheme, 0, scheme.length());
-    String key = authorization != null && bearer ? authorization.substring(scheme.length()) : apiKey;
+    boolean bearer =
+        authorization != null && authorization.regionMatches(true, 0, scheme, 0, scheme.length());
+    String key =
+        authorization != null && bearer ? authorization.substring(scheme.length()) : apiKey;
     if (key == null) {
-      throw new Refusal(ErrorCode.UNAUTHENTICATED, "a key is required: send Authorization: Bearer KEY, or X-API-Key");
+      throw new Refusal(
+          ErrorCode.UNAUTHENTICATED,
+          "a key is required: send Authorization: Bearer KEY, or X-API-Key");
     }
     if (!MessageDigest.isEqual(hash(tidy(key)), adminHash)) {
       throw new Refusal(ErrorCode.UNAUTHENTICATED, "the key is not valid");
@@ -64,5 +73,7 @@ public final class Keys {
     return Caller.ADMIN;
   }
 
-  private static byte[] hash(String key) { return Digests.sha256().digest(key.getBytes(UTF_8)); }
+  private static byte[] hash(String key) {
+    return Digests.sha256().digest(key.getBytes(UTF_8));
+  }
 }

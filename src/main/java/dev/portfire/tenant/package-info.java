@@ -1,6 +1,4 @@
-/**
- * Who is calling, what they may ask for, and when it is their turn.
- */
+/** Who is calling, what they may ask for, and when it is their turn. */
 @NullMarked
 package dev.portfire.tenant;
 

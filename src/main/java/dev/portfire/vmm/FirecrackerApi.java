@@ -4,12 +4,6 @@ import dev.portfire.model.Patience;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
 import dev.portfire.model.Waits;
-import java.io.Closeable;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.buffer.Buffer;
@@ -21,15 +15,28 @@ import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.RequestOptions;
 import io.vertx.core.json.JsonObject;
 import io.vertx.core.net.SocketAddress;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 
 /** Firecracker's HTTP API, on a Unix socket. It is used only before any user's code has run. */
 final class FirecrackerApi implements Closeable {
-  private final Vertx vertx = Vertx.vertx(new VertxOptions()
-      .setPreferNativeTransport(true).setEventLoopPoolSize(1).setUseDaemonThread(true)
-      .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false).setFileCachingEnabled(false)));
+  private final Vertx vertx =
+      Vertx.vertx(
+          new VertxOptions()
+              .setPreferNativeTransport(true)
+              .setEventLoopPoolSize(1)
+              .setUseDaemonThread(true)
+              .setFileSystemOptions(
+                  new FileSystemOptions()
+                      .setClassPathResolvingEnabled(false)
+                      .setFileCachingEnabled(false)));
 
   /** Connections are not kept: a socket's short path names another VMM's a moment later. */
-  private final HttpClient client = vertx.createHttpClient(new HttpClientOptions().setKeepAlive(false));
+  private final HttpClient client =
+      vertx.createHttpClient(new HttpClientOptions().setKeepAlive(false));
 
   private final Patience patience;
 
@@ -37,7 +44,8 @@ final class FirecrackerApi implements Closeable {
     this.patience = patience;
     if (!vertx.isNativeTransportEnabled()) {
       close();
-      throw new SetupException("Netty's native epoll did not load: " + vertx.unavailableNativeTransportCause());
+      throw new SetupException(
+          "Netty's native epoll did not load: " + vertx.unavailableNativeTransportCause());
     }
   }
 
@@ -49,27 +57,44 @@ final class FirecrackerApi implements Closeable {
     call(socket, HttpMethod.PATCH, resource, body);
   }
 
-  private void call(Path socket, HttpMethod method, String resource, Map<String, Object> body) throws IOException {
+  private void call(Path socket, HttpMethod method, String resource, Map<String, Object> body)
+      throws IOException {
     Buffer json = new JsonObject(body).toBuffer();
     try (Libc.Descriptor pinned = Libc.pin(socket)) {
-      var options = new RequestOptions().setServer(SocketAddress.domainSocketAddress(pinned.path().toString()))
-          .setHost("localhost").setPort(80).setMethod(method).setURI(resource)
-          .putHeader("Content-Type", "application/json").setIdleTimeout(patience.boot().toMillis());
+      var options =
+          new RequestOptions()
+              .setServer(SocketAddress.domainSocketAddress(pinned.path().toString()))
+              .setHost("localhost")
+              .setPort(80)
+              .setMethod(method)
+              .setURI(resource)
+              .putHeader("Content-Type", "application/json")
+              .setIdleTimeout(patience.boot().toMillis());
       // Begun on the event loop, so that no part of the reply can arrive before its handler is set.
       var fault = new CompletableFuture<String>();
-      vertx.runOnContext(_ -> client.request(options)
-          .compose(request -> request.send(json).compose(FirecrackerApi::faultOf))
-          .onSuccess(fault::complete).onFailure(fault::completeExceptionally));
+      vertx.runOnContext(
+          _ ->
+              client
+                  .request(options)
+                  .compose(request -> request.send(json).compose(FirecrackerApi::faultOf))
+                  .onSuccess(fault::complete)
+                  .onFailure(fault::completeExceptionally));
       String message = Waits.get(fault, patience.boot(), "Firecracker's " + resource);
       if (!message.isEmpty()) {
-        throw new IOException("Firecracker refused " + resource + ": " + Text.printable(message, 400));
+        throw new IOException(
+            "Firecracker refused " + resource + ": " + Text.printable(message, 400));
       }
     }
   }
 
   private static io.vertx.core.Future<String> faultOf(HttpClientResponse response) {
-    return response.body().map(body -> response.statusCode() / 100 == 2 ? "" : response.statusCode() + " " + body);
+    return response
+        .body()
+        .map(body -> response.statusCode() / 100 == 2 ? "" : response.statusCode() + " " + body);
   }
 
-  @Override public void close() { var _ = vertx.close(); }
+  @Override
+  public void close() {
+    var _ = vertx.close();
+  }
 }

@@ -1,5 +1,7 @@
 package dev.portfire.vmm;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.portfire.model.Patience;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
@@ -15,7 +17,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** The client of {@code portfire-helper}, which owns the jails. */
 public final class Helper implements Closeable {
@@ -35,16 +36,30 @@ public final class Helper implements Closeable {
   }
 
   /** A helper that the operator runs, usually as root. */
-  static Helper at(Path socket, Patience patience) { return new Helper(socket, patience, () -> {}); }
+  static Helper at(Path socket, Patience patience) {
+    return new Helper(socket, patience, () -> {});
+  }
 
   /** A helper with our own rights. It ends when we do, however we do. */
-  static Helper spawn(Path program, List<String> vmmOptions, Path workspace, Path jails, Patience patience) throws IOException {
-    List<String> command = new ArrayList<>(List.of(program.toString(), "--exit-with-stdin", "--socket", "helper.sock", "--jails", jails.toString()));
+  static Helper spawn(
+      Path program, List<String> vmmOptions, Path workspace, Path jails, Patience patience)
+      throws IOException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                program.toString(),
+                "--exit-with-stdin",
+                "--socket",
+                "helper.sock",
+                "--jails",
+                jails.toString()));
     command.addAll(vmmOptions);
-    var builder = new ProcessBuilder(command).directory(workspace.toFile()).redirectErrorStream(true);
+    var builder =
+        new ProcessBuilder(command).directory(workspace.toFile()).redirectErrorStream(true);
     builder.environment().clear();
     Process process = builder.start();
-    try (var undo = new Undo(); InputStream output = process.getInputStream();
+    try (var undo = new Undo();
+        InputStream output = process.getInputStream();
         var _ = new Watchdog(patience.answer(), process::destroyForcibly)) {
       Closeable stop = undo.own(process.getOutputStream());
       String first = Sockets.readLine(output, 4096);
@@ -60,38 +75,60 @@ public final class Helper implements Closeable {
     return new Description(lines.get(0), Path.of(lines.get(1)), lines.get(2).replace(" ", ", "));
   }
 
-  long cycleCounterKhz() throws IOException { return Long.parseLong(call("cycles")); }
+  long cycleCounterKhz() throws IOException {
+    return Long.parseLong(call("cycles"));
+  }
 
   /** Starts the VMM, and returns its pid. */
   long create(String id, Jail.Plan plan, Path exchange) throws IOException {
-    List<String> request = new ArrayList<>(List.of("create", id, plan.template() ? "1" : "0", Long.toString(plan.memoryBytes()),
-        exchange.toString(), Objects.toString(plan.sealed(), ""), Integer.toString(plan.files().size())));
+    List<String> request =
+        new ArrayList<>(
+            List.of(
+                "create",
+                id,
+                plan.template() ? "1" : "0",
+                Long.toString(plan.memoryBytes()),
+                exchange.toString(),
+                Objects.toString(plan.sealed(), ""),
+                Integer.toString(plan.files().size())));
     plan.files().forEach((name, path) -> Collections.addAll(request, name, path.toString()));
     request.addAll(plan.arguments());
     return Long.parseLong(call(request.toArray(String[]::new)));
   }
 
-  void limitCpu(String id, long percent) throws IOException { call("limit", id, Long.toString(percent)); }
+  void limitCpu(String id, long percent) throws IOException {
+    call("limit", id, Long.toString(percent));
+  }
 
-  boolean isRunning(String id) throws IOException { return call("status", id).equals("running"); }
+  boolean isRunning(String id) throws IOException {
+    return call("status", id).equals("running");
+  }
 
   /** Returns once the VMM is dead and its jail and cgroup are gone. */
-  void remove(String id) throws IOException { call("remove", id); }
+  void remove(String id) throws IOException {
+    call("remove", id);
+  }
 
   String call(String... fields) throws IOException {
     String reply;
-    try (SocketChannel connection = Sockets.connect(socket); var _ = Watchdog.closing(connection, patience.boot())) {
-      Channels.newOutputStream(connection).write((String.join("\0", fields) + "\0").getBytes(UTF_8));
+    try (SocketChannel connection = Sockets.connect(socket);
+        var _ = Watchdog.closing(connection, patience.boot())) {
+      Channels.newOutputStream(connection)
+          .write((String.join("\0", fields) + "\0").getBytes(UTF_8));
       connection.shutdownOutput();
       reply = new String(Channels.newInputStream(connection).readNBytes(MAX_REPLY), UTF_8);
     } catch (IOException e) {
       throw new IOException("the helper at " + socket + " does not answer: " + Text.cause(e), e);
     }
     if (!reply.startsWith("ok ")) {
-      throw new IOException("the helper refused to " + fields[0] + ": " + reply.replaceFirst("^error ", "").strip());
+      throw new IOException(
+          "the helper refused to " + fields[0] + ": " + reply.replaceFirst("^error ", "").strip());
     }
     return reply.substring("ok ".length());
   }
 
-  @Override public void close() throws IOException { process.close(); }
+  @Override
+  public void close() throws IOException {
+    process.close();
+  }
 }

@@ -1,5 +1,7 @@
 package dev.portfire.vmm;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Disk;
 import dev.portfire.model.Text;
@@ -17,7 +19,6 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * One VMM's confinement, seen from outside. The two sides share one directory, {@code io}, for
@@ -36,7 +37,12 @@ final class Jail implements Closeable {
    * @param files read-only, by their names in the VMM's working directory
    * @param sealed a file for the VMM's descriptor 3
    */
-  record Plan(boolean template, long memoryBytes, Map<String, Path> files, @Nullable Path sealed, List<String> arguments) {}
+  record Plan(
+      boolean template,
+      long memoryBytes,
+      Map<String, Path> files,
+      @Nullable Path sealed,
+      List<String> arguments) {}
 
   /** A step that fails for as long as the VMM, or its guest, is not up yet. */
   interface Attempt<T> {
@@ -69,9 +75,13 @@ final class Jail implements Closeable {
     Files.writeString(manifest.resolve("pid"), helper.create(id, plan, exchange) + "\n");
   }
 
-  String id() { return id; }
+  String id() {
+    return id;
+  }
 
-  Path exchange() { return manifest.resolve("io"); }
+  Path exchange() {
+    return manifest.resolve("io");
+  }
 
   SocketChannel connect(String socket, Deadline deadline) throws IOException {
     return retry(deadline, () -> Sockets.connect(exchange().resolve(socket)));
@@ -94,27 +104,34 @@ final class Jail implements Closeable {
     }
   }
 
-  /** Stops the VMM, so that the files can no longer change, and moves them out. */
+  /** Stops the VMM, so that the files can no longer change, and copies them out. */
   void takeSnapshot(Path directory) throws IOException {
     helper.remove(id);
     for (String name : Snapshotter.FILES) {
-      Path file = Files.move(exchange().resolve(name), directory.resolve(name));
+      Path file = exchange().resolve(name);
       if (!Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)) {
         throw new IOException("the VMM left something else in place of its snapshot");
       }
-      Disk.chmod(file, "r--r--r--");
+      Disk.copySparsely(file, directory.resolve(name));
+      Disk.chmod(directory.resolve(name), "r--r--r--");
     }
   }
 
-  void limitCpu(long percent) throws IOException { helper.limitCpu(id, percent); }
+  void limitCpu(long percent) throws IOException {
+    helper.limitCpu(id, percent);
+  }
 
-  boolean isRunning() throws IOException { return helper.isRunning(id); }
+  boolean isRunning() throws IOException {
+    return helper.isRunning(id);
+  }
 
   IOException explain(IOException failure) {
     if (failure instanceof Explained) {
       return failure;
     }
-    return new Explained(Text.cause(failure) + lastWords("vmm.log", "the VMM") + lastWords(CONSOLE, "the console"), failure);
+    return new Explained(
+        Text.cause(failure) + lastWords("vmm.log", "the VMM") + lastWords(CONSOLE, "the console"),
+        failure);
   }
 
   private String lastWords(String log, String speaker) {
@@ -124,8 +141,11 @@ final class Jail implements Closeable {
       }
       try (InputStream in = Files.newInputStream(file.path())) {
         // A dying agent speaks first, and the kernel's panic follows at length.
-        String words = new String(in.readNBytes(LAST_WORDS), UTF_8).strip().replaceAll("\\s*\\n\\s*", " | ");
-        return words.isEmpty() ? "" : "; " + speaker + " said: " + Text.printable(words, LAST_WORDS);
+        String words =
+            new String(in.readNBytes(LAST_WORDS), UTF_8).strip().replaceAll("\\s*\\n\\s*", " | ");
+        return words.isEmpty()
+            ? ""
+            : "; " + speaker + " said: " + Text.printable(words, LAST_WORDS);
       }
     } catch (IOException e) {
       return "";
@@ -133,7 +153,8 @@ final class Jail implements Closeable {
   }
 
   /** The manifest goes last, so that a later start finds whatever could not be removed now. */
-  @Override public synchronized void close() {
+  @Override
+  public synchronized void close() {
     if (closed) {
       return;
     }
@@ -148,6 +169,8 @@ final class Jail implements Closeable {
   }
 
   private static final class Explained extends IOException {
-    Explained(String message, IOException cause) { super(message, cause); }
+    Explained(String message, IOException cause) {
+      super(message, cause);
+    }
   }
 }

@@ -48,7 +48,8 @@ final class JailedVm implements Vm {
   }
 
   /** Prepares, saves and ends this VM. */
-  void capture(Snapshotter.Preparation preparation, Saver saver, Path directory) throws IOException {
+  void capture(Snapshotter.Preparation preparation, Saver saver, Path directory)
+      throws IOException {
     try (var _ = preparation.prepare(this)) {
       saver.save(jail);
       jail.takeSnapshot(directory);
@@ -59,15 +60,33 @@ final class JailedVm implements Vm {
     }
   }
 
-  @Override public String id() { return jail.id(); }
+  @Override
+  public String id() {
+    return jail.id();
+  }
 
-  @Override public SocketChannel connect(Deadline deadline) throws IOException { return dialer.dial(deadline); }
+  @Override
+  public SocketChannel connect(Deadline deadline) throws IOException {
+    return dialer.dial(deadline);
+  }
 
-  @Override public void limitCpu(long percent) throws IOException { jail.limitCpu(percent + CPU_HEADROOM_PERCENT); }
+  @Override
+  public void limitCpu(long percent) throws IOException {
+    jail.limitCpu(percent + CPU_HEADROOM_PERCENT);
+  }
 
-  @Override public boolean isRunning() throws IOException { return jail.isRunning(); }
+  @Override
+  public boolean isRunning() throws IOException {
+    return jail.isRunning();
+  }
 
-  @Override public IOException explain(IOException failure) { return jail.explain(failure); }
+  @Override
+  public IOException explain(IOException failure) {
+    return jail.explain(failure);
+  }
 
-  @Override public synchronized void close() { resources.close(); }
+  @Override
+  public synchronized void close() {
+    resources.close();
+  }
 }

@@ -8,7 +8,8 @@ import java.util.regex.Pattern;
 
 /** Whether this host's KVM can run guests. /dev/kvm is never opened: some software KVMs crash. */
 public final class Kvm {
-  private static final Pattern HARDWARE = Pattern.compile("^flags\\s*:.*\\b(vmx|svm)\\b", Pattern.MULTILINE);
+  private static final Pattern HARDWARE =
+      Pattern.compile("^flags\\s*:.*\\b(vmx|svm)\\b", Pattern.MULTILINE);
 
   private Kvm() {}
 
@@ -29,7 +30,8 @@ public final class Kvm {
       return Optional.of("there is no /dev/kvm. Fix: sudo modprobe kvm_intel (or kvm_amd)");
     }
     if (!Files.isReadable(device) || !Files.isWritable(device)) {
-      return Optional.of("this user may not use /dev/kvm. Fix: sudo usermod -aG kvm $USER, then log in again");
+      return Optional.of(
+          "this user may not use /dev/kvm. Fix: sudo usermod -aG kvm $USER, then log in again");
     }
     return Optional.empty();
   }

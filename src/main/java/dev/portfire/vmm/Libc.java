@@ -2,10 +2,6 @@ package dev.portfire.vmm;
 
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.Path;
-import java.util.concurrent.atomic.AtomicBoolean;
-
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -13,6 +9,9 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The few Linux calls that the JDK lacks. Each yields a descriptor that Java reaches by path. */
 final class Libc {
@@ -27,11 +26,20 @@ final class Libc {
   private static final int ENOENT = 2;
 
   private static final MemoryLayout CALL_STATE = Linker.Option.captureStateLayout();
-  private static final long ERRNO = CALL_STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
-  private static final MethodHandle SYSCALL = Linker.nativeLinker().downcallHandle(
-      Linker.nativeLinker().defaultLookup().findOrThrow("syscall"),
-      FunctionDescriptor.of(ValueLayout.JAVA_LONG, ValueLayout.JAVA_LONG, ValueLayout.JAVA_LONG, ValueLayout.JAVA_LONG, ValueLayout.JAVA_LONG),
-      Linker.Option.firstVariadicArg(1), Linker.Option.captureCallState("errno"));
+  private static final long ERRNO =
+      CALL_STATE.byteOffset(MemoryLayout.PathElement.groupElement("errno"));
+  private static final MethodHandle SYSCALL =
+      Linker.nativeLinker()
+          .downcallHandle(
+              Linker.nativeLinker().defaultLookup().findOrThrow("syscall"),
+              FunctionDescriptor.of(
+                  ValueLayout.JAVA_LONG,
+                  ValueLayout.JAVA_LONG,
+                  ValueLayout.JAVA_LONG,
+                  ValueLayout.JAVA_LONG,
+                  ValueLayout.JAVA_LONG),
+              Linker.Option.firstVariadicArg(1),
+              Linker.Option.captureCallState("errno"));
 
   private Libc() {}
 
@@ -53,7 +61,8 @@ final class Libc {
     }
   }
 
-  private static long syscall(String object, long call, long first, long second, long third) throws IOException {
+  private static long syscall(String object, long call, long first, long second, long third)
+      throws IOException {
     long result;
     int errno;
     try (Arena arena = Arena.ofConfined()) {
@@ -64,7 +73,10 @@ final class Libc {
       throw new IllegalStateException("cannot call libc", e);
     }
     if (result < 0) {
-      throw errno == ENOENT ? new NoSuchFileException(object) : new IOException("%s: system call %d failed with errno %d".formatted(object, call, errno));
+      throw errno == ENOENT
+          ? new NoSuchFileException(object)
+          : new IOException(
+              "%s: system call %d failed with errno %d".formatted(object, call, errno));
     }
     return result;
   }
@@ -74,19 +86,26 @@ final class Libc {
     private final long number;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private Descriptor(long number) { this.number = number; }
+    private Descriptor(long number) {
+      this.number = number;
+    }
 
-    Path path() { return Path.of("/proc/self/fd/" + number); }
+    Path path() {
+      return Path.of("/proc/self/fd/" + number);
+    }
 
     /** The path for other processes of this user. */
-    Path sharedPath() { return Path.of("/proc/" + ProcessHandle.current().pid() + "/fd/" + number); }
+    Path sharedPath() {
+      return Path.of("/proc/" + ProcessHandle.current().pid() + "/fd/" + number);
+    }
 
     /** From here on nobody can change this memory file, however they open it. */
     void seal() throws IOException {
       syscall("a memory file", SYS_FCNTL, number, F_ADD_SEALS, SEAL_SEALS_SHRINK_GROW_WRITE);
     }
 
-    @Override public void close() throws IOException {
+    @Override
+    public void close() throws IOException {
       if (!closed.getAndSet(true)) {
         syscall("a descriptor", SYS_CLOSE, number, 0, 0);
       }

@@ -8,7 +8,11 @@ import java.util.Map;
 public record Machine(Path kernel, Path initramfs, Path root, Shape shape) {
 
   /** The files by the names that the VMM knows them by. */
-  Map<String, Path> files() { return Map.of("kernel", kernel, "initramfs", initramfs, "root", root); }
+  Map<String, Path> files() {
+    return Map.of("kernel", kernel, "initramfs", initramfs, "root", root);
+  }
 
-  long memoryBytes() { return (long) shape.memoryMib() << 20; }
+  long memoryBytes() {
+    return (long) shape.memoryMib() << 20;
+  }
 }

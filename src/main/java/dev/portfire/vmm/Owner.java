@@ -31,10 +31,14 @@ public final class Owner implements Closeable {
     }
   }
 
-  String id() { return id; }
+  String id() {
+    return id;
+  }
 
   /** A private directory on the home's file system, which is removed even after a crash. */
-  public Path workspace() { return owners.resolve(id); }
+  public Path workspace() {
+    return owners.resolve(id);
+  }
 
   boolean isAlive(String owner) throws IOException {
     return owner.equals(id) || Disk.isLocked(owners.resolve(owner).resolve("lock"));
@@ -60,9 +64,12 @@ public final class Owner implements Closeable {
     }
   }
 
-  private Closeable exclusively() throws IOException { return Disk.lock(owners.resolve("joining.lock"), JOIN_WAIT); }
+  private Closeable exclusively() throws IOException {
+    return Disk.lock(owners.resolve("joining.lock"), JOIN_WAIT);
+  }
 
-  @Override public void close() throws IOException {
+  @Override
+  public void close() throws IOException {
     try (lock) {
       Disk.removeTree(workspace());
     }

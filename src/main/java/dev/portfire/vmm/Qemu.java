@@ -27,7 +27,9 @@ final class Qemu implements Backend, Snapshotter {
   private static final long OVERHEAD_BYTES = 384L << 20;
 
   /** No speculation reaches through an emulator, so the guest's defences against it only cost. */
-  private static final String BOOT_ARGUMENTS = "console=ttyS0 quiet loglevel=1 reboot=t panic=-1 mitigations=off tsc=reliable cryptomgr.notests";
+  private static final String BOOT_ARGUMENTS =
+      "console=ttyS0 quiet loglevel=1 reboot=t panic=-1 mitigations=off tsc=reliable"
+          + " cryptomgr.notests";
 
   private final Jails jails;
   private final String version;
@@ -43,52 +45,98 @@ final class Qemu implements Backend, Snapshotter {
     this.patience = patience;
   }
 
-  @Override public Isolation isolation() { return Isolation.EMULATED; }
+  @Override
+  public Isolation isolation() {
+    return Isolation.EMULATED;
+  }
 
-  @Override public String description() { return version + ", confined by " + confinement; }
+  @Override
+  public String description() {
+    return version + ", confined by " + confinement;
+  }
 
-  @Override public Optional<Snapshotter> snapshotter() { return Optional.of(this); }
+  @Override
+  public Optional<Snapshotter> snapshotter() {
+    return Optional.of(this);
+  }
 
-  @Override public String fingerprint() {
+  @Override
+  public String fingerprint() {
     return String.join(" ", version, BOOT_ARGUMENTS, arguments(new Shape(0, 1), "").toString());
   }
 
-  /** The processor is x86-64-v2, which current Python wheels need. Its RDRAND reads the host's. */
+  /** The processor is x86-64-v2, which current Python wheels need. */
   private static List<String> arguments(Shape shape, String memory) {
-    return new ArrayList<>(List.of(
-        "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
-        "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
-        "-machine", "microvm,memory-backend=ram,pic=off,rtc=on,ioapic2=off,auto-kernel-cmdline=off",
-        "-accel", "tcg,tb-size=128",
-        "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,-svm",
-        "-smp", Integer.toString(shape.vcpus()),
-        "-m", shape.memoryMib() + "M",
-        "-object", memory + ",id=ram,size=" + shape.memoryMib() + "M",
-        "-global", "virtio-mmio.force-legacy=false",
-        "-drive", "if=none,id=root,file=root,format=raw,readonly=on,file.locking=off",
-        "-device", "virtio-blk-device,drive=root",
-        "-device", "virtio-serial-device,max_ports=2",
-        "-chardev", "socket,id=agent,path=io/agent.sock,server=on,wait=off",
-        "-device", "virtserialport,chardev=agent,nr=1",
-        "-qmp", "unix:io/qmp.sock,server=on,wait=off"));
+    return new ArrayList<>(
+        List.of(
+            "-nodefaults",
+            "-no-user-config",
+            "-no-reboot",
+            "-display",
+            "none",
+            "-sandbox",
+            "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny",
+            "-machine",
+            "microvm,memory-backend=ram,pic=off,rtc=on,ioapic2=off,auto-kernel-cmdline=off",
+            "-accel",
+            "tcg,tb-size=128",
+            "-cpu",
+            "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,-svm",
+            "-smp",
+            Integer.toString(shape.vcpus()),
+            "-m",
+            shape.memoryMib() + "M",
+            "-object",
+            memory + ",id=ram,size=" + shape.memoryMib() + "M",
+            "-global",
+            "virtio-mmio.force-legacy=false",
+            "-drive",
+            "if=none,id=root,file=root,format=raw,readonly=on,file.locking=off",
+            "-device",
+            "virtio-blk-device,drive=root",
+            "-device",
+            "virtio-serial-device,max_ports=2",
+            "-chardev",
+            "socket,id=agent,path=io/agent.sock,server=on,wait=off",
+            "-device",
+            "virtserialport,chardev=agent,nr=1",
+            "-qmp",
+            "unix:io/qmp.sock,server=on,wait=off"));
   }
 
   private JailedVm boot(Machine machine, boolean template) throws IOException {
-    List<String> arguments = arguments(machine.shape(),
-        template ? "memory-backend-file,mem-path=io/memory,share=on" : "memory-backend-ram");
+    List<String> arguments =
+        arguments(
+            machine.shape(),
+            template ? "memory-backend-file,mem-path=io/memory,share=on" : "memory-backend-ram");
     // Under emulation the guest's own timing of the cycle counter often fails, and then it hangs.
-    Collections.addAll(arguments, "-serial", "file:io/" + Jail.CONSOLE, "-kernel", "kernel", "-initrd", "initramfs",
-        "-append", BOOT_ARGUMENTS + " tsc_early_khz=" + cycleCounterKhz);
+    Collections.addAll(
+        arguments,
+        "-serial",
+        "file:io/" + Jail.CONSOLE,
+        "-kernel",
+        "kernel",
+        "-initrd",
+        "initramfs",
+        "-append",
+        BOOT_ARGUMENTS + " tsc_early_khz=" + cycleCounterKhz);
     var plan = new Jail.Plan(template, hostMemory(machine), machine.files(), null, arguments);
-    return JailedVm.start(jails, plan, (jail, _) -> deadline -> jail.connect("agent.sock", deadline));
+    return JailedVm.start(
+        jails, plan, (jail, _) -> deadline -> jail.connect("agent.sock", deadline));
   }
 
-  @Override public Vm boot(Machine machine) throws IOException { return boot(machine, false); }
+  @Override
+  public Vm boot(Machine machine) throws IOException {
+    return boot(machine, false);
+  }
 
   /** A page that no VM has touched yet is charged twice: in the shared file, and as a copy. */
-  private static long hostMemory(Machine machine) { return 2 * machine.memoryBytes() + OVERHEAD_BYTES; }
+  private static long hostMemory(Machine machine) {
+    return 2 * machine.memoryBytes() + OVERHEAD_BYTES;
+  }
 
-  @Override public void capture(Machine machine, Preparation preparation, Path directory) throws IOException {
+  @Override
+  public void capture(Machine machine, Preparation preparation, Path directory) throws IOException {
     boot(machine, true).capture(preparation, this::save, directory);
   }
 
@@ -101,26 +149,40 @@ final class Qemu implements Backend, Snapshotter {
       qmp.prepareMigration();
       qmp.execute("stop", Map.of());
       qmp.execute("migrate", Map.of("uri", "unix:io/state.sock"));
-      try (SocketChannel state = listener.accept(); var _ = Watchdog.closing(state, deadline.left());
-          OutputStream file = Files.newOutputStream(jail.exchange().resolve("state"), LinkOption.NOFOLLOW_LINKS)) {
+      try (SocketChannel state = listener.accept();
+          var _ = Watchdog.closing(state, deadline.left());
+          OutputStream file =
+              Files.newOutputStream(jail.exchange().resolve("state"), LinkOption.NOFOLLOW_LINKS)) {
         Channels.newInputStream(state).transferTo(file);
       }
       qmp.awaitMigration();
     }
   }
 
-  @Override public Source open(Machine machine, Path directory) throws IOException {
+  @Override
+  public Source open(Machine machine, Path directory) throws IOException {
     byte[] state = Files.readAllBytes(directory.resolve("state"));
     Libc.Descriptor memory = SealedCopy.of(directory.resolve("memory"));
-    List<String> arguments = arguments(machine.shape(), "memory-backend-file,mem-path=/proc/self/fd/3,share=off");
+    List<String> arguments =
+        arguments(machine.shape(), "memory-backend-file,mem-path=/proc/self/fd/3,share=off");
     Collections.addAll(arguments, "-serial", "null", "-incoming", "defer");
-    var plan = new Jail.Plan(false, hostMemory(machine), Map.of("root", machine.root()), memory.sharedPath(), arguments);
+    var plan =
+        new Jail.Plan(
+            false,
+            hostMemory(machine),
+            Map.of("root", machine.root()),
+            memory.sharedPath(),
+            arguments);
     return new Source() {
-      @Override public Vm restore() throws IOException {
+      @Override
+      public Vm restore() throws IOException {
         return JailedVm.start(jails, plan, (jail, undo) -> load(jail, undo, state));
       }
 
-      @Override public void close() throws IOException { memory.close(); }
+      @Override
+      public void close() throws IOException {
+        memory.close();
+      }
     };
   }
 
@@ -131,7 +193,8 @@ final class Qemu implements Backend, Snapshotter {
     try (var qmp = new Qmp(jail.connect("qmp.sock", deadline), deadline)) {
       qmp.prepareMigration();
       qmp.execute("migrate-incoming", Map.of("uri", "unix:io/state.sock"));
-      try (SocketChannel incoming = jail.connect("state.sock", deadline); var _ = Watchdog.closing(incoming, deadline.left())) {
+      try (SocketChannel incoming = jail.connect("state.sock", deadline);
+          var _ = Watchdog.closing(incoming, deadline.left())) {
         Channels.newOutputStream(incoming).write(state);
       }
       qmp.awaitMigration();
@@ -140,5 +203,8 @@ final class Qemu implements Backend, Snapshotter {
     return later -> agent.isOpen() ? agent : jail.connect("agent.sock", later);
   }
 
-  @Override public void close() { jails.close(); }
+  @Override
+  public void close() {
+    jails.close();
+  }
 }

@@ -33,15 +33,25 @@ final class Qmp implements Closeable {
   /** Leaves guest memory out of the migration stream, since it is in a file of its own. */
   void prepareMigration() throws IOException {
     execute("qmp_capabilities", Map.of());
-    execute("migrate-set-capabilities", Map.of("capabilities", List.of(
-        Map.of("capability", "x-ignore-shared", "state", true), Map.of("capability", "events", "state", true))));
+    execute(
+        "migrate-set-capabilities",
+        Map.of(
+            "capabilities",
+            List.of(
+                Map.of("capability", "x-ignore-shared", "state", true),
+                Map.of("capability", "events", "state", true))));
   }
 
   void execute(String command, Map<String, ?> arguments) throws IOException {
-    Channels.newOutputStream(socket).write(JSON.writeValueAsBytes(Map.of("execute", command, "arguments", arguments)));
+    Channels.newOutputStream(socket)
+        .write(JSON.writeValueAsBytes(Map.of("execute", command, "arguments", arguments)));
     for (JsonNode message = next(); !message.has("return"); message = next()) {
       if (message.has("error")) {
-        throw new IOException("QEMU refused " + command + ": " + Text.printable(message.at("/error/desc").asText(), 300));
+        throw new IOException(
+            "QEMU refused "
+                + command
+                + ": "
+                + Text.printable(message.at("/error/desc").asText(), 300));
       }
     }
   }
@@ -63,7 +73,8 @@ final class Qmp implements Closeable {
     return message;
   }
 
-  @Override public void close() throws IOException {
+  @Override
+  public void close() throws IOException {
     watchdog.close();
     socket.close();
   }

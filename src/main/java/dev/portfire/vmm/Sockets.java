@@ -1,5 +1,7 @@
 package dev.portfire.vmm;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.portfire.model.Undo;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
@@ -10,7 +12,6 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Unix sockets at paths of any length. */
 final class Sockets {
@@ -23,8 +24,10 @@ final class Sockets {
   }
 
   static ServerSocketChannel listen(Path directory, String name) throws IOException {
-    try (var undo = new Undo(); Libc.Descriptor parent = Libc.pin(directory)) {
-      ServerSocketChannel listener = undo.own(ServerSocketChannel.open(StandardProtocolFamily.UNIX));
+    try (var undo = new Undo();
+        Libc.Descriptor parent = Libc.pin(directory)) {
+      ServerSocketChannel listener =
+          undo.own(ServerSocketChannel.open(StandardProtocolFamily.UNIX));
       return undo.keep(listener.bind(UnixDomainSocketAddress.of(parent.path().resolve(name))));
     }
   }

@@ -20,5 +20,6 @@ public interface Vm extends Closeable {
   /** The same failure, with the last words of the VMM and of the guest's console. */
   IOException explain(IOException failure);
 
-  @Override void close();
+  @Override
+  void close();
 }

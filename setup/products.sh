@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What a checkout builds, in the cache. A product's name holds a hash of its inputs, so only what
+# changed is built again.
+
+c_flags=(-std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra)
+
+maven() {
+  JAVA_HOME=${jdk:?} MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED \
+    --sun-misc-unsafe-memory-access=allow ${MAVEN_OPTS:-}" \
+    mvn --batch-mode --no-transfer-progress -Dstyle.color=never --file "${root:?}/pom.xml" "$@"
+}
+
+build_jar() {
+  maven -Doutput.directory="$PWD/target" -Dmaven.test.skip=true package
+  mv target/portfire.jar .
+  rm -rf target
+}
+
+build_helper() { gcc "${c_flags[@]}" -static -s -o portfire-helper "$root"/src/main/c/*.c; }
+
+# The same inputs give the same bytes, so snapshots outlive a rebuild.
+build_initramfs() {
+  mkdir tree
+  gcc "${c_flags[@]}" -static -s -o tree/init "$root"/rootfs/agent/*.c
+  cp -r "$1/modules" tree
+  find tree -exec touch --date=@0 {} +
+  (cd tree && find init modules | LC_ALL=C sort | cpio --quiet --create --format=newc --owner=0:0 --reproducible) >initramfs
+  sha256sum initramfs >initramfs.sha256
+  rm -rf tree
+}
+
+# assemble PRODUCT...: one directory with all that runs, as hard links. The cache of loaded classes
+# lets the client start in half the time.
+assemble() {
+  local product
+  for product; do find "${cache:?}/$product" -maxdepth 1 -type f -exec ln -t . {} +; done
+  ln -s "$jdk/bin/java" java
+  ./java "${java_flags[@]:?}" -XX:AOTCacheOutput=classes.aot -cp "$PWD/portfire.jar" dev.portfire.cli.Rehearsal
+}
+
+need_host_packages() {
+  [[ $(uname -sm) == "Linux x86_64" ]] || die "Portfire runs on Linux on x86-64, not on $(uname -sm)"
+  need maven=mvn gcc=gcc libc6-dev=/usr/include/stdio.h mmdebstrap=mmdebstrap erofs-utils=mkfs.erofs \
+    debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg cpio=cpio zstd=zstd xz-utils=xz \
+    qemu-system-x86=qemu-system-x86_64
+}
+
+# Sets $app, the assembled directory, and $kernel.
+build_products() {
+  need_host_packages
+  ensure_jdk
+  local jar helper initramfs base jobs=() job failed=
+  jar=jar-$(digest pom.xml src/main/{java,proto,resources} rootfs/runners)
+  helper=helper-$(digest src/main/c)
+  kernel=kernel-$(digest rootfs/debian.sh rootfs/kernel.sh)
+  base=base-$(digest rootfs/debian.sh rootfs/base)
+  initramfs=initramfs-$({ digest rootfs/agent && echo "$kernel"; } | short_hash)
+
+  produce "$jar" "building the daemon" build_jar &
+  jobs+=($!)
+  {
+    produce "$kernel" "fetching the guest's kernel" "$root/rootfs/kernel.sh"
+    produce "$base" "building the base template" "$root/rootfs/base/build.sh"
+    produce "$initramfs" "building the guest's agent" build_initramfs "$cache/$kernel"
+    produce "$helper" "building the helper" build_helper
+  } &
+  jobs+=($!)
+  for job in "${jobs[@]}"; do wait "$job" || failed=yes; done
+  [[ -z $failed ]] || exit 125
+
+  app=app-$(cat "$jdk/release" <(echo "$jdk" "$jar" "$helper" "$kernel" "$base" "$initramfs" "${java_flags[@]}") | short_hash)
+  produce "$app" "preparing a quick start" assemble "$jar" "$helper" "$kernel" "$base" "$initramfs"
+  app=$cache/$app
+}
+
+# Background jobs ignore the terminal's interrupt, so it is passed on by hand.
+end_children_on_interrupt() { trap 'end_children $$; exit 130' INT TERM HUP; }

@@ -1,0 +1,108 @@
+package dev.portfire.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.model.Refusal;
+import dev.portfire.run.Json;
+import dev.portfire.tenant.ByteBudget;
+import dev.portfire.tenant.Caller;
+import io.vertx.core.Context;
+import io.vertx.ext.web.MIMEHeader;
+import io.vertx.ext.web.RoutingContext;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ExecutionException;
+
+/** One REST call: begun on its event loop, and carried out on a virtual thread. */
+final class Exchange {
+  /** What a call does once its body is here. */
+  interface Work {
+    void run(Exchange exchange, InputStream body) throws IOException, InterruptedException;
+  }
+
+  private final RoutingContext context;
+  private final Context eventLoop;
+  private final ByteBudget.Share memory;
+  private final CompletableFuture<Boolean> hungUp = new CompletableFuture<>();
+
+  private Exchange(RoutingContext context, ByteBudget budget) {
+    this.context = context;
+    this.eventLoop = context.vertx().getOrCreateContext();
+    this.memory = budget.open();
+    context.addEndHandler(
+        end -> {
+          if (end.failed()) {
+            hungUp.complete(true);
+          }
+        });
+  }
+
+  /** The stage is done when the response has been written, or given up. */
+  static CompletionStage<Void> serve(
+      RoutingContext context, ByteBudget budget, int bodyLimit, Work work) {
+    var exchange = new Exchange(context, budget);
+    var done = new CompletableFuture<Void>();
+    CompletableFuture<InputStream> body = Body.read(context, bodyLimit, exchange.memory);
+    exchange.onHangUp(() -> body.completeExceptionally(Refusal.invalid("request", "was cut off")));
+    Thread.startVirtualThread(
+        () -> {
+          Optional<Refusal> refusal = exchange.attempt(work, body);
+          exchange.eventLoop.runOnContext(
+              _ -> {
+                refusal.ifPresent(cause -> Gatekeeper.refuse(context, cause));
+                if (!context.response().ended()) {
+                  context.response().reset();
+                }
+                done.complete(null);
+              });
+        });
+    return done;
+  }
+
+  private Optional<Refusal> attempt(Work work, CompletableFuture<InputStream> body) {
+    try (memory) {
+      work.run(this, body.get());
+      return Optional.empty();
+    } catch (ExecutionException e) {
+      return Optional.of(Refusal.from(requireNonNullElse(e.getCause(), e)));
+    } catch (IOException clientGone) {
+      return Optional.empty();
+    } catch (InterruptedException | RuntimeException e) {
+      return context.response().closed() ? Optional.empty() : Optional.of(Refusal.from(e));
+    }
+  }
+
+  Caller caller() {
+    return Gatekeeper.caller(context);
+  }
+
+  ByteBudget.Share memory() {
+    return memory;
+  }
+
+  void onHangUp(Runnable action) {
+    var _ = hungUp.thenRun(action);
+  }
+
+  Format format() {
+    return Format.choose(context.parsedHeaders().accept().stream().map(MIMEHeader::value).toList());
+  }
+
+  void header(String name, String value) {
+    context.response().putHeader(name, value);
+  }
+
+  Reply reply(int status, String mediaType) {
+    return new Reply(context.response().setStatusCode(status), mediaType);
+  }
+
+  void send(Object value) throws IOException {
+    Reply reply = reply(200, Format.RESULT.mediaType());
+    Json.write(value, reply);
+    reply.write('\n');
+    reply.end();
+  }
+}

@@ -1,0 +1,129 @@
+package dev.portfire.api;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import dev.portfire.run.Json;
+import dev.portfire.run.RunRequest;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Keys;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.http.HttpVersion;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.enterprise.event.Observes;
+import jakarta.inject.Singleton;
+import java.util.Locale;
+import java.util.Set;
+
+/** Sees every request first, REST and gRPC alike, before any of its body is read. */
+@Singleton
+final class Gatekeeper {
+  private static final Set<String> OPEN =
+      Set.of(
+          "/q/health",
+          "/q/health/live",
+          "/q/health/ready",
+          "/q/health/started",
+          "/q/openapi",
+          "/q/openapi.json",
+          "/q/openapi.yaml");
+
+  /** How long a refused client may go on sending. Many read no reply until they are done. */
+  private static final long LINGER_MS = 10_000;
+
+  private final Keys keys;
+
+  Gatekeeper(Keys keys) {
+    this.keys = keys;
+  }
+
+  void install(@Observes Router router) {
+    router.route().order(Integer.MIN_VALUE).handler(this::check);
+  }
+
+  private void check(RoutingContext context) {
+    HttpServerRequest request = context.request();
+    try {
+      if (isGrpc(request) || !OPEN.contains(request.path())) {
+        context.put(
+            Caller.class.getName(),
+            keys.authenticate(request.getHeader("Authorization"), request.getHeader("X-API-Key")));
+      }
+      String length = request.getHeader("Content-Length");
+      if (length != null && !isGrpc(request) && Long.parseLong(length) > RunRequest.MAX_BYTES) {
+        throw Body.tooLarge(RunRequest.MAX_BYTES);
+      }
+    } catch (Refusal refusal) {
+      refuse(context, refusal);
+      return;
+    }
+    context.next();
+  }
+
+  static Caller caller(RoutingContext context) {
+    return requireNonNull(context.get(Caller.class.getName()));
+  }
+
+  private static boolean isGrpc(HttpServerRequest request) {
+    return String.valueOf(request.getHeader("Content-Type"))
+        .toLowerCase(Locale.ROOT)
+        .startsWith("application/grpc");
+  }
+
+  /** Call it on the request's event loop. */
+  static void refuse(RoutingContext context, Refusal refusal) {
+    HttpServerRequest request = context.request();
+    HttpServerResponse response = context.response();
+    if (response.closed() || response.headWritten()) {
+      return;
+    }
+    if (isGrpc(request)) {
+      response
+          .putHeader("content-type", "application/grpc")
+          .putHeader(GrpcErrors.CODE.name(), refusal.code().word())
+          .putHeader("grpc-status", Integer.toString(GrpcErrors.codeOf(refusal.code()).value()))
+          .putHeader("grpc-message", refusal.getMessage())
+          .end();
+    } else {
+      if (refusal.code().isRetryable()) {
+        response.putHeader("Retry-After", "1");
+      }
+      if (refusal.code() == ErrorCode.UNAUTHENTICATED) {
+        response.putHeader("WWW-Authenticate", "Bearer");
+      }
+      response
+          .setStatusCode(refusal.code().status())
+          .putHeader("Content-Type", Problem.MEDIA_TYPE)
+          .end(Buffer.buffer(Json.tree(Problem.of(refusal)).toString()));
+    }
+    discardBody(context);
+  }
+
+  private static void discardBody(RoutingContext context) {
+    HttpServerRequest request = context.request();
+    if (request.isEnded()) {
+      return;
+    }
+    long timer =
+        context
+            .vertx()
+            .setTimer(
+                LINGER_MS,
+                _ -> {
+                  if (request.version() == HttpVersion.HTTP_2) {
+                    context.response().reset();
+                  } else {
+                    request.connection().close();
+                  }
+                });
+    request
+        .handler(_ -> {})
+        .exceptionHandler(_ -> {})
+        .endHandler(_ -> context.vertx().cancelTimer(timer))
+        .resume();
+  }
+}

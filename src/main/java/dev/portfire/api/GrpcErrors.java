@@ -1,0 +1,35 @@
+package dev.portfire.api;
+
+import dev.portfire.model.ErrorCode;
+import io.grpc.Metadata;
+import io.grpc.Status;
+
+/** Error codes in gRPC's terms. */
+final class GrpcErrors {
+  static final Metadata.Key<String> CODE =
+      Metadata.Key.of("portfire-code", Metadata.ASCII_STRING_MARSHALLER);
+
+  private GrpcErrors() {}
+
+  static Status.Code codeOf(ErrorCode code) {
+    return switch (code) {
+      case MALFORMED_JSON,
+          INVALID_REQUEST,
+          UNKNOWN_FIELD,
+          UNKNOWN_LANGUAGE,
+          UNKNOWN_TEMPLATE,
+          LIMIT_OVER_CEILING ->
+          Status.Code.INVALID_ARGUMENT;
+      case UNAUTHENTICATED -> Status.Code.UNAUTHENTICATED;
+      case NOT_FOUND -> Status.Code.NOT_FOUND;
+      case METHOD_NOT_ALLOWED -> Status.Code.UNIMPLEMENTED;
+      case REQUEST_TIMEOUT -> Status.Code.DEADLINE_EXCEEDED;
+      case STDIN_CLOSED, STDIN_BUSY, RESULT_EXPIRED, IDEMPOTENCY_MISMATCH ->
+          Status.Code.FAILED_PRECONDITION;
+      case REQUEST_TOO_LARGE, QUEUE_FULL, QUEUE_TIMEOUT -> Status.Code.RESOURCE_EXHAUSTED;
+      // Not UNAVAILABLE, which clients retry: the program may have run.
+      case INTERNAL, VM_LOST -> Status.Code.INTERNAL;
+      case VM_UNAVAILABLE, NOT_STARTED -> Status.Code.UNAVAILABLE;
+    };
+  }
+}

@@ -1,0 +1,105 @@
+package dev.portfire.cli;
+
+import dev.portfire.daemon.Home;
+import dev.portfire.daemon.Setting;
+import dev.portfire.model.Deadline;
+import dev.portfire.model.Disk;
+import dev.portfire.model.Waits;
+import dev.portfire.tenant.Keys;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
+/** A daemon of the benchmark's own. */
+final class BenchDaemon implements Closeable {
+  private static final Duration START_WAIT = Duration.ofMinutes(10);
+  private static final Map<String, Object> PROGRAM = Map.of("code", "print(1)");
+
+  /** What the process holds, VMs aside. */
+  record Footprint(long residentMib, long descriptors, long threads) {}
+
+  private final Home home;
+  private final Process process;
+  private final RemoteService api;
+
+  BenchDaemon(Home home, String launcher, Map<Setting, String> settings) throws IOException {
+    this.home = home;
+    Path log = home.path().resolve("daemon.log");
+    var builder =
+        new ProcessBuilder(launcher, "serve", "--listen", "127.0.0.1:0")
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile());
+    settings.forEach((setting, value) -> builder.environment().put(setting.variable(), value));
+    process = inHome(builder).start();
+    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+    for (var deadline = Deadline.in(START_WAIT);
+        !Files.readString(log).contains("INFO  ready");
+        Waits.sleep(Duration.ofMillis(200))) {
+      if (!process.isAlive()
+          || deadline.hasPassed()
+          || Files.readString(log).contains("cannot start a VM")) {
+        throw new IOException("the daemon did not get ready:\n" + Files.readString(log));
+      }
+    }
+    api = new RemoteService(home.daemon().orElseThrow(), Keys.read(home.adminKey()));
+  }
+
+  ProcessBuilder inHome(ProcessBuilder builder) {
+    builder.environment().put(Setting.HOME.variable(), home.path().toString());
+    builder.environment().remove(Setting.URL.variable());
+    return builder;
+  }
+
+  String isolation() throws IOException {
+    return String.valueOf(api.call("/v1/pool", null).get("isolation"));
+  }
+
+  /**
+   * Waits until the pool is full and the last VM is gone, so that a sample has the host to itself.
+   */
+  void settle() throws IOException {
+    for (var deadline = Deadline.in(START_WAIT);
+        !deadline.hasPassed();
+        Waits.sleep(Duration.ofMillis(50))) {
+      Map<String, Object> pool = api.call("/v1/pool", null);
+      if (Objects.equals(pool.get("warm"), pool.get("size"))
+          && Objects.equals(pool.get("running"), 0)) {
+        return;
+      }
+    }
+    throw new IOException("the pool did not fill");
+  }
+
+  /** From request to reply, in milliseconds. The reply must be right, and from such a start. */
+  double time(Set<String> starts) throws IOException {
+    long began = System.nanoTime();
+    Map<String, Object> result = api.call("/v1/runs", PROGRAM);
+    double milliseconds = (System.nanoTime() - began) / 1e6;
+    if (!Objects.equals(result.get("stdout"), "1\n")
+        || !starts.contains(String.valueOf(result.get("start")))) {
+      throw new IOException("a run went wrong: " + result);
+    }
+    return milliseconds;
+  }
+
+  Footprint footprint() throws IOException {
+    Path proc = Path.of("/proc/" + process.pid());
+    long residentPages = Long.parseLong(Files.readString(proc.resolve("statm")).split(" ", -1)[1]);
+    return new Footprint(
+        residentPages / 256,
+        Disk.list(proc.resolve("fd")).size(),
+        Disk.list(proc.resolve("task")).size());
+  }
+
+  @Override
+  public void close() {
+    process.destroy();
+    process.onExit().completeOnTimeout(process, 1, TimeUnit.MINUTES).join().destroyForcibly();
+  }
+}

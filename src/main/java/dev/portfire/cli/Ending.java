@@ -1,0 +1,52 @@
+package dev.portfire.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.portfire.model.Text;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** A result, as a shell expects it. */
+final class Ending {
+  static final int SIGNALLED = 128;
+  static final int SIGPIPE = 13;
+
+  private static final int TIMED_OUT = 124;
+  private static final int OUT_OF_MEMORY = 137;
+
+  private Ending() {}
+
+  /** Tells of whatever the program's own output does not show, and returns the exit status. */
+  static int report(Map<String, Object> result, Consumer<String> say) {
+    String status = String.valueOf(result.get("status"));
+    List<String> remarks = new ArrayList<>();
+    if (!status.equals("exited")) {
+      remarks.add(
+          status.equals("signalled")
+              ? "ended by signal " + result.get("signal")
+              : status.replace('_', ' '));
+    }
+    if (result.get("limits_hit") instanceof List<?> limits && !limits.isEmpty()) {
+      remarks.add(
+          "limits hit: "
+              + limits.stream().map(String::valueOf).collect(joining(", "))
+              + " (see --limit)");
+    }
+    if (!remarks.isEmpty()) {
+      say.accept(Text.printable(String.join("; ", remarks), 300));
+    }
+    return switch (status) {
+      case "exited" ->
+          result.get("exit_code") instanceof Number code ? code.intValue() : Main.FAILURE;
+      case "signalled" ->
+          result.get("signal") instanceof Number signal
+              ? SIGNALLED + signal.intValue()
+              : Main.FAILURE;
+      case "timed_out" -> TIMED_OUT;
+      case "out_of_memory" -> OUT_OF_MEMORY;
+      default -> Main.FAILURE;
+    };
+  }
+}

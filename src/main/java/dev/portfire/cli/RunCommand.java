@@ -1,0 +1,129 @@
+package dev.portfire.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.daemon.Settings;
+import dev.portfire.model.SetupException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "run",
+    header = "Runs a program in a fresh VM, streaming its stdin and output.",
+    sortOptions = false,
+    customSynopsis = "portfire run [OPTIONS] (FILE | -c CODE) [-- ARGS]",
+    description =
+        "Uses the daemon at PORTFIRE_URL with PORTFIRE_KEY, else the one that serves this home,"
+            + " else does the job itself.%n",
+    exitCodeListHeading = "%nExits with the program's own code, or:%n",
+    exitCodeList = {
+      "124:it timed out",
+      "125:Portfire itself failed, or was called wrongly",
+      "137:it ran out of memory",
+      "128+N:signal N ended it"
+    })
+final class RunCommand implements Callable<Integer> {
+  /** What fits in a request, as base64. */
+  private static final int MAX_FILE_BYTES = 47 << 20;
+
+  @Option(
+      names = {"-c", "--code"},
+      paramLabel = "CODE",
+      description = "The program's source, in place of FILE.")
+  @Nullable String code;
+
+  @Option(
+      names = {"-l", "--language"},
+      paramLabel = "LANGUAGE",
+      description = "python or bash. Default: bash for a .sh or .bash file, else python.")
+  @Nullable String language;
+
+  @Option(
+      names = {"-e", "--env"},
+      paramLabel = "NAME=VALUE",
+      description = "A variable for the program. It gets none of yours.")
+  Map<String, String> env = new LinkedHashMap<>();
+
+  @Option(
+      names = "--limit",
+      paramLabel = "NAME=NUMBER",
+      description =
+          "One of timeout_ms, cpu_ms, memory_mib, cpu_percent, tmp_mib, processes and"
+              + " output_bytes.")
+  Map<String, Long> limits = new LinkedHashMap<>();
+
+  @Option(names = "--json", description = "Prints the result as JSON, in place of the output.")
+  boolean json;
+
+  @Parameters(paramLabel = "FILE ARGS", hidden = true)
+  List<String> words = new ArrayList<>();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Map<String, Object> request = request();
+    Settings settings = Settings.ofProcess();
+    Optional<RemoteService> daemon = RemoteService.find(settings);
+    Service service = daemon.isPresent() ? daemon.get() : new LocalService(settings);
+    var terminal = new Terminal(Terminal.standardInput(), json);
+    try {
+      Map<String, Object> result = service.run(request, terminal);
+      if (json) {
+        terminal.print(Trees.write(result));
+      }
+      return Ending.report(result, json ? _ -> {} : Main::say);
+    } catch (Terminal.ReaderGone e) {
+      return Ending.SIGNALLED + Ending.SIGPIPE;
+    }
+  }
+
+  Map<String, Object> request() throws IOException {
+    if (code == null && words.isEmpty()) {
+      throw new SetupException("give a FILE or -c CODE. See: portfire run --help");
+    }
+    Map<String, Object> request =
+        new HashMap<>(
+            Map.of(
+                "env",
+                env,
+                "limits",
+                limits,
+                "args",
+                words.subList(code == null ? 1 : 0, words.size())));
+    String name = code == null ? words.getFirst().toLowerCase(Locale.ROOT) : "";
+    request.put(
+        "language",
+        requireNonNullElse(
+            language, name.endsWith(".sh") || name.endsWith(".bash") ? "bash" : "python"));
+    request.put(
+        "code_base64", code == null ? read(Path.of(words.getFirst())) : code.getBytes(UTF_8));
+    return request;
+  }
+
+  private static byte[] read(Path file) throws IOException {
+    if (Files.isDirectory(file)) {
+      throw new IOException(file + " is a directory");
+    }
+    try (InputStream in = Files.newInputStream(file)) {
+      byte[] source = in.readNBytes(MAX_FILE_BYTES + 1);
+      if (source.length > MAX_FILE_BYTES) {
+        throw new IOException(file + " is over " + (MAX_FILE_BYTES >> 20) + " MiB");
+      }
+      return source;
+    }
+  }
+}

@@ -1,0 +1,72 @@
+package dev.portfire.daemon;
+
+import dev.portfire.model.Deadline;
+import dev.portfire.model.Disk;
+import dev.portfire.model.SetupException;
+import dev.portfire.model.Waits;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+
+/** The directory with all the state. At most one daemon serves it. */
+public record Home(Path path) {
+  private static final Duration START_WAIT = Duration.ofMinutes(2);
+
+  public Path adminKey() {
+    return path.resolve("admin.key");
+  }
+
+  private Path lock() {
+    return path.resolve("daemon.lock");
+  }
+
+  private Path address() {
+    return path.resolve("daemon.url");
+  }
+
+  /** A directory that is already there keeps its mode: all that is secret in it has its own. */
+  Path create() throws IOException {
+    return Files.isDirectory(path) ? path : Disk.privateDirectory(path);
+  }
+
+  /** Makes this process the home's daemon, until it ends. */
+  Closeable claim() throws IOException {
+    create();
+    try {
+      Closeable lock = Disk.lock(lock(), Duration.ofSeconds(2));
+      Files.deleteIfExists(address());
+      return lock;
+    } catch (Disk.LockBusyException e) {
+      throw new SetupException(
+          "another daemon is serving " + path + ". Stop it, or set PORTFIRE_HOME", e);
+    }
+  }
+
+  void publish(String url) throws IOException {
+    Disk.writeAtomically(address(), url + "\n");
+  }
+
+  void retract() throws IOException {
+    Files.deleteIfExists(address());
+  }
+
+  /** The URL of the daemon that serves this home, after waiting for one that is starting. */
+  public Optional<String> daemon() throws IOException {
+    for (var deadline = Deadline.in(START_WAIT);
+        Disk.isLocked(lock());
+        Waits.sleep(Duration.ofMillis(50))) {
+      try {
+        return Optional.of(Files.readString(address()).strip());
+      } catch (NoSuchFileException e) {
+        if (deadline.hasPassed()) {
+          throw new IOException("the daemon of " + path + " has not begun to listen", e);
+        }
+      }
+    }
+    return Optional.empty();
+  }
+}

@@ -1,0 +1,246 @@
+package dev.portfire.pool;
+
+import dev.portfire.model.Limits;
+import dev.portfire.model.Shape;
+import dev.portfire.model.Text;
+import dev.portfire.model.Undo;
+import dev.portfire.template.Template;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Guests of the default size, started and rehearsed ahead of need.
+ *
+ * <p>The monitor guards the counts and the queue. No I/O is done under it.
+ */
+public final class Pool implements Closeable {
+  private static final Logger LOG = Logger.getLogger(Pool.class.getName());
+
+  /** Long enough for a short run to finish before its replacement competes with it. */
+  private static final Duration REFILL_DELAY = Duration.ofMillis(100);
+
+  private static final Duration UPKEEP_EVERY = Duration.ofSeconds(1);
+  private static final int UPKEEPS_PER_PING = 5;
+
+  private final Guests guests;
+  private final Template template;
+  private final Limits defaults;
+  private final Shape shape;
+  private final int size;
+  private final Backoff backoff = new Backoff();
+  private final Deque<Guest> warm = new ArrayDeque<>();
+  private final List<Thread> threads = new CopyOnWriteArrayList<>();
+
+  /** Guests that will join the queue: being started, or being pinged. */
+  private int expected;
+
+  /** Whether the last attempt to start a guest worked. */
+  private boolean ready;
+
+  private Consumer<Boolean> onReadiness = _ -> {};
+  private boolean closed;
+
+  public Pool(Guests guests, Template template, Limits defaults, int size) {
+    this.guests = guests;
+    this.template = template;
+    this.defaults = defaults;
+    this.shape = Shape.of(defaults);
+    this.size = size;
+  }
+
+  /**
+   * Until this is called, guests are only started on demand.
+   *
+   * @param listener hears of readiness now and at each change. It must not block
+   */
+  public synchronized void keepFilled(Consumer<Boolean> listener) {
+    onReadiness = listener;
+    listener.accept(ready);
+    int fillers = Math.max(1, Math.min(size, Runtime.getRuntime().availableProcessors() / 2));
+    for (int i = 0; i < fillers; i++) {
+      repeat("pool-filler", this::fill);
+    }
+    repeat("pool-upkeep", this::keepUp);
+  }
+
+  private interface Round {
+    void run() throws InterruptedException;
+  }
+
+  private void repeat(String name, Round round) {
+    threads.add(
+        Thread.ofVirtual()
+            .name(name)
+            .start(
+                () -> {
+                  try {
+                    while (!isClosed()) {
+                      round.run();
+                    }
+                  } catch (InterruptedException closing) {
+                    // Only close() interrupts.
+                  }
+                }));
+  }
+
+  /** The caller owns the guest, and closes it. */
+  public Guest lease(Template wanted, Shape wantedShape) throws IOException {
+    boolean pooled = wanted.equals(template) && wantedShape.equals(shape);
+    for (Guest guest; pooled && (guest = take()) != null; ) {
+      if (guest.isAlive()) {
+        return guest;
+      }
+      discard(guest, "it died");
+    }
+    try {
+      return guests.start(wanted, wantedShape);
+    } catch (IOException e) {
+      if (pooled) {
+        setReady(false);
+      }
+      throw e;
+    }
+  }
+
+  private synchronized @Nullable Guest take() {
+    notifyAll();
+    return warm.poll();
+  }
+
+  private void fill() throws InterruptedException {
+    if (awaitVacancy()) {
+      Thread.sleep(REFILL_DELAY);
+    }
+    try (var undo = new Undo()) {
+      Guest guest = undo.own(guests.start(template, shape));
+      if (size > 0) {
+        guest.rehearse();
+        guest.limitCpu(defaults.cpuPercent());
+        guest.markWarm();
+      }
+      backoff.succeeded();
+      setReady(true);
+      admit(undo.keep(guest));
+    } catch (IOException | RuntimeException e) {
+      setReady(false);
+      Duration wait = backoff.failed();
+      if (!isClosed()) {
+        LOG.warning(
+            "cannot start a VM, and will try again in "
+                + wait.toMillis()
+                + " ms: "
+                + Text.cause(e));
+      }
+      Thread.sleep(wait);
+      expectOneLess();
+    }
+  }
+
+  /**
+   * Reserves a place, and returns whether it had to wait. While not ready, even a full pool probes.
+   */
+  private synchronized boolean awaitVacancy() throws InterruptedException {
+    boolean waited = false;
+    while (warm.size() + expected >= size && (ready || expected > 0)) {
+      wait();
+      waited = true;
+    }
+    expected++;
+    return waited;
+  }
+
+  private synchronized void expectOneLess() {
+    expected--;
+    notifyAll();
+  }
+
+  private void admit(Guest guest) {
+    synchronized (this) {
+      expectOneLess();
+      if (!closed && warm.size() < size) {
+        warm.add(guest);
+        return;
+      }
+    }
+    guest.close();
+  }
+
+  /** A dead VMM shows at once, as a closed socket. A stuck one shows only when it is asked. */
+  private void keepUp() throws InterruptedException {
+    for (int round = 0; round < UPKEEPS_PER_PING; round++) {
+      Thread.sleep(UPKEEP_EVERY);
+      takeDead().forEach(guest -> discard(guest, "it died"));
+    }
+    guests.closeIdleSnapshots(template.machine(shape));
+    Guest guest = borrow();
+    if (guest != null) {
+      try {
+        guest.ping();
+        admit(guest);
+      } catch (IOException e) {
+        expectOneLess();
+        discard(guest, Text.cause(e));
+      }
+    }
+  }
+
+  private synchronized List<Guest> takeDead() {
+    List<Guest> dead = warm.stream().filter(guest -> !guest.isAlive()).toList();
+    warm.removeAll(dead);
+    notifyAll();
+    return dead;
+  }
+
+  private synchronized @Nullable Guest borrow() {
+    expected += warm.isEmpty() ? 0 : 1;
+    return warm.poll();
+  }
+
+  private static void discard(Guest guest, String reason) {
+    LOG.warning("replacing the pooled VM " + guest.id() + ": " + reason);
+    Thread.startVirtualThread(guest::close);
+  }
+
+  private synchronized void setReady(boolean now) {
+    if (ready != now) {
+      ready = now;
+      onReadiness.accept(now);
+      notifyAll();
+    }
+  }
+
+  public synchronized boolean isReady() {
+    return ready && !closed;
+  }
+
+  public int size() {
+    return size;
+  }
+
+  public synchronized int warm() {
+    return warm.size();
+  }
+
+  private synchronized boolean isClosed() {
+    return closed;
+  }
+
+  @Override
+  public void close() {
+    synchronized (this) {
+      closed = true;
+    }
+    threads.forEach(Thread::interrupt);
+    for (Guest guest; (guest = take()) != null; ) {
+      guest.close();
+    }
+  }
+}

@@ -1,0 +1,269 @@
+package dev.portfire.run;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonLocation;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.core.StreamWriteFeature;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import com.fasterxml.jackson.databind.DeserializationContext;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonMappingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.PropertyNamingStrategies;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.deser.std.StdScalarDeserializer;
+import com.fasterxml.jackson.databind.exc.InvalidNullException;
+import com.fasterxml.jackson.databind.exc.MismatchedInputException;
+import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.module.SimpleModule;
+import dev.portfire.model.Bytes;
+import dev.portfire.model.Digests;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import java.io.CharConversionException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.math.BigDecimal;
+import java.nio.charset.CharacterCodingException;
+import java.security.DigestOutputStream;
+import java.security.MessageDigest;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The API's JSON. Reading is strict: nothing is coerced or ignored, and errors name the field. */
+public final class Json {
+  /** Room for the most files that a request may have, each with every field. */
+  private static final int MAX_TOKENS = 200_000;
+
+  private static final int MAX_DEPTH = 32;
+
+  private static final JsonMapper MAPPER =
+      JsonMapper.builder(
+              JsonFactory.builder()
+                  .streamReadConstraints(
+                      StreamReadConstraints.builder()
+                          .maxStringLength(RunRequest.MAX_BYTES)
+                          .maxTokenCount(MAX_TOKENS)
+                          .maxNestingDepth(MAX_DEPTH)
+                          .maxNumberLength(100)
+                          .build())
+                  .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
+                  .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+                  .disable(StreamWriteFeature.AUTO_CLOSE_TARGET)
+                  .disable(StreamWriteFeature.FLUSH_PASSED_TO_STREAM)
+                  .build())
+          .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
+          .disable(SerializationFeature.FLUSH_AFTER_WRITE_VALUE)
+          .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+          .defaultSetterInfo(JsonSetter.Value.forContentNulls(Nulls.FAIL))
+          .addModule(
+              new SimpleModule()
+                  .addDeserializer(String.class, new Scalar<>(String.class, Json::string))
+                  .addDeserializer(Bytes.class, new Scalar<>(Bytes.class, Json::bytes))
+                  .addDeserializer(Long.class, new Scalar<>(Long.class, Json::integer))
+                  .addDeserializer(Boolean.class, new Scalar<>(Boolean.class, Json::truth)))
+          .build();
+
+  private Json() {}
+
+  /** An {@link IOException} is the stream's own failure. */
+  public static RunRequest readRequest(InputStream body) throws IOException {
+    try {
+      RunRequest request = MAPPER.readValue(body, RunRequest.class);
+      if (request == null) {
+        throw Refusal.invalid("request", "must be an object");
+      }
+      return request;
+    } catch (JsonProcessingException e) {
+      throw refusal(e);
+    } catch (CharConversionException | CharacterCodingException e) {
+      throw new Refusal(ErrorCode.MALFORMED_JSON, "the request is not UTF-8", e);
+    }
+  }
+
+  public static RunRequest readRequest(JsonNode tree) {
+    try {
+      return MAPPER.treeToValue(tree, RunRequest.class);
+    } catch (JsonProcessingException e) {
+      throw refusal(e);
+    }
+  }
+
+  public static void write(Object value, OutputStream out) throws IOException {
+    MAPPER.writeValue(out, value);
+  }
+
+  public static JsonNode tree(Object value) {
+    return MAPPER.valueToTree(value);
+  }
+
+  /** The same for equal requests, however they were laid out. */
+  static String digest(RunRequest request) {
+    MessageDigest digest = Digests.sha256();
+    try {
+      MAPPER
+          .writer(SerializationFeature.ORDER_MAP_ENTRIES_BY_KEYS)
+          .writeValue(new DigestOutputStream(OutputStream.nullOutputStream(), digest), request);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return Digests.hex(digest);
+  }
+
+  private static Refusal refusal(JsonProcessingException failure) {
+    String field = failure instanceof JsonMappingException mapping ? fieldOf(mapping) : "request";
+    Throwable cause =
+        failure instanceof JsonMappingException && failure.getCause() != null
+            ? failure.getCause()
+            : failure;
+    return switch (cause) {
+      case Refusal refusal -> refusal;
+      case Complaint complaint -> Refusal.invalid(field, Text.cause(complaint));
+      case StreamConstraintsException e when e.getOriginalMessage().contains("Token count") ->
+          Refusal.of(
+              ErrorCode.REQUEST_TOO_LARGE,
+              field.replaceFirst("[.\\[].*", ""),
+              "the request has over " + MAX_TOKENS + " JSON tokens");
+      case StreamConstraintsException _ ->
+          Refusal.invalid(
+              field, "is nested over " + MAX_DEPTH + " deep, or has an overlong name or number");
+      case UnrecognizedPropertyException e ->
+          Refusal.of(
+              ErrorCode.UNKNOWN_FIELD,
+              field,
+              "is not a field. These are: "
+                  + e.getKnownPropertyIds().stream()
+                      .map(String::valueOf)
+                      .sorted()
+                      .collect(joining(", ")));
+      case InvalidNullException _ -> Refusal.invalid(field, "must not be null");
+      case MismatchedInputException e when !e.getPath().isEmpty() ->
+          Refusal.invalid(
+              field,
+              "must be "
+                  + (e.getTargetType() != null && List.class.isAssignableFrom(e.getTargetType())
+                      ? "an array"
+                      : "an object"));
+      case MismatchedInputException _ ->
+          new Refusal(ErrorCode.MALFORMED_JSON, "the request must be one JSON object");
+      default -> malformed(cause, failure.getLocation());
+    };
+  }
+
+  private static Refusal malformed(Throwable cause, @Nullable JsonLocation location) {
+    String where =
+        location == null
+            ? ""
+            : " at line " + location.getLineNr() + ", column " + location.getColumnNr();
+    String what =
+        cause instanceof JsonProcessingException json
+            ? json.getOriginalMessage()
+            : Text.cause(cause);
+    return new Refusal(
+        ErrorCode.MALFORMED_JSON,
+        "malformed JSON"
+            + where
+            + ": "
+            + Text.printable(what.replaceFirst("(?s) \\((start marker|for ).*", ""), 200));
+  }
+
+  private static String fieldOf(JsonMappingException failure) {
+    String path =
+        failure.getPath().stream()
+            .map(
+                step ->
+                    step.getFieldName() == null
+                        ? "[" + step.getIndex() + "]"
+                        : "." + Text.printable(step.getFieldName(), 100))
+            .collect(joining());
+    return path.isEmpty() ? "request" : path.substring(1);
+  }
+
+  /** Half of a surrogate pair has no UTF-8 form, and would reach the program as a question mark. */
+  static boolean isWellFormed(String text) {
+    for (int at = 0; at < text.length(); ) {
+      int point = text.codePointAt(at);
+      if (point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE) {
+        return false;
+      }
+      at += Character.charCount(point);
+    }
+    return true;
+  }
+
+  private static String string(JsonParser parser) throws IOException {
+    require(parser.hasToken(JsonToken.VALUE_STRING), "must be a string");
+    String text = parser.getText();
+    require(isWellFormed(text), "has half of a surrogate pair");
+    return text;
+  }
+
+  private static Bytes bytes(JsonParser parser) throws IOException {
+    if (parser.hasToken(JsonToken.VALUE_EMBEDDED_OBJECT)) {
+      return Bytes.wrap(parser.getBinaryValue());
+    }
+    try {
+      return Bytes.fromBase64(string(parser));
+    } catch (IllegalArgumentException e) {
+      throw new Complaint("is not base64");
+    }
+  }
+
+  /** 1500.0 is what a client gets from 1.5 * 1000. */
+  private static Long integer(JsonParser parser) throws IOException {
+    require(parser.currentToken().isNumeric(), "must be a whole number");
+    try {
+      return new BigDecimal(parser.getText()).longValueExact();
+    } catch (ArithmeticException | NumberFormatException e) {
+      throw new Complaint("must be a whole number of at most 18 digits");
+    }
+  }
+
+  private static Boolean truth(JsonParser parser) throws IOException {
+    require(parser.currentToken().isBoolean(), "must be true or false");
+    return parser.getBooleanValue();
+  }
+
+  private static void require(boolean rule, String otherwise) {
+    if (!rule) {
+      throw new Complaint(otherwise);
+    }
+  }
+
+  /** Jackson wraps it in an exception that knows the field. */
+  private static final class Complaint extends RuntimeException {
+    Complaint(String message) {
+      super(message);
+    }
+  }
+
+  private interface Reader<T> {
+    T read(JsonParser parser) throws IOException;
+  }
+
+  private static final class Scalar<T> extends StdScalarDeserializer<T> {
+    private final transient Reader<T> reader;
+
+    Scalar(Class<T> type, Reader<T> reader) {
+      super(type);
+      this.reader = reader;
+    }
+
+    @Override
+    public T deserialize(JsonParser parser, DeserializationContext context) throws IOException {
+      return reader.read(parser);
+    }
+  }
+}

@@ -1,0 +1,232 @@
+package dev.portfire.run;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.channel.GuestFiles;
+import dev.portfire.model.Bytes;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Limits;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import dev.portfire.sandbox.Globs;
+import dev.portfire.sandbox.Program;
+import dev.portfire.sandbox.RelativePaths;
+import dev.portfire.template.Catalogue;
+import dev.portfire.template.Language;
+import dev.portfire.template.Template;
+import dev.portfire.tenant.LimitPolicy;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A request that has passed every check, with its defaults filled in. */
+record Plan(
+    Template template,
+    Program program,
+    Limits limits,
+    Bytes stdin,
+    boolean stdinOpen,
+    Globs collect,
+    Map<String, String> metadata) {
+  private static final int MAX_FILES = 10_000;
+  private static final int MAX_INODES = 60_000;
+  private static final int PAGE = 4096;
+
+  /** Linux allows 128 KiB for one string. It also counts a pointer for each. */
+  private static final int MAX_STRING_BYTES = (128 << 10) - 1;
+
+  private static final int MAX_COMMAND_LINE_BYTES = 512 << 10;
+  private static final int MAX_METADATA_BYTES = 64 << 10;
+
+  static Plan of(RunRequest request, Catalogue catalogue, LimitPolicy policy) {
+    Template template = catalogue.named(requireNonNullElse(request.template(), "base"));
+    RunRequest.RequestedLimits asked = request.limits();
+    Limits limits = policy.resolve(limit -> asked == null ? null : asked.of(limit));
+    var program =
+        new Program(
+            entry(request, template),
+            strings("args", request.args()),
+            variables(request.env()),
+            files(request.files()));
+    checkCommandLine(request);
+    checkRoom(program, limits);
+    return new Plan(
+        template,
+        program,
+        limits,
+        either("stdin", request.stdin(), request.stdinBase64()).orElse(Bytes.EMPTY),
+        Objects.equals(request.stdinOpen(), true),
+        new Globs("collect", strings("collect", request.collect())),
+        metadata(request.metadata()));
+  }
+
+  private static Program.Entry entry(RunRequest request, Template template) {
+    Language language = template.language(requireNonNullElse(request.language(), "python"));
+    Optional<Bytes> code = either("code", request.code(), request.codeBase64());
+    if (request.command() == null) {
+      return new Program.Source(
+          language,
+          language.tidy(
+              code.orElseThrow(
+                  () -> Refusal.invalid("code", "is required, unless there is a command"))));
+    }
+    List<String> words = strings("command", request.command());
+    if (code.isPresent()) {
+      throw Refusal.invalid("command", "cannot be given together with code");
+    }
+    if (words.isEmpty() || words.getFirst().isEmpty()) {
+      throw Refusal.invalid("command", "must begin with a program's name");
+    }
+    return new Program.Command(words);
+  }
+
+  private static Optional<Bytes> either(
+      String field, @Nullable String text, @Nullable Bytes bytes) {
+    if (text != null && bytes != null) {
+      throw Refusal.invalid(field, "cannot be given together with " + field + "_base64");
+    }
+    return text != null ? Optional.of(Bytes.utf8(text)) : Optional.ofNullable(bytes);
+  }
+
+  private static List<String> strings(String field, @Nullable List<String> values) {
+    List<String> strings = requireNonNullElse(values, List.of());
+    for (int i = 0; i < strings.size(); i++) {
+      checkString(field + "[" + i + "]", strings.get(i));
+    }
+    return strings;
+  }
+
+  private static void checkString(String field, String value) {
+    if (value.indexOf(0) >= 0) {
+      throw Refusal.invalid(field, "must not contain NUL");
+    }
+    if (bytes(value) > MAX_STRING_BYTES) {
+      throw Refusal.of(
+          ErrorCode.REQUEST_TOO_LARGE, field, "is over " + MAX_STRING_BYTES + " bytes");
+    }
+  }
+
+  private static long bytes(String text) {
+    return text.getBytes(UTF_8).length;
+  }
+
+  private static Map<String, String> variables(@Nullable Map<String, String> env) {
+    Map<String, String> variables = requireNonNullElse(env, Map.of());
+    variables.forEach(
+        (name, value) -> {
+          if (name.isEmpty() || name.contains("=") || !Json.isWellFormed(name)) {
+            throw Refusal.invalid("env", Text.quote(name) + " is not a variable's name");
+          }
+          checkString("env." + Text.printable(name, 100), name + "=" + value);
+        });
+    return variables;
+  }
+
+  private static void checkCommandLine(RunRequest request) {
+    long total =
+        size(request.env())
+            + Stream.of(request.command(), request.args())
+                .filter(Objects::nonNull)
+                .flatMap(List::stream)
+                .mapToLong(word -> bytes(word) + 9)
+                .sum();
+    if (total > MAX_COMMAND_LINE_BYTES) {
+      throw Refusal.of(
+          ErrorCode.REQUEST_TOO_LARGE,
+          "args",
+          "with command and env, they total over " + MAX_COMMAND_LINE_BYTES + " bytes");
+    }
+  }
+
+  private static long size(@Nullable Map<String, String> map) {
+    return map == null
+        ? 0
+        : map.entrySet().stream()
+            .mapToLong(entry -> bytes(entry.getKey()) + bytes(entry.getValue()) + 10)
+            .sum();
+  }
+
+  private static Map<String, String> metadata(@Nullable Map<String, String> metadata) {
+    if (size(metadata) > MAX_METADATA_BYTES) {
+      throw Refusal.of(
+          ErrorCode.REQUEST_TOO_LARGE, "metadata", "is over " + MAX_METADATA_BYTES + " bytes");
+    }
+    if (metadata != null && !metadata.keySet().stream().allMatch(Json::isWellFormed)) {
+      throw Refusal.invalid("metadata", "a key has half of a surrogate pair");
+    }
+    return requireNonNullElse(metadata, Map.of());
+  }
+
+  private static List<GuestFiles.Upload> files(@Nullable List<RunRequest.InputFile> given) {
+    List<RunRequest.InputFile> files = requireNonNullElse(given, List.of());
+    if (files.size() > MAX_FILES) {
+      throw Refusal.of(ErrorCode.REQUEST_TOO_LARGE, "files", "there are over " + MAX_FILES);
+    }
+    List<GuestFiles.Upload> uploads = new ArrayList<>();
+    for (RunRequest.InputFile file : files) {
+      String field = "files[" + uploads.size() + "]";
+      String path = file.path();
+      if (path == null || path.endsWith("/")) {
+        throw Refusal.invalid(field + ".path", "must name a file");
+      }
+      uploads.add(
+          new GuestFiles.Upload(
+              RelativePaths.check(field + ".path", path),
+              either(field + ".content", file.content(), file.contentBase64())
+                  .orElseThrow(
+                      () ->
+                          Refusal.invalid(
+                              field + ".content", "is required, unless there is content_base64")),
+              Objects.equals(file.executable(), true)));
+    }
+    return uploads;
+  }
+
+  /** No file may be in another's way, and all must fit in the scratch space. */
+  private static void checkRoom(Program program, Limits limits) {
+    List<GuestFiles.Upload> all = program.allFiles();
+    Set<String> files = new HashSet<>();
+    Set<String> directories = new HashSet<>();
+    long bytes = 0;
+    int index = program.files().size() - all.size();
+    for (GuestFiles.Upload file : all) {
+      String path = file.path();
+      boolean clash = directories.contains(path) || !files.add(path);
+      for (int end = path.lastIndexOf('/');
+          end > 0 && directories.add(path.substring(0, end));
+          end = path.lastIndexOf('/', end - 1)) {
+        clash |= files.contains(path.substring(0, end));
+      }
+      if (clash) {
+        throw Refusal.invalid(
+            "files[" + index + "].path",
+            Text.quote(path) + " clashes with another file, or with the program's own");
+      }
+      if (files.size() + directories.size() > MAX_INODES) {
+        throw Refusal.of(
+            ErrorCode.REQUEST_TOO_LARGE,
+            "files",
+            "with their directories, there are over " + MAX_INODES);
+      }
+      bytes += Math.ceilDiv(file.content().length(), PAGE) * (long) PAGE;
+      index++;
+    }
+    if (bytes > limits.tmpMib() << 20) {
+      throw Refusal.of(
+          ErrorCode.REQUEST_TOO_LARGE,
+          program.files().isEmpty() ? "code" : "files",
+          "the program and its files take "
+              + bytes
+              + " bytes in whole pages, which is over limits.tmp_mib ("
+              + limits.tmpMib()
+              + ")");
+    }
+  }
+}

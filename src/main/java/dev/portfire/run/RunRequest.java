@@ -1,0 +1,68 @@
+package dev.portfire.run;
+
+import dev.portfire.model.Bytes;
+import dev.portfire.model.Limit;
+import java.util.List;
+import java.util.Map;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** A request as it was sent. Every field may be missing; {@link Plan} checks it. */
+@Schema(
+    additionalProperties = Schema.False.class,
+    description = "Give one of code, code_base64 and command.")
+public record RunRequest(
+    @Schema(description = "python or bash.", defaultValue = "python") @Nullable String language,
+    @Schema(description = "The program's source.") @Nullable String code,
+    @Nullable Bytes codeBase64,
+    @Schema(description = "An argument list to run in place of code.")
+        @Nullable List<String> command,
+    @Schema(defaultValue = "base") @Nullable String template,
+    @Nullable List<String> args,
+    @Nullable String stdin,
+    @Nullable Bytes stdinBase64,
+    @Schema(description = "Keeps stdin open for POST /v1/runs/{id}/stdin.")
+        @Nullable Boolean stdinOpen,
+    @Nullable Map<String, String> env,
+    @Nullable List<InputFile> files,
+    @Schema(description = "Patterns for the files to return.") @Nullable List<String> collect,
+    @Schema(description = "Returned unchanged.") @Nullable Map<String, String> metadata,
+    @Nullable RequestedLimits limits) {
+
+  /** The most that a request may take on the wire. */
+  public static final int MAX_BYTES = 64 << 20;
+
+  /** A file for the working directory. */
+  @Schema(additionalProperties = Schema.False.class, requiredProperties = "path")
+  public record InputFile(
+      @Nullable String path,
+      @Nullable String content,
+      @Nullable Bytes contentBase64,
+      @Nullable Boolean executable) {}
+
+  /** Limits, where they differ from the operator's defaults. */
+  @Schema(additionalProperties = Schema.False.class)
+  public record RequestedLimits(
+      @Schema(description = "Wall time.") @Nullable Long timeoutMs,
+      @Schema(description = "User plus system time, over all the program's processes.")
+          @Nullable Long cpuMs,
+      @Schema(description = "Includes its files.") @Nullable Long memoryMib,
+      @Schema(description = "100 is one core.") @Nullable Long cpuPercent,
+      @Schema(description = "Shared by the working directory, /tmp and /dev/shm.")
+          @Nullable Long tmpMib,
+      @Schema(description = "Processes and threads.") @Nullable Long processes,
+      @Schema(description = "For each stream. The excess is dropped.") @Nullable Long outputBytes) {
+
+    @Nullable Long of(Limit limit) {
+      return switch (limit) {
+        case TIMEOUT_MS -> timeoutMs;
+        case CPU_MS -> cpuMs;
+        case MEMORY_MIB -> memoryMib;
+        case CPU_PERCENT -> cpuPercent;
+        case TMP_MIB -> tmpMib;
+        case PROCESSES -> processes;
+        case OUTPUT_BYTES -> outputBytes;
+      };
+    }
+  }
+}

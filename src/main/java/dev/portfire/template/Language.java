@@ -1,0 +1,53 @@
+package dev.portfire.template;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.portfire.model.Bytes;
+import dev.portfire.model.Word;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+
+/** How source becomes a command. */
+public enum Language implements Word {
+  PYTHON("python3", "main.py"),
+  BASH("bash", "main.sh");
+
+  private final String interpreter;
+  private final String fileName;
+
+  Language(String interpreter, String fileName) {
+    this.interpreter = interpreter;
+    this.fileName = fileName;
+  }
+
+  /** The program's file in the working directory. */
+  public String fileName() {
+    return fileName;
+  }
+
+  public List<String> command() {
+    return List.of(interpreter, fileName);
+  }
+
+  /** Source as an editor saved it, in a form that this language's interpreter reads. */
+  public Bytes tidy(Bytes saved) {
+    byte[] source = saved.array();
+    String start = new String(source, 0, Math.min(2, source.length), ISO_8859_1);
+    if (start.equals("\u00ff\u00fe") || start.equals("\u00fe\u00ff")) {
+      source = new String(source, StandardCharsets.UTF_16).getBytes(UTF_8);
+    }
+    return Bytes.wrap(
+        switch (this) {
+          case PYTHON -> source;
+          case BASH -> withUnixLines(source);
+        });
+  }
+
+  /** The first line decides, so that a Unix script keeps whatever data it carries. */
+  private static byte[] withUnixLines(byte[] source) {
+    String text = new String(source, ISO_8859_1).replaceFirst("^\u00ef\u00bb\u00bf", "");
+    boolean windows = text.startsWith("\r\n", text.indexOf('\n') - 1);
+    return (windows ? text.replace("\r\n", "\n") : text).getBytes(ISO_8859_1);
+  }
+}
