@@ -25,10 +25,22 @@ static void set(const char *controller, const char *id, const char *key, const c
     must(write_file(path, value), "write", path);
 }
 
+static bool hand_down_controllers(void)
+{
+    const char *control = text("%s/cgroup.subtree_control", host.cgroup_parent);
+    return write_file(control, "+cpu +memory +pids") == 0;
+}
+
 enum cgroups cgroups_offered(void)
 {
-    if (write_file(text("%s/cgroup.subtree_control", host.cgroup_parent), "+cpu +memory +pids") == 0)
-        return CGROUPS_V2;
+    if (hand_down_controllers()) {
+        if (strcmp(host.cgroup_parent, CGROUP_ROOT) != 0)
+            return CGROUPS_V2;
+        /* systemd takes controllers from the root's children, unless one hands them down too. */
+        host.cgroup_parent = CGROUP_ROOT "/portfire";
+        mkdir(host.cgroup_parent, 0755);
+        return hand_down_controllers() ? CGROUPS_V2 : NO_CGROUPS;
+    }
     for (size_t i = 0; i < COUNT(controllers); i++)
         if (access(text("%s/%s/tasks", host.cgroup_parent, controllers[i]), W_OK) < 0)
             return NO_CGROUPS;

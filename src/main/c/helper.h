@@ -13,6 +13,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define CGROUP_ROOT "/sys/fs/cgroup"
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 enum { MAX_ID = 32, MAX_FILES = 8, MAX_FIELDS = 128 };

@@ -15,7 +15,7 @@
 
 #include "helper.h"
 
-struct host host = {.cgroup_parent = "/sys/fs/cgroup"};
+struct host host = {.cgroup_parent = CGROUP_ROOT};
 
 static const char *socket_path, *jails;
 static bool exit_with_stdin;

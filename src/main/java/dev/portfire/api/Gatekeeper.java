@@ -8,16 +8,20 @@ import dev.portfire.run.Json;
 import dev.portfire.run.RunRequest;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Keys;
+import io.netty.channel.ChannelOption;
+import io.netty.handler.timeout.IdleStateHandler;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.http.HttpVersion;
+import io.vertx.core.net.impl.ConnectionBase;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import java.util.Locale;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 
 /** Sees every request first, REST and gRPC alike, before any of its body is read. */
 @Singleton
@@ -34,6 +38,8 @@ final class Gatekeeper {
 
   /** How long a refused client may go on sending. Many read no reply until they are done. */
   private static final long LINGER_MS = 10_000;
+
+  private static final long TRUSTED_IDLE_HOURS = 26;
 
   private final Keys keys;
 
@@ -52,6 +58,7 @@ final class Gatekeeper {
         context.put(
             Caller.class.getName(),
             keys.authenticate(request.getHeader("Authorization"), request.getHeader("X-API-Key")));
+        trust(request);
       }
       String length = request.getHeader("Content-Length");
       if (length != null && !isGrpc(request) && Long.parseLong(length) > RunRequest.MAX_BYTES) {
@@ -62,6 +69,20 @@ final class Gatekeeper {
       return;
     }
     context.next();
+  }
+
+  /** A silent run holds its connection for as long as its own deadline allows. */
+  private static void trust(HttpServerRequest request) {
+    io.netty.channel.Channel channel = ((ConnectionBase) request.connection()).channel();
+    if (!channel.config().getOption(ChannelOption.SO_KEEPALIVE)) {
+      channel.config().setOption(ChannelOption.SO_KEEPALIVE, true);
+      channel
+          .pipeline()
+          .replace(
+              IdleStateHandler.class,
+              "idle",
+              new IdleStateHandler(0, 0, TRUSTED_IDLE_HOURS, TimeUnit.HOURS));
+    }
   }
 
   static Caller caller(RoutingContext context) {

@@ -27,7 +27,7 @@ final class LocalService implements Service {
   /** Our own lines only: without Quarkus, its libraries complain of its absence. */
   private static void logToStderr() {
     System.setProperty("java.util.logging.SimpleFormatter.format", "portfire: %5$s%6$s%n");
-    Logger.getLogger("").setLevel(Level.SEVERE);
+    Logger.getLogger("").setLevel(Level.OFF);
     OURS.setLevel(Level.INFO);
   }
 

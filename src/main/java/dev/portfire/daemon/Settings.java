@@ -24,12 +24,13 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.logging.Logger;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** The settings' values. A system property wins over its variable; an empty value is no value. */
 public final class Settings {
+  private static final String PREFIX = "PORTFIRE_";
+
   private final Map<String, String> environment;
   private final Map<String, String> values = new HashMap<>();
 
@@ -46,7 +47,7 @@ public final class Settings {
   }
 
   private void take(String variable, String value) {
-    if (variable.startsWith("PORTFIRE_") && !value.isBlank()) {
+    if (variable.startsWith(PREFIX) && !value.isBlank()) {
       values.put(variable, value.strip());
     }
   }
@@ -207,21 +208,26 @@ public final class Settings {
   /** A misspelt setting stops the start. A name like none of ours may be another program's. */
   void checkNames() {
     List<String> known = Setting.allKeys().stream().map(Setting::variableOf).toList();
-    for (String name : new TreeSet<>(values.keySet())) {
+    for (String name :
+        values.keySet().stream().filter(name -> !known.contains(name)).sorted().toList()) {
+      List<String> relatives =
+          known.stream().filter(other -> firstWord(other).equals(firstWord(name))).toList();
       String nearest =
-          Collections.min(known, Comparator.comparing(candidate -> distance(name, candidate)));
+          Collections.min(
+              relatives.isEmpty() ? known : relatives,
+              Comparator.comparing(candidate -> distance(name, candidate)));
       int typos = distance(name, nearest);
-      if (typos > 0
-          && (typos <= (nearest.length() - "PORTFIRE_".length()) / 3
-              || name.startsWith("PORTFIRE_LIMITS_"))) {
+      if (typos <= (nearest.length() - PREFIX.length()) / 3 || !relatives.isEmpty()) {
         throw new SetupException(
             Text.quote(name) + " is not a setting. Did you mean " + nearest + "?");
       }
-      if (typos > 0) {
-        Logger.getLogger(Settings.class.getName())
-            .warning(Text.quote(name) + " is not a setting, and is ignored");
-      }
+      Logger.getLogger(Settings.class.getName())
+          .warning(Text.quote(name) + " is not a setting, and is ignored");
     }
+  }
+
+  private static String firstWord(String variable) {
+    return variable.split("_", 3)[1];
   }
 
   private static int distance(String one, String other) {

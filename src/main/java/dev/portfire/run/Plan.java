@@ -12,7 +12,6 @@ import dev.portfire.model.Text;
 import dev.portfire.sandbox.Globs;
 import dev.portfire.sandbox.Program;
 import dev.portfire.sandbox.RelativePaths;
-import dev.portfire.template.Catalogue;
 import dev.portfire.template.Language;
 import dev.portfire.template.Template;
 import dev.portfire.tenant.LimitPolicy;
@@ -45,8 +44,7 @@ record Plan(
   private static final int MAX_COMMAND_LINE_BYTES = 512 << 10;
   private static final int MAX_METADATA_BYTES = 64 << 10;
 
-  static Plan of(RunRequest request, Catalogue catalogue, LimitPolicy policy) {
-    Template template = catalogue.named(requireNonNullElse(request.template(), "base"));
+  static Plan of(RunRequest request, Template template, LimitPolicy policy) {
     RunRequest.RequestedLimits asked = request.limits();
     Limits limits = policy.resolve(limit -> asked == null ? null : asked.of(limit));
     var program =

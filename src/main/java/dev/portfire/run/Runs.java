@@ -1,5 +1,7 @@
 package dev.portfire.run;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
@@ -57,7 +59,8 @@ public final class Runs implements Closeable {
       Caller caller, RunRequest request, @Nullable String idempotencyKey, Closeable memory) {
     try (var queued = new Undo()) {
       queued.own(memory);
-      Plan plan = Plan.of(request, catalogue, policy);
+      Plan plan =
+          Plan.of(request, catalogue.named(requireNonNullElse(request.template(), "base")), policy);
       return idempotencyKey == null
           ? start(caller, plan, queued)
           : replays.findOrStart(

@@ -1,0 +1,59 @@
+package dev.portfire;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  private static final List<String> TOP_DOWN =
+      Stream.of(
+              "cli",
+              "daemon",
+              "api",
+              "run",
+              "sandbox",
+              "pool",
+              "template",
+              "channel",
+              "vmm",
+              "tenant",
+              "model")
+          .map(name -> "dev.portfire." + name + "..")
+          .toList();
+
+  private static final JavaClasses PRODUCT =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("dev.portfire");
+
+  @Test
+  void eachPackageImportsOnlyThoseBelowIt() {
+    classes().should().resideInAnyPackage(TOP_DOWN.toArray(String[]::new)).check(PRODUCT);
+    for (int layer = 1; layer < TOP_DOWN.size(); layer++) {
+      noClasses()
+          .that()
+          .resideInAPackage(TOP_DOWN.get(layer))
+          .should()
+          .dependOnClassesThat()
+          .resideInAnyPackage(TOP_DOWN.subList(0, layer).toArray(String[]::new))
+          .check(PRODUCT);
+    }
+  }
+
+  @Test
+  void theCoreIsPlainJava() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages("dev.portfire.daemon..", "dev.portfire.api..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("io.quarkus..", "jakarta..", "io.grpc..")
+        .check(PRODUCT);
+  }
+}

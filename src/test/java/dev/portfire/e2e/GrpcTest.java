@@ -1,0 +1,206 @@
+package dev.portfire.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnknownFieldSet;
+import dev.portfire.api.v1.GetPoolRequest;
+import dev.portfire.api.v1.InputFile;
+import dev.portfire.api.v1.PoolGrpc;
+import dev.portfire.api.v1.RequestedLimits;
+import dev.portfire.api.v1.RunEvent;
+import dev.portfire.api.v1.RunInput;
+import dev.portfire.api.v1.RunRequest;
+import dev.portfire.api.v1.RunResult;
+import dev.portfire.api.v1.RunsGrpc;
+import grpc.health.v1.HealthGrpc;
+import grpc.health.v1.HealthOuterClass;
+import io.grpc.Channel;
+import io.grpc.ClientInterceptors;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import io.grpc.netty.NettyChannelBuilder;
+import io.grpc.stub.MetadataUtils;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Assertions;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.function.Executable;
+
+@Tag("vm")
+@Timeout(600)
+class GrpcTest extends SharedServer {
+  private final ManagedChannel anonymous =
+      NettyChannelBuilder.forAddress(
+              new InetSocketAddress(
+                  InetAddress.getLoopbackAddress(), URI.create(api.url()).getPort()))
+          .usePlaintext()
+          .maxInboundMessageSize(64 << 20)
+          .build();
+  private final Channel channel = withKey(api.key());
+  private final RunsGrpc.RunsBlockingStub runs = RunsGrpc.newBlockingStub(channel);
+
+  private Channel withKey(String key) {
+    var headers = new Metadata();
+    headers.put(name("authorization"), "Bearer " + key);
+    return ClientInterceptors.intercept(
+        anonymous, MetadataUtils.newAttachHeadersInterceptor(headers));
+  }
+
+  private static Metadata.Key<String> name(String name) {
+    return Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER);
+  }
+
+  private static RunRequest.Builder python(String code) {
+    return RunRequest.newBuilder()
+        .setCode(code)
+        .setLimits(RequestedLimits.newBuilder().setTimeoutMs(3_000_000));
+  }
+
+  private static String refusal(Executable call) {
+    Throwable failure = Assertions.assertThrows(Exception.class, call);
+    Status status = Status.fromThrowable(failure);
+    return status.getCode()
+        + " "
+        + Status.trailersFromThrowable(failure).get(name("portfire-code"))
+        + " "
+        + status.getDescription();
+  }
+
+  @AfterEach
+  void hangUp() {
+    anonymous.shutdownNow();
+  }
+
+  @Test
+  void unary() {
+    RunResult result =
+        runs.run(
+            python(
+                    "import os, sys; print(os.environ['A'], input(), sys.argv[1]); os.write(2,"
+                        + " b'\\xff'); sys.exit(0)")
+                .putEnv("A", "é")
+                .setStdin("b")
+                .addArgs("c")
+                .putMetadata("k", "v")
+                .addCollect("f")
+                .addFiles(
+                    InputFile.newBuilder()
+                        .setPath("f")
+                        .setContentBase64(ByteString.fromHex("00ff")))
+                .build());
+    assertThat(result.getStdout()).isEqualTo("é b c\n");
+    assertThat(result.getStderrBase64()).isEqualTo(ByteString.fromHex("ff"));
+    assertThat(List.of(result.hasExitCode(), result.hasSignal())).containsExactly(true, false);
+    assertThat(result.getFiles(0).getContentBase64()).isEqualTo(ByteString.fromHex("00ff"));
+    assertThat(result.getMetadataMap()).isEqualTo(Map.of("k", "v"));
+    assertThat(
+            PoolGrpc.newBlockingStub(channel)
+                .getPool(GetPoolRequest.getDefaultInstance())
+                .getIsolation())
+        .isEqualTo(Host.ISOLATION);
+  }
+
+  @Test
+  void streamedOutput() {
+    List<RunEvent> events = new ArrayList<>();
+    runs.stream(python("print('x' * 1_000_000)").build()).forEachRemaining(events::add);
+    assertThat(events.removeLast().getResult().getStatus()).isEqualTo("exited");
+    assertThat(events.stream().mapToInt(event -> event.getDataBase64().size()).sum())
+        .isEqualTo(1_000_001);
+  }
+
+  @Test
+  void bothDirections() throws Exception {
+    var call = RunsGrpc.newBlockingV2Stub(channel).interact();
+    call.write(
+        RunInput.newBuilder()
+            .setRequest(
+                python("import os\nwhile data := os.read(0, 99): os.write(1, data.upper())"))
+            .build());
+    for (String word : List.of("one", "two")) {
+      call.write(RunInput.newBuilder().setStdinBase64(ByteString.copyFromUtf8(word)).build());
+      assertThat(call.read().getDataBase64().toStringUtf8())
+          .isEqualTo(word.toUpperCase(Locale.ROOT));
+    }
+    call.halfClose();
+    assertThat(call.read().getResult().getStdout()).isEqualTo("ONETWO");
+    assertThat(call.read()).isNull();
+  }
+
+  @Test
+  void aRunEndsThoughItsClientNeverClosesStdin() throws Exception {
+    var call = RunsGrpc.newBlockingV2Stub(channel).interact();
+    call.write(RunInput.newBuilder().setRequest(python("exit(4)")).build());
+    assertThat(call.read().getResult().getExitCode()).isEqualTo(4);
+    assertThat(call.read()).isNull();
+  }
+
+  @Test
+  void cancellingTheCallCancelsTheRun() throws Exception {
+    var call =
+        RunsGrpc.newBlockingV2Stub(channel).stream(
+            python("print(flush=True)\nwhile True: pass").build());
+    assertThat(call.read().getType()).isEqualTo("stdout");
+    call.cancel("enough", null);
+    Host.eventually().until(() -> api.count("running") == 0);
+  }
+
+  @Test
+  void soDoesLosingTheConnection() {
+    assertThat(runs.stream(python("print(flush=True)\nwhile True: pass").build()).next().getType())
+        .isEqualTo("stdout");
+    anonymous.shutdownNow();
+    Host.eventually().until(() -> api.count("running") == 0);
+  }
+
+  @Test
+  void everyCallNeedsAKey() {
+    var check = HealthOuterClass.HealthCheckRequest.getDefaultInstance();
+    assertThat(HealthGrpc.newBlockingStub(channel).check(check).getStatus()).hasToString("SERVING");
+    for (Channel stranger : List.of(anonymous, withKey("e2b_" + "0".repeat(40)))) {
+      assertThat(refusal(() -> RunsGrpc.newBlockingStub(stranger).run(python("").build())))
+          .startsWith("UNAUTHENTICATED unauthenticated");
+      assertThat(
+              refusal(
+                  () ->
+                      PoolGrpc.newBlockingStub(stranger)
+                          .getPool(GetPoolRequest.getDefaultInstance())))
+          .startsWith("UNAUTHENTICATED");
+      assertThat(refusal(() -> HealthGrpc.newBlockingStub(stranger).check(check)))
+          .startsWith("UNAUTHENTICATED");
+    }
+  }
+
+  @Test
+  void refusalsAreThoseOfRest() {
+    assertThat(refusal(() -> runs.run(python("").addCollect("../é").build())))
+        .startsWith("INVALID_ARGUMENT invalid_request collect[0]: \"../é\"");
+    var unknown =
+        UnknownFieldSet.newBuilder()
+            .addField(99, UnknownFieldSet.Field.newBuilder().addVarint(1).build())
+            .build();
+    assertThat(refusal(() -> runs.run(python("").setUnknownFields(unknown).build())))
+        .startsWith("INVALID_ARGUMENT unknown_field")
+        .contains("99");
+    assertThat(
+            refusal(
+                () ->
+                    runs.run(
+                        python("")
+                            .addAllFiles(
+                                Collections.nCopies(300_000, InputFile.getDefaultInstance()))
+                            .build())))
+        .startsWith("RESOURCE_EXHAUSTED request_too_large files");
+  }
+}

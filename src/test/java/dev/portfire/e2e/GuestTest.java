@@ -1,0 +1,147 @@
+package dev.portfire.e2e;
+
+import static dev.portfire.e2e.Api.bash;
+import static dev.portfire.e2e.Api.python;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@Tag("vm")
+class GuestTest extends SharedServer {
+  @Test
+  void theProgramIsUnprivileged() {
+    assertThat(api.output(python("print(open('/proc/self/status').read())")))
+        .contains(
+            "Uid:\t1000\t1000\t1000\t1000",
+            "Gid:\t1000\t1000\t1000\t1000",
+            "NoNewPrivs:\t1",
+            "CapEff:\t0000000000000000",
+            "CapPrm:\t0000000000000000");
+  }
+
+  @Test
+  void theRootIsReadOnly() {
+    assertThat(
+            api.output(
+                python(
+                    """
+                    import errno
+                    for path in '/x', '/usr/lib/x', '/dev/vda', '/dev/mem', '/proc/sys/kernel/hostname':
+                        try: open(path, 'w')
+                        except OSError as e: print(errno.errorcode[e.errno])
+                    """)))
+        .isEqualTo("EROFS\nEROFS\nEACCES\nEACCES\nEACCES\n");
+  }
+
+  @Test
+  void thereIsNoNetworkCard() {
+    assertThat(
+            api.output(
+                python(
+                    "import os; print(os.listdir('/sys/class/net'),"
+                        + " len(open('/proc/net/route').readlines()))")))
+        .isEqualTo("['lo'] 1\n");
+  }
+
+  @Test
+  void nothingOfTheHostShows() {
+    String seen =
+        api.output(
+            bash("env; ls -a / /home /var/tmp /tmp; ps -eo args; cat /proc/mounts /proc/cmdline"));
+    assertThat(seen)
+        .contains("main.sh", "erofs")
+        .doesNotContain("hunter2", "PORTFIRE", "portfire-test", "java", "python", api.key());
+  }
+
+  @Test
+  void theAgentsChannelIsOutOfReach() {
+    assertThat(
+            api.output(
+                python(
+                    """
+                    import glob, os
+                    print(sorted(os.listdir('/proc/self/fd')))
+                    print([path for path in glob.glob('/dev/vport*') + ['/proc/1/mem', '/proc/1/fd'] if os.access(path, os.R_OK)])
+                    """)))
+        .isEqualTo("['0', '1', '2', '3']\n[]\n");
+  }
+
+  @Test
+  void itIsAnOrdinaryLinux() {
+    assertThat(
+            api.output(
+                bash(
+                    """
+                    hostname; whoami; echo ~; pwd; locale charmap; x=é; echo ${#x}
+                    echo a >/dev/stdout; cat <(echo b) /dev/null; head -c 3 /dev/urandom | wc -c; getent hosts portfire >/dev/null && echo c | awk '{print}'
+                    """)))
+        .isEqualTo("portfire\nuser\n/home/user\n/home/user\nUTF-8\n1\na\nb\n3\nc\n");
+  }
+
+  @Test
+  void theStandardLibraryIsWhole() {
+    assertThat(
+            api.output(
+                python(
+                    "import ssl, sqlite3, lzma, bz2, zoneinfo, os; os.openpty();"
+                        + " print(zoneinfo.ZoneInfo('Asia/Tokyo'))")))
+        .isEqualTo("Asia/Tokyo\n");
+  }
+
+  @Test
+  void multiprocessingHasSharedMemory() {
+    assertThat(
+            api.output(
+                python(
+                    "import multiprocessing; print(multiprocessing.Pool(2).map(abs, [-1, -2]))")))
+        .isEqualTo("[1, 2]\n");
+  }
+
+  @Test
+  void theLoopbackWorks() {
+    assertThat(
+            api.output(
+                python(
+                    """
+                    import socket
+                    server = socket.create_server(('127.0.0.1', 0))
+                    socket.create_connection(server.getsockname()).sendall(b'hi')
+                    print(server.accept()[0].recv(2))
+                    """)))
+        .isEqualTo("b'hi'\n");
+  }
+
+  @Test
+  void clonesDrawDifferentNumbers() {
+    List<String> draws =
+        IntStream.range(0, 20)
+            .mapToObj(
+                _ ->
+                    api.output(
+                        python(
+                            "import os, random; print(random.random());"
+                                + " print(os.urandom(8).hex())")))
+            .flatMap(String::lines)
+            .toList();
+    assertThat(draws).hasSize(40).doesNotHaveDuplicates();
+  }
+
+  @Test
+  void noRunSeesAnother() {
+    for (int run = 0; run < 4; run++) {
+      assertThat(
+              api.output(
+                  python(
+                      """
+                      import os
+                      for directory in '.', '/tmp', '/var/tmp', '/dev/shm':
+                          print(*os.listdir(directory))
+                          open(directory + '/mark', 'w').close()
+                      """)))
+          .isEqualTo("main.py\n\n\n\n");
+    }
+  }
+}

@@ -1,0 +1,49 @@
+package dev.portfire.e2e;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.Map;
+
+/** The machine that daemons run on: this one, or the lab host. */
+final class Host {
+  static final boolean IS_LAB = System.getenv("LAB_SHELL") != null;
+  static final String ISOLATION = IS_LAB ? "microvm" : "emulated";
+
+  /** The longest that a test waits for anything. It is no measure of speed. */
+  static final Duration PATIENCE = Duration.ofMinutes(IS_LAB ? 10 : 3);
+
+  private Host() {}
+
+  static String variable(String name) {
+    return requireNonNull(System.getenv(name), name + " is not set: run tests on VMs with ./test");
+  }
+
+  static String app() {
+    return variable(IS_LAB ? "LAB_APP" : "TEST_APP");
+  }
+
+  static String launcher() {
+    return IS_LAB ? app() + "/portfire" : variable("TEST_LAUNCHER");
+  }
+
+  /** Runs a script there, which must succeed. In the lab it runs as root. */
+  static String sh(String script) {
+    String strict = "set -eu; shopt -s nullglob; " + script;
+    return (IS_LAB
+            ? Shell.run(Map.of(), "", variable("LAB_SHELL"), strict)
+            : Shell.run(Map.of(), "", "bash", "-c", strict))
+        .succeeded();
+  }
+
+  static boolean isAlive(String pid) {
+    return sh("grep -s ^State: /proc/" + pid + "/status || true").matches("State:\\s+[^ZX].*");
+  }
+
+  static org.awaitility.core.ConditionFactory eventually() {
+    return org.awaitility.Awaitility.await()
+        .atMost(PATIENCE)
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(IS_LAB ? 1000 : 100));
+  }
+}

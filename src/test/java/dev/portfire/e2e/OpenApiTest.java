@@ -1,0 +1,101 @@
+package dev.portfire.e2e;
+
+import static dev.portfire.e2e.Api.bash;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.networknt.schema.SchemaRegistry;
+import com.networknt.schema.SpecificationVersion;
+import dev.portfire.api.v1.Portfire;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Real requests and replies against the served document. */
+@Tag("emulated")
+class OpenApiTest extends SharedServer {
+  private static final String RUN = "/paths/~1v1~1runs/post";
+
+  private final JsonNode document =
+      Api.parse(Api.send(api.anonymous("/q/openapi?format=json")).body());
+
+  private List<String> faults(String place, String mediaType, JsonNode value) {
+    ObjectNode schema =
+        document
+            .requiredAt(place + "/content/" + mediaType.replace("/", "~1") + "/schema")
+            .deepCopy();
+    schema.set("components", document.get("components"));
+    return SchemaRegistry.withDefaultDialect(SpecificationVersion.DRAFT_2020_12)
+        .getSchema(schema)
+        .validate(value)
+        .stream()
+        .map(Object::toString)
+        .toList();
+  }
+
+  @Test
+  void requestsAndResults() {
+    Api.Request request =
+        bash("mkfifo f; printf '\\xff' | tee a; kill $$")
+            .file("b", "")
+            .collect("*")
+            .limit("output_bytes", 9)
+            .with("stdin_base64", "AA==");
+    request.json().withObject("/limits").putNull("cpu_ms");
+    assertThat(faults(RUN + "/requestBody", "application/json", request.json())).isEmpty();
+    for (Result result :
+        List.of(
+            api.run(request).ended("signalled"),
+            api.run(bash("yes | head -n 9").limit("output_bytes", 1)).exited(0))) {
+      assertThat(faults(RUN + "/responses/200", "application/json", result.json())).isEmpty();
+      assertThat(
+              document.at("/components/schemas/RunResult/properties").properties().stream()
+                  .map(Map.Entry::getKey))
+          .containsAll(result.json().properties().stream().map(Map.Entry::getKey).toList());
+    }
+  }
+
+  @Test
+  void eventsProblemsAndThePool() throws IOException {
+    try (Api.Events run = api.stream(bash("echo a"))) {
+      assertThat(faults(RUN + "/responses/200", "application/x-ndjson", run.next())).isEmpty();
+      assertThat(faults(RUN + "/responses/200", "application/x-ndjson", run.last())).isEmpty();
+    }
+    assertThat(
+            faults(
+                RUN + "/responses/default",
+                "application/problem+json",
+                Api.problem(Api.send(api.posting("{}")), 400, "invalid_request")))
+        .isEmpty();
+    assertThat(faults("/paths/~1v1~1pool/get/responses/200", "application/json", api.pool()))
+        .isEmpty();
+  }
+
+  @Test
+  void theDocumentRejectsWhatIsWrong() {
+    assertThat(faults(RUN + "/requestBody", "application/json", bash("").with("extra", 1).json()))
+        .hasSize(1);
+    ObjectNode result = (ObjectNode) api.run(bash("")).json();
+    assertThat(
+            faults(
+                RUN + "/responses/200",
+                "application/json",
+                result.put("exit_code", "0").without("status")))
+        .hasSize(2);
+  }
+
+  @Test
+  void grpcHasTheSameOperations() {
+    List<String> methods =
+        Portfire.getDescriptor().getServices().stream()
+            .flatMap(service -> service.getMethods().stream())
+            .filter(method -> !method.isServerStreaming())
+            .map(method -> method.getName())
+            .toList();
+    assertThat(document.get("paths").findValuesAsText("operationId"))
+        .containsExactlyInAnyOrderElementsOf(methods);
+  }
+}

@@ -1,0 +1,115 @@
+package dev.portfire.e2e;
+
+import static dev.portfire.e2e.Api.python;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@Tag("vm")
+class PoolTest {
+  private static Server server;
+
+  /** From nothing, in a home whose sockets' paths are far over 108 bytes. */
+  @BeforeAll
+  static void start() {
+    server = new Server(Server.Rights.ROOT_HELPER, "h".repeat(120));
+    server.set("POOL_SIZE", "2").start().awaitReady();
+  }
+
+  @AfterAll
+  static void stop() {
+    server.close();
+  }
+
+  @BeforeEach
+  void settle() {
+    server.awaitIdle();
+  }
+
+  @Test
+  void theFirstStartWritesAPrivateKey() {
+    assertThat(server.home).hasSize(150);
+    assertThat(Host.sh("stat -c %a " + server.home + "/admin.key")).isEqualTo("600");
+    assertThat(server.api.key()).matches("e2b_[0-9a-f]{40}");
+    assertThat(server.log()).doesNotContain(server.api.key());
+  }
+
+  @Test
+  void aUsedVmIsDestroyedAndReplaced() {
+    List<Server.Vmm> before = new ArrayList<>(server.vms());
+    assertThat(server.api.run(python("pass")).exited(0).text("start")).isEqualTo("warm");
+    server.awaitIdle();
+    before.removeAll(server.vms());
+    assertThat(before).hasSize(1);
+    assertThat(server.remainsOf(before)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"KILL", "STOP"})
+  void vmsThatDieOrHangWhileWaitingAreReplaced(String signal) {
+    List<Server.Vmm> victims = server.vms().subList(0, signal.equals("KILL") ? 2 : 1);
+    victims.forEach(vm -> Host.sh("kill -" + signal + " " + vm.pid()));
+    Host.eventually().until(() -> server.remainsOf(victims).isEmpty());
+    server.awaitIdle();
+    assertThat(server.api.run(python("pass")).exited(0).text("start")).isEqualTo("warm");
+  }
+
+  @Test
+  void aRunRightAfterTheirDeathStillWorks() {
+    Host.sh(
+        "kill -KILL "
+            + server.vms().stream().map(Server.Vmm::pid).collect(joining(" "))
+            + "; sleep 0.3");
+    assertThat(server.api.output(python("print(1)"))).isEqualTo("1\n");
+  }
+
+  @Test
+  void theClockIsRightAfterAMinuteInThePool() throws InterruptedException {
+    Thread.sleep(Duration.ofMinutes(1));
+    double before = Double.parseDouble(Host.sh("date +%s.%N"));
+    Result result = server.api.run(python("import time; print(time.time())")).exited(0);
+    assertThat(Double.parseDouble(result.stdout()))
+        .isBetween(before - 1, Double.parseDouble(Host.sh("date +%s.%N")) + 1);
+    assertThat(result.text("start")).isEqualTo("warm");
+  }
+
+  @Test
+  void clonesMapTheSameMemoryPrivately() {
+    List<String> mappings =
+        server.vms().stream()
+            .map(
+                vm ->
+                    Host.sh(
+                        "grep -E '/memory$|portfire-snapshot' /proc/"
+                            + vm.pid()
+                            + "/maps | head -n 1 | tr -s ' ' | cut -d' ' -f2,4,5"))
+            .toList();
+    assertThat(mappings)
+        .hasSize(2)
+        .containsOnly(mappings.getFirst())
+        .allMatch(mapping -> mapping.startsWith("rw-p"));
+  }
+
+  @Test
+  void aBurstIsAnsweredWithEachRunsOwnResult() {
+    List<CompletableFuture<HttpResponse<String>>> calls =
+        IntStream.range(0, 12)
+            .mapToObj(i -> Api.sendLater(server.api.posting(python("print(" + i + ")"))))
+            .toList();
+    assertThat(calls.stream().map(call -> Result.of(call.join()).exited(0).stdout().strip()))
+        .containsExactlyElementsOf(IntStream.range(0, 12).mapToObj(Integer::toString).toList());
+  }
+}

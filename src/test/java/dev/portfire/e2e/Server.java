@@ -1,0 +1,218 @@
+package dev.portfire.e2e;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.Closeable;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A real daemon in a home of its own. In the lab it runs as nobody, beside a root helper. Closing
+ * it fails the test if it leaves anything behind.
+ */
+final class Server implements Closeable {
+  private static final int LAB_FIRST_PORT = 7411;
+  private static final Deque<Integer> LAB_SLOTS = new ArrayDeque<>(List.of(0, 1, 2, 3));
+  private static final String NOBODY = "setpriv --reuid=65534 --regid=65534 ";
+  private static Server shared;
+
+  /** Whom the daemon runs as in the lab. */
+  enum Rights {
+    ROOT_HELPER,
+    ROOT,
+    NONE
+  }
+
+  final String directory =
+      Host.sh("d=$(mktemp -d /var/tmp/portfire-test.XXXXXX); chmod 755 $d; echo $d");
+  final String home;
+  private final Map<String, String> settings = new HashMap<>();
+  private final int slot = LAB_SLOTS.remove();
+  private final Rights rights;
+  private String helper = "";
+  private String pid = "";
+  Api api;
+
+  /** The daemon with default settings that most tests share. */
+  static synchronized Server shared() {
+    if (shared == null) {
+      shared = new Server(Rights.ROOT_HELPER, "home");
+      Runtime.getRuntime().addShutdownHook(new Thread(shared::close));
+      shared.set("POOL_SIZE", "2").start().awaitReady();
+    }
+    return shared;
+  }
+
+  /** Not started yet. It has a copy of the shared daemon's snapshots, which saves a boot. */
+  static Server seeded() {
+    return seeded(Rights.ROOT_HELPER);
+  }
+
+  static Server seeded(Rights rights) {
+    String source = shared().home;
+    var server = new Server(rights, "home");
+    Host.sh("cp -a --sparse=always " + source + "/snapshots " + server.home);
+    return server;
+  }
+
+  Server(Rights rights, String homeName) {
+    this.rights = rights;
+    home = directory + "/" + homeName;
+    Host.sh(
+        "mkdir "
+            + home
+            + (Host.IS_LAB && rights != Rights.ROOT ? "; chown 65534:65534 " + home : ""));
+    set("HOME", home).set("POOL_SIZE", "0").set("PATIENCE", Host.IS_LAB ? "5" : "2");
+    if (Host.IS_LAB) {
+      set("FIRECRACKER_PATH", Host.app())
+          .set("ISOLATION_ENABLED", rights == Rights.NONE ? "microvm-unjailed" : "microvm");
+    }
+    if (Host.IS_LAB && rights == Rights.ROOT_HELPER) {
+      set("HELPER_SOCKET", directory + "/helper.sock");
+      helper =
+          background(
+              "%1$s/portfire-helper --socket %2$s/helper.sock --jails %2$s/jails --caller 65534 --firecracker %1$s/firecracker --jailer %1$s/jailer"
+                  .formatted(Host.app(), directory),
+              "helper.log");
+    }
+  }
+
+  Server set(String name, String value) {
+    settings.put("PORTFIRE_" + name, value);
+    return this;
+  }
+
+  private String background(String command, String log) {
+    return Host.sh(
+        "cd "
+            + directory
+            + "; : >"
+            + log
+            + "; setsid "
+            + command
+            + " >"
+            + log
+            + " 2>&1 </dev/null & echo $!");
+  }
+
+  Server start() {
+    String user =
+        !Host.IS_LAB
+            ? ""
+            : switch (rights) {
+              case ROOT_HELPER -> NOBODY + "--clear-groups ";
+              case NONE -> NOBODY + "--groups=kvm ";
+              case ROOT -> "";
+            };
+    String variables =
+        settings.entrySet().stream()
+            .map(entry -> entry.getKey() + "=" + Shell.quote(entry.getValue()))
+            .collect(joining(" "));
+    boolean emulatedLab =
+        Host.IS_LAB && !Host.variable("LAB_PORT").equals(Integer.toString(LAB_FIRST_PORT));
+    pid =
+        background(
+            user
+                + "env HOST_SECRET=hunter2 "
+                + variables
+                + " "
+                + Shell.quote(Host.launcher())
+                + " serve --listen "
+                + (emulatedLab ? "0.0.0.0:" : "127.0.0.1:")
+                + (Host.IS_LAB ? LAB_FIRST_PORT + slot : 0),
+            "daemon.log");
+    Host.eventually().until(() -> log().contains("listening on") || !Host.isAlive(pid));
+    assertThat(log()).contains("listening on");
+    api =
+        new Api(
+            Host.IS_LAB
+                ? "http://127.0.0.1:" + (Integer.parseInt(Host.variable("LAB_PORT")) + slot)
+                : Host.sh("cat " + home + "/daemon.url"),
+            Host.sh("cat " + home + "/admin.key"));
+    return this;
+  }
+
+  Server awaitReady() {
+    Host.eventually().until(() -> isReady() || log().contains("cannot start a VM"));
+    assertThat(isReady()).as(this::log).isTrue();
+    awaitIdle();
+    return this;
+  }
+
+  boolean isReady() {
+    return Api.send(api.anonymous("/q/health/ready")).statusCode() == 200;
+  }
+
+  /** No run is under way, and the pool is full. */
+  void awaitIdle() {
+    Host.eventually()
+        .until(
+            () ->
+                api.count("running") == 0
+                    && api.count("warm") == api.count("size")
+                    && vms().size() == api.count("size"));
+  }
+
+  String pid() {
+    return pid;
+  }
+
+  String log() {
+    return Host.sh("cat " + directory + "/daemon.log");
+  }
+
+  long residentMib() {
+    return Long.parseLong(Host.sh("cut -d' ' -f2 /proc/" + pid + "/statm")) / 256;
+  }
+
+  /** A VM, by its manifest. The pid is empty while it is being started. */
+  record Vmm(String id, String pid) {}
+
+  List<Vmm> vms() {
+    return Host.sh(
+            "for m in "
+                + home
+                + "/vms/*; do n=${m##*/}; echo ${n%.*}:$(cat $m/pid 2>/dev/null); done")
+        .lines()
+        .map(line -> line.split(":", -1))
+        .map(parts -> new Vmm(parts[0], parts[1]))
+        .toList();
+  }
+
+  /** Whatever the host still has of these VMs: processes, manifests, jails and cgroups. */
+  String remainsOf(List<Vmm> vms) {
+    return vms.stream()
+        .map(
+            vm ->
+                (!vm.pid().isEmpty() && Host.isAlive(vm.pid()) ? "process " + vm.pid() : "")
+                    + Host.sh(
+                        "find %s /sys/fs/cgroup -maxdepth 4 -name '*%s*' 2>/dev/null || true"
+                            .formatted(directory, vm.id())))
+        .collect(joining());
+  }
+
+  void stop(String signal) {
+    if (!pid.isEmpty() && Host.isAlive(pid)) {
+      Host.sh("kill -" + signal + " " + pid);
+      Host.eventually().until(() -> !Host.isAlive(pid));
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      List<Vmm> vms = vms();
+      stop("TERM");
+      assertThat(remainsOf(vms)).isEmpty();
+      assertThat(vms()).isEmpty();
+      assertThat(pid.isEmpty() ? "" : log()).doesNotContain("SEVERE", "ERROR", "Exception");
+    } finally {
+      Host.sh((helper.isEmpty() ? "" : "kill " + helper + "; ") + "rm -rf " + directory);
+      LAB_SLOTS.add(slot);
+    }
+  }
+}

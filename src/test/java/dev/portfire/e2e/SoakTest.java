@@ -1,0 +1,31 @@
+package dev.portfire.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** That the benchmark works, and that runs leak nothing countable. Its timings are not judged. */
+@Tag("long")
+class SoakTest {
+  @Test
+  void descriptorsAndThreadsStayFlat() {
+    String report =
+        Shell.run(Map.of(), "", Host.launcher(), "bench", "--samples", "3", "--soak", "200")
+            .succeeded();
+    assertThat(report)
+        .contains("x the host's python3", "x faster than a cold boot", "ms over the API call");
+    List<MatchResult> rows =
+        Pattern.compile("(?m)^\\d+ runs +\\d+ +(\\d+) +(\\d+)$").matcher(report).results().toList();
+    assertThat(rows).hasSize(5);
+    for (int column : List.of(1, 2)) {
+      assertThat(Integer.parseInt(rows.getLast().group(column)))
+          .as(report)
+          .isLessThan(Integer.parseInt(rows.get(1).group(column)) + 10);
+    }
+  }
+}
