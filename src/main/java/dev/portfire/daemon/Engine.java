@@ -20,6 +20,11 @@ import java.nio.file.Path;
 
 /** The core, wired. It needs no Quarkus, so the CLI can run code with no daemon. */
 public final class Engine implements Closeable {
+  static {
+    // Vert.x's own resolver falls back to public DNS servers on a host that names none.
+    System.setProperty("vertx.disableDnsResolver", "true");
+  }
+
   private final Undo parts;
   private final Backend backend;
   private final Keys keys;

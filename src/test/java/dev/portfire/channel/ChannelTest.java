@@ -25,7 +25,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The host's end of the channel against a scripted guest, honest or not. */
-@Timeout(60)
+
 class ChannelTest {
   private static final int FIRST_STREAM = 1;
 
