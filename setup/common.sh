@@ -71,8 +71,9 @@ produce() (
 
 # end_children PID: all its descendants, parents first so that none starts another.
 end_children() {
-  local child
-  for child in $(cat /proc/"$1"/task/*/children 2>/dev/null); do
+  local child children
+  children=$(cat /proc/"$1"/task/*/children 2>/dev/null) || true
+  for child in $children; do
     kill -STOP "$child" 2>/dev/null || continue
     end_children "$child"
     kill -KILL "$child" 2>/dev/null || true

@@ -8,6 +8,7 @@ about running a script is imitated.
 
 # Only the C half of ctypes: the Python half would load modules that a fresh start does not have.
 import _ctypes
+import _signal  # type: ignore[import-not-found]
 import gc
 import os
 import sys
@@ -100,17 +101,16 @@ def freeze_start_up() -> None:
 def rehearse() -> bool:
     """Lets a copy of this process run a program, so that the VM has been that way before.
 
-    Returns true in the copy. It is a grandchild, so that it is not counted among our children.
+    Returns true in the copy. The kernel reaps it, so its time is not counted as our children's.
     """
-    done, running = os.pipe()
-    if (child := os.fork()) == 0:
-        if os.fork() != 0:
-            os._exit(0)
-        os.close(done)
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
+    if os.fork() == 0:
         return True
-    os.close(running)
-    read_all(done)
-    os.waitpid(child, 0)
+    try:  # noqa: SIM105 - contextlib would stay loaded
+        os.wait()
+    except ChildProcessError:
+        pass
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
     os.unlink(sys.argv[0])
     # Forking left our pages write-protected. Copying each onto itself takes those faults now.
     spans = [(start, end - start) for start, end, _ in writable_regions()]

@@ -11,7 +11,8 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Guests of the default size, started and rehearsed ahead of need.
  *
- * <p>The monitor guards the counts and the queue. No I/O is done under it.
+ * <p>The monitor guards the counts and the queue. No I/O is done under it. Its threads are never
+ * interrupted, since a thread that has been can no longer reach the helper to remove its VM.
  */
 public final class Pool implements Closeable {
   private static final Logger LOG = Logger.getLogger(Pool.class.getName());
@@ -37,7 +39,7 @@ public final class Pool implements Closeable {
   private final int size;
   private final Backoff backoff = new Backoff();
   private final Deque<Guest> warm = new ArrayDeque<>();
-  private final List<Thread> threads = new CopyOnWriteArrayList<>();
+  private final CountDownLatch closing = new CountDownLatch(1);
 
   /** Guests that will join the queue: being started, or being pinged. */
   private int expected;
@@ -46,7 +48,6 @@ public final class Pool implements Closeable {
   private boolean ready;
 
   private Consumer<Boolean> onReadiness = _ -> {};
-  private boolean closed;
 
   public Pool(Guests guests, Template template, Limits defaults, int size) {
     this.guests = guests;
@@ -76,19 +77,23 @@ public final class Pool implements Closeable {
   }
 
   private void repeat(String name, Round round) {
-    threads.add(
-        Thread.ofVirtual()
-            .name(name)
-            .start(
-                () -> {
-                  try {
-                    while (!isClosed()) {
-                      round.run();
-                    }
-                  } catch (InterruptedException closing) {
-                    // Only close() interrupts.
-                  }
-                }));
+    Thread.ofVirtual()
+        .name(name)
+        .start(
+            () -> {
+              try {
+                while (!isClosed()) {
+                  round.run();
+                }
+              } catch (InterruptedException e) {
+                throw new IllegalStateException("the pool's threads must not be interrupted", e);
+              }
+            });
+  }
+
+  /** Returns early, and false, when the pool is closed. */
+  private boolean pause(Duration time) throws InterruptedException {
+    return !closing.await(time.toNanos(), TimeUnit.NANOSECONDS);
   }
 
   /** The caller owns the guest, and closes it. */
@@ -116,8 +121,8 @@ public final class Pool implements Closeable {
   }
 
   private void fill() throws InterruptedException {
-    if (awaitVacancy()) {
-      Thread.sleep(REFILL_DELAY);
+    if (!pause(awaitVacancy() ? REFILL_DELAY : Duration.ZERO)) {
+      return;
     }
     try (var undo = new Undo()) {
       Guest guest = undo.own(guests.start(template, shape));
@@ -139,7 +144,7 @@ public final class Pool implements Closeable {
                 + " ms: "
                 + Text.cause(e));
       }
-      Thread.sleep(wait);
+      pause(wait);
       expectOneLess();
     }
   }
@@ -149,7 +154,7 @@ public final class Pool implements Closeable {
    */
   private synchronized boolean awaitVacancy() throws InterruptedException {
     boolean waited = false;
-    while (warm.size() + expected >= size && (ready || expected > 0)) {
+    while (!isClosed() && warm.size() + expected >= size && (ready || expected > 0)) {
       wait();
       waited = true;
     }
@@ -165,7 +170,7 @@ public final class Pool implements Closeable {
   private void admit(Guest guest) {
     synchronized (this) {
       expectOneLess();
-      if (!closed && warm.size() < size) {
+      if (!isClosed() && warm.size() < size) {
         warm.add(guest);
         return;
       }
@@ -175,8 +180,7 @@ public final class Pool implements Closeable {
 
   /** A dead VMM shows at once, as a closed socket. A stuck one shows only when it is asked. */
   private void keepUp() throws InterruptedException {
-    for (int round = 0; round < UPKEEPS_PER_PING; round++) {
-      Thread.sleep(UPKEEP_EVERY);
+    for (int round = 0; round < UPKEEPS_PER_PING && pause(UPKEEP_EVERY); round++) {
       takeDead().forEach(guest -> discard(guest, "it died"));
     }
     guests.closeIdleSnapshots(template.machine(shape));
@@ -218,7 +222,7 @@ public final class Pool implements Closeable {
   }
 
   public synchronized boolean isReady() {
-    return ready && !closed;
+    return ready && !isClosed();
   }
 
   public int size() {
@@ -229,16 +233,14 @@ public final class Pool implements Closeable {
     return warm.size();
   }
 
-  private synchronized boolean isClosed() {
-    return closed;
+  private boolean isClosed() {
+    return closing.getCount() == 0;
   }
 
+  /** Guests that are still starting end with the back end. */
   @Override
   public void close() {
-    synchronized (this) {
-      closed = true;
-    }
-    threads.forEach(Thread::interrupt);
+    closing.countDown();
     for (Guest guest; (guest = take()) != null; ) {
       guest.close();
     }

@@ -20,6 +20,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /** Firecracker's HTTP API, on a Unix socket. It is used only before any user's code has run. */
 final class FirecrackerApi implements Closeable {
@@ -28,6 +29,7 @@ final class FirecrackerApi implements Closeable {
           new VertxOptions()
               .setPreferNativeTransport(true)
               .setEventLoopPoolSize(1)
+              .setMaxEventLoopExecuteTime(TimeUnit.MINUTES.toNanos(1))
               .setUseDaemonThread(true)
               .setFileSystemOptions(
                   new FileSystemOptions()

@@ -20,12 +20,10 @@ import java.util.concurrent.Future;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The host's end of the channel against a scripted guest, honest or not. */
-
 class ChannelTest {
   private static final int FIRST_STREAM = 1;
 

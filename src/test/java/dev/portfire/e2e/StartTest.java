@@ -45,6 +45,19 @@ class StartTest {
   }
 
   @Test
+  void stoppingWhileThePoolFillsLeavesNothing() {
+    try (Server server = Server.seeded().set("POOL_SIZE", "50")) {
+      for (int started = 1; started <= 3; started++) {
+        int enough = started;
+        server.start();
+        Host.eventually().until(() -> server.vms().size() >= enough);
+        server.stop("TERM");
+        assertThat(Host.sh("find " + server.home + "/{vms,jails} -mindepth 1")).isEmpty();
+      }
+    }
+  }
+
+  @Test
   void aStaleSnapshotIsReplaced() {
     try (Server server = Server.seeded()) {
       List<String> before = Host.sh("ls " + server.home + "/snapshots").lines().toList();
