@@ -40,5 +40,5 @@ lint() {
   PYTHONPATH=$tools python3 -m mypy --strict --no-warn-unused-ignores rootfs/runners
   say "Spotless, Error Prone and NullAway"
   rm -rf target/lint
-  maven --quiet -Plint -Doutput.directory="$root/target/lint" spotless:check test-compile
+  maven -Plint -Doutput.directory="$root/target/lint" spotless:check test-compile
 }

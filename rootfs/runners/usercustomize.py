@@ -106,7 +106,7 @@ def rehearse() -> bool:
     _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
     if os.fork() == 0:
         return True
-    try:  # noqa: SIM105 - contextlib would stay loaded
+    try:
         os.wait()
     except ChildProcessError:
         pass

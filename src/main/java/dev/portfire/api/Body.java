@@ -95,6 +95,7 @@ final class Body {
       last.reset();
     }
 
+    @SuppressWarnings("JdkObsolete") // SequenceInputStream takes nothing else
     InputStream drain() {
       endBlock();
       return new SequenceInputStream(

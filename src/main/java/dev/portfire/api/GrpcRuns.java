@@ -103,7 +103,9 @@ public final class GrpcRuns implements BindableService {
     Caller caller = caller(call);
     Duration longestRun = Duration.ofMillis(Limit.TIMEOUT_MS.highestCeiling());
     try {
-      for (Optional<byte[]> wire; (wire = call.next(longestRun)).isPresent(); ) {
+      for (Optional<byte[]> wire = call.next(longestRun);
+          wire.isPresent();
+          wire = call.next(longestRun)) {
         JsonNode input = Protobufs.read(wire.get(), RunInput.getDefaultInstance());
         if (input.has("request")) {
           throw Refusal.invalid("request", "may only be the first message");

@@ -215,7 +215,7 @@ public final class Settings {
       String nearest =
           Collections.min(
               relatives.isEmpty() ? known : relatives,
-              Comparator.comparing(candidate -> distance(name, candidate)));
+              Comparator.comparingInt(candidate -> distance(name, candidate)));
       int typos = distance(name, nearest);
       if (typos <= (nearest.length() - PREFIX.length()) / 3 || !relatives.isEmpty()) {
         throw new SetupException(

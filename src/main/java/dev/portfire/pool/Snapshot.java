@@ -1,7 +1,5 @@
 package dev.portfire.pool;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.portfire.model.Disk;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
@@ -58,7 +56,21 @@ final class Snapshot implements Closeable {
   }
 
   Guest restore() throws IOException {
-    Snapshotter.Source open = share();
+    lastUsed = System.nanoTime();
+    for (boolean repaired = false; ; repaired = true) {
+      lock.readLock().lock();
+      try {
+        if (source != null && (repaired || isUsable())) {
+          return restoreFrom(source);
+        }
+      } finally {
+        lock.readLock().unlock();
+      }
+      repair();
+    }
+  }
+
+  private Guest restoreFrom(Snapshotter.Source open) throws IOException {
     try {
       Guest guest =
           Guest.connect(open.restore(), machine.shape(), Start.RESTORED, defaults, patience);
@@ -67,27 +79,16 @@ final class Snapshot implements Closeable {
     } catch (IOException e) {
       failures.incrementAndGet();
       throw e;
-    } finally {
-      lock.readLock().unlock();
     }
   }
 
-  /** Returns with the read lock held. */
-  private Snapshotter.Source share() throws IOException {
-    lastUsed = System.nanoTime();
-    lock.readLock().lock();
-    if (isUsable()) {
-      return requireNonNull(source);
-    }
-    lock.readLock().unlock();
+  private void repair() throws IOException {
     lock.writeLock().lock();
     try {
       if (!isUsable()) {
         close();
         open();
       }
-      lock.readLock().lock();
-      return requireNonNull(source);
     } finally {
       lock.writeLock().unlock();
     }

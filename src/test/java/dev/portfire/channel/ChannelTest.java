@@ -42,7 +42,7 @@ class ChannelTest {
         guest = listener.accept();
         heard = new DataInputStream(Channels.newInputStream(guest));
         Future<Channel> opening = Waits.start(() -> Channel.open(host, Duration.ofSeconds(30)));
-        ByteBuffer hello = Frame.read(heard).payload();
+        ByteBuffer hello = ByteBuffer.allocate(24).put(Frame.read(heard).payload());
         guest.write(ByteBuffer.wrap(staleBytes));
         say(Frame.Type.HELLO, Channel.HELLO_STREAM, hello.putInt(20, -1).array());
         channel = Waits.get(opening, Duration.ofSeconds(30), "opening");

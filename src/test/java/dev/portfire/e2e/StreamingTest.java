@@ -40,8 +40,12 @@ class StreamingTest extends SharedServer {
     assertThat(response.headers().firstValue("Content-Type")).contains("text/event-stream");
     assertThat(response.body())
         .matches(
-            "data: \\{\"type\":\"stderr\",\"data_base64\":\"aGk=\"}\n\n"
-                + "data: \\{\"type\":\"result\",.*}\n\n");
+            """
+            data: \\{"type":"stderr","data_base64":"aGk="}
+
+            data: \\{"type":"result",.*}
+
+            """);
   }
 
   @Test
