@@ -45,6 +45,9 @@ need_host_packages() {
     qemu-system-x86=qemu-system-x86_64
 }
 
+# What comes from Debian can change under the same name, so those that use it hash its content.
+initramfs_name() { echo "initramfs-$({ digest rootfs/agent && cat "$cache/$kernel/vmlinux.sha256"; } | short_hash)"; }
+
 # Sets $app, the assembled directory, and $kernel.
 build_products() {
   need_host_packages
@@ -54,21 +57,22 @@ build_products() {
   helper=helper-$(digest src/main/c)
   kernel=kernel-$(digest rootfs/debian.sh rootfs/kernel.sh)
   base=base-$(digest rootfs/debian.sh rootfs/base)
-  initramfs=initramfs-$({ digest rootfs/agent && echo "$kernel"; } | short_hash)
 
   produce "$jar" "building the daemon" build_jar &
   jobs+=($!)
   {
     produce "$kernel" "fetching the guest's kernel" "$root/rootfs/kernel.sh"
     produce "$base" "building the base template" "$root/rootfs/base/build.sh"
-    produce "$initramfs" "building the guest's agent" build_initramfs "$cache/$kernel"
+    produce "$(initramfs_name)" "building the guest's agent" build_initramfs "$cache/$kernel"
     produce "$helper" "building the helper" build_helper
   } &
   jobs+=($!)
   for job in "${jobs[@]}"; do wait "$job" || failed=yes; done
   [[ -z $failed ]] || exit 125
 
-  app=app-$(cat "$jdk/release" <(echo "$jdk" "$jar" "$helper" "$kernel" "$base" "$initramfs" "${java_flags[@]}") | short_hash)
+  initramfs=$(initramfs_name)
+  app=app-$(cat "$jdk/release" "$cache/$base/root.erofs.sha256" \
+    <(echo "$jdk" "$jar" "$helper" "$initramfs" "${java_flags[@]}") | short_hash)
   produce "$app" "preparing a quick start" assemble "$jar" "$helper" "$kernel" "$base" "$initramfs"
   app=$cache/$app
 }

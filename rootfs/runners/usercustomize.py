@@ -9,7 +9,6 @@ about running a script is imitated.
 # Only the C half of ctypes: the Python half would load modules that a fresh start does not have.
 import _ctypes
 import _signal  # type: ignore[import-not-found]
-import gc
 import os
 import sys
 
@@ -78,24 +77,12 @@ def vanish() -> None:
     directory = os.environ.pop("PYTHONPATH")
     sys.path.remove(directory)
     del sys.path_importer_cache[directory]
-    del sys.modules["_ctypes"], sys.modules["gc"]
+    del sys.modules["_ctypes"]
     for parent, _, names in os.walk(directory, topdown=False):
         for name in names:
             os.unlink(os.path.join(parent, name))
         os.rmdir(parent)
     publish_command_line()
-
-
-def freeze_start_up() -> None:
-    """Spares the exit several collections of start-up's objects: most of a short run's time.
-
-    The program's globals must stay collectable, or what they hold would never be finalised.
-    """
-    gc.collect()
-    gc.freeze()
-    main = type(sys)("__main__")
-    vars(main).update(vars(sys.modules["__main__"]), __annotations__={})
-    sys.modules["__main__"] = main
 
 
 def rehearse() -> bool:
@@ -132,8 +119,6 @@ def wake(message: bytes) -> None:
             name, _, value = variable.partition(b"=")
             os.environb[name] = value
         publish_command_line()
-    if b"gc" in source:  # it may look at the collector
-        gc.unfreeze()
     fd = os.open(sys.argv[0], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
     while source:
         source = source[os.write(fd, source) :]
@@ -154,7 +139,6 @@ def park(_script: str) -> None:
     """Python asks its path hooks whether the script is a package. None says that it is not."""
     try:
         vanish()
-        freeze_start_up()
         wake(wait_for_program())
     except BaseException as error:  # noqa: BLE001 - Python would go on to a half-written file
         os.write(2, f"portfire: the parked interpreter failed: {error!r}\n".encode())

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -28,9 +27,10 @@ static int ruleset = -1;
 static int open_as_caller(int directory, const char *path, int flags, mode_t type)
 {
     struct stat status;
+    /* Not setfsuid, which would keep the capability to follow other processes' links in /proc. */
     if (host.root) {
-        setfsgid(caller_gid);
-        setfsuid(host.caller);
+        must(setegid(caller_gid), "take", "the caller's gid");
+        must(seteuid(host.caller), "take", "the caller's uid");
     }
     /* Look before opening: merely opening a device can act on it. */
     int fd = openat(directory, path, flags & O_CREAT ? flags : O_PATH | O_CLOEXEC, 0600);
@@ -41,8 +41,8 @@ static int open_as_caller(int directory, const char *path, int flags, mode_t typ
     if (!(flags & O_CREAT))
         must(fd = open(text("/proc/self/fd/%d", fd), flags), "open", path);
     if (host.root) {
-        setfsuid(0);
-        setfsgid(0);
+        must(seteuid(0), "take back", "our uid");
+        must(setegid(0), "take back", "our gid");
     }
     return fd;
 }

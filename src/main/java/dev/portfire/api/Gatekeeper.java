@@ -1,6 +1,7 @@
 package dev.portfire.api;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
@@ -54,7 +55,7 @@ final class Gatekeeper {
   private void check(RoutingContext context) {
     HttpServerRequest request = context.request();
     try {
-      if (isGrpc(request) || !OPEN.contains(request.path())) {
+      if (!isOpen(request)) {
         context.put(
             Caller.class.getName(),
             keys.authenticate(request.getHeader("Authorization"), request.getHeader("X-API-Key")));
@@ -68,7 +69,19 @@ final class Gatekeeper {
       refuse(context, refusal);
       return;
     }
+    if (isGrpc(request)) {
+      io.vertx.core.Vertx.currentContext().putLocal(Gatekeeper.class, context);
+    }
     context.next();
+  }
+
+  /** Nobody may send a body without a key. */
+  private static boolean isOpen(HttpServerRequest request) {
+    return OPEN.contains(request.path())
+        && !isGrpc(request)
+        && request.method().name().matches("GET|HEAD")
+        && !request.headers().contains("Transfer-Encoding")
+        && requireNonNullElse(request.getHeader("Content-Length"), "0").equals("0");
   }
 
   /** A silent run holds its connection for as long as its own deadline allows. */
@@ -87,6 +100,11 @@ final class Gatekeeper {
 
   static Caller caller(RoutingContext context) {
     return requireNonNull(context.get(Caller.class.getName()));
+  }
+
+  /** The request behind the gRPC call that is starting on this event loop. */
+  static RoutingContext grpcRequest() {
+    return requireNonNull(io.vertx.core.Vertx.currentContext().getLocal(Gatekeeper.class));
   }
 
   private static boolean isGrpc(HttpServerRequest request) {

@@ -42,6 +42,8 @@ final class GrpcBinder {
             .build(),
         (serverCall, headers) -> {
           var call = new GrpcCall(serverCall, headers, budget);
+          // Vert.x tells a listener of a cancellation, but not of a lost connection.
+          Gatekeeper.grpcRequest().addEndHandler(_ -> call.onCancel());
           Thread.startVirtualThread(() -> call.carryOut(work));
           return call;
         });

@@ -91,9 +91,13 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
 
   /** The message that every method begins with, charged to the queue. */
   JsonNode first(Message prototype) throws InterruptedException {
+    return first(prototype, memory);
+  }
+
+  JsonNode first(Message prototype, ByteBudget.Share share) throws InterruptedException {
     byte[] wire =
         next(FIRST_MESSAGE_WAIT).orElseThrow(() -> Refusal.invalid("request", "never came"));
-    memory.grow(wire.length);
+    share.grow(wire.length);
     return Protobufs.read(wire, prototype);
   }
 
@@ -107,6 +111,10 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
       }
       return Optional.ofNullable(inbox.poll());
     }
+  }
+
+  synchronized boolean isHalfClosed() {
+    return inputEnded;
   }
 
   void replyHeader(String name, String value) {

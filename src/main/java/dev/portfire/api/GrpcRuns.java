@@ -94,6 +94,11 @@ public final class GrpcRuns implements BindableService {
     if (!(call.first(RunInput.getDefaultInstance()).get("request") instanceof ObjectNode request)) {
       throw Refusal.invalid("request", "must be the first message");
     }
+    if (call.header("idempotency-key") != null) {
+      throw Refusal.invalid(
+          "idempotency-key",
+          "cannot be used with Interact, since a repeat would send its stdin again");
+    }
     Run run = start(call, request.put("stdin_open", true));
     var _ = Waits.start(() -> feed(call, run));
     stream(call, run);
@@ -112,7 +117,9 @@ public final class GrpcRuns implements BindableService {
         }
         runs.writeStdin(caller, run.id(), bytes(input.path("stdin_base64")), false);
       }
-      runs.writeStdin(caller, run.id(), Bytes.EMPTY, true);
+      if (call.isHalfClosed()) {
+        runs.writeStdin(caller, run.id(), Bytes.EMPTY, true);
+      }
     } catch (Refusal refusal) {
       // A program need not read all of its input.
       if (refusal.code() != ErrorCode.STDIN_CLOSED && refusal.code() != ErrorCode.NOT_FOUND) {
@@ -124,12 +131,14 @@ public final class GrpcRuns implements BindableService {
   }
 
   private void writeStdin(GrpcCall call) throws IOException, InterruptedException {
-    JsonNode request = call.first(WriteStdinRequest.getDefaultInstance());
-    runs.writeStdin(
-        caller(call),
-        request.path("id").asText(),
-        bytes(request.path("data_base64")),
-        request.path("close").asBoolean());
+    try (ByteBudget.Share memory = runs.stdinBudget().open()) {
+      JsonNode request = call.first(WriteStdinRequest.getDefaultInstance(), memory);
+      runs.writeStdin(
+          caller(call),
+          request.path("id").asText(),
+          bytes(request.path("data_base64")),
+          request.path("close").asBoolean());
+    }
     call.send(MissingNode.getInstance(), WriteStdinReply.newBuilder());
   }
 

@@ -1,48 +1,40 @@
 package dev.portfire.api;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Isolation;
-import dev.portfire.model.Limit;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.portfire.model.Word;
-import dev.portfire.pool.Start;
+import dev.portfire.run.PoolStatus;
+import dev.portfire.run.RunRequest;
 import dev.portfire.run.RunResult;
-import dev.portfire.sandbox.Harvest;
 import io.quarkus.smallrye.openapi.OpenApiFilter;
+import java.lang.reflect.ParameterizedType;
+import java.lang.reflect.RecordComponent;
+import java.lang.reflect.Type;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import org.eclipse.microprofile.openapi.OASFactory;
 import org.eclipse.microprofile.openapi.OASFilter;
+import org.eclipse.microprofile.openapi.models.Components;
 import org.eclipse.microprofile.openapi.models.OpenAPI;
 import org.eclipse.microprofile.openapi.models.media.Schema;
 import org.eclipse.microprofile.openapi.models.security.SecurityScheme;
+import org.jspecify.annotations.Nullable;
 
-/** What the OpenAPI document can't learn from the records: keys, events, bytes and enums' words. */
+/** What the OpenAPI document can't learn from the records: keys, events, nulls, enums' words. */
 @OpenApiFilter(stages = OpenApiFilter.RunStage.BUILD)
 public final class OpenApiDetails implements OASFilter {
-  private static final List<Class<? extends Word>> WORDS =
-      List.of(
-          ErrorCode.class,
-          Isolation.class,
-          Limit.class,
-          Start.class,
-          RunResult.Status.class,
-          Harvest.Reason.class);
+  private static final List<Class<?>> REQUESTS = List.of(RunRequest.class);
+  private static final List<Class<?>> REPLIES =
+      List.of(RunResult.class, PoolStatus.class, Problem.class);
 
   @Override
   public void filterOpenAPI(OpenAPI api) {
-    // Not as enums: clients must tolerate values that are added later.
-    for (Class<? extends Word> type : WORDS) {
-      api.getComponents()
-          .addSchema(
-              type.getSimpleName(),
-              string()
-                  .description(
-                      Arrays.stream(type.getEnumConstants())
-                          .map(Word::word)
-                          .collect(joining(", ", "So far: ", "."))));
-    }
+    REQUESTS.forEach(type -> describe(type, false, api.getComponents()));
+    REPLIES.forEach(type -> describe(type, true, api.getComponents()));
     api.getComponents()
         .addSchema("Bytes", string().contentEncoding("base64"))
         .addSchema(
@@ -65,6 +57,53 @@ public final class OpenApiDetails implements OASFilter {
                 .name("X-API-Key"));
     api.addSecurityRequirement(OASFactory.createSecurityRequirement().addScheme("bearer"))
         .addSecurityRequirement(OASFactory.createSecurityRequirement().addScheme("key"));
+  }
+
+  private static void describe(Type type, boolean reply, Components all) {
+    if (type instanceof ParameterizedType container) {
+      Arrays.stream(container.getActualTypeArguments()).forEach(part -> describe(part, reply, all));
+    } else if (type instanceof Class<?> words && words.isEnum()) {
+      // Not as an enum: clients must tolerate values that are added later.
+      all.addSchema(
+          words.getSimpleName(),
+          string()
+              .description(
+                  Arrays.stream(words.getEnumConstants())
+                      .map(word -> ((Word) word).word())
+                      .collect(joining(", ", "So far: ", "."))));
+    } else if (type instanceof Class<?> record && record.isRecord()) {
+      Schema schema = all.getSchemas().get(record.getSimpleName());
+      for (RecordComponent field : record.getRecordComponents()) {
+        describeField(field, reply, requireNonNull(schema, record.getName()));
+        describe(field.getGenericType(), reply, all);
+      }
+    }
+  }
+
+  /** A request may leave out whatever may be null. A reply leaves out only what it says it does. */
+  private static void describeField(RecordComponent field, boolean reply, Schema record) {
+    String name = field.getName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT);
+    Schema schema = requireNonNull(record.getProperties().get(name), name);
+    if (field.getAccessor().isAnnotationPresent(JsonInclude.class)) {
+      return;
+    }
+    if (reply && !requireNonNullElse(record.getRequired(), List.of()).contains(name)) {
+      record.addRequired(name);
+    }
+    if (!field.getAnnotatedType().isAnnotationPresent(Nullable.class)
+        || schema.getAnyOf() != null) {
+      return;
+    }
+    if (schema.getRef() != null) {
+      record.addProperty(
+          name,
+          OASFactory.createSchema()
+              .description(schema.getDescription())
+              .addAnyOf(OASFactory.createSchema().ref(schema.getRef()))
+              .addAnyOf(OASFactory.createSchema().addType(Schema.SchemaType.NULL)));
+    } else if (!schema.getType().contains(Schema.SchemaType.NULL)) {
+      schema.addType(Schema.SchemaType.NULL);
+    }
   }
 
   private static Schema string() {

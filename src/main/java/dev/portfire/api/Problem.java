@@ -7,7 +7,6 @@ import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** An error, as RFC 9457 has it. */
-@Schema(requiredProperties = {"title", "status", "detail", "code"})
 public record Problem(
     String title,
     int status,

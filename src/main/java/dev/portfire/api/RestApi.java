@@ -139,7 +139,7 @@ public final class RestApi {
           @Nullable String close) {
     return Exchange.serve(
         context,
-        budget,
+        runs.stdinBudget(),
         Runs.MAX_STDIN_WRITE,
         (exchange, body) -> {
           if (close != null && !close.matches("(?i)true|false")) {

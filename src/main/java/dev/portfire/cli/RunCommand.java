@@ -1,10 +1,12 @@
 package dev.portfire.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.SetupException;
+import dev.portfire.model.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -73,8 +75,11 @@ final class RunCommand implements Callable<Integer> {
   @Parameters(paramLabel = "FILE ARGS", hidden = true)
   List<String> words = new ArrayList<>();
 
+  @picocli.CommandLine.Spec picocli.CommandLine.Model.@Nullable CommandSpec spec;
+
   @Override
   public Integer call() throws IOException, InterruptedException {
+    checkWords();
     Map<String, Object> request = request();
     Settings settings = Settings.ofProcess();
     Optional<RemoteService> daemon = RemoteService.find(settings);
@@ -88,6 +93,20 @@ final class RunCommand implements Callable<Integer> {
       return Ending.report(result, json ? _ -> {} : Main::say);
     } catch (Terminal.ReaderGone e) {
       return Ending.SIGNALLED + Ending.SIGPIPE;
+    }
+  }
+
+  /** Refuses what would otherwise be run as something other than was meant. */
+  private void checkWords() throws IOException {
+    List<String> given = requireNonNull(spec).commandLine().getParseResult().originalArgs();
+    int dashes = given.indexOf("--");
+    if (code != null && words.size() > (dashes < 0 ? 0 : given.size() - dashes - 1)) {
+      throw new SetupException(
+          "give a FILE or -c CODE, not both. The program's own arguments go after --");
+    }
+    byte[] raw = Files.readAllBytes(Path.of("/proc/self/cmdline"));
+    if (Text.decode(raw, raw.length).isEmpty()) {
+      throw new SetupException("an argument is not UTF-8. Pass such bytes on stdin");
     }
   }
 

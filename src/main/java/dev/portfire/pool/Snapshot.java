@@ -4,6 +4,7 @@ import dev.portfire.model.Disk;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Undo;
+import dev.portfire.vmm.Helper;
 import dev.portfire.vmm.Machine;
 import dev.portfire.vmm.Snapshotter;
 import java.io.Closeable;
@@ -77,7 +78,9 @@ final class Snapshot implements Closeable {
       failures.set(0);
       return guest;
     } catch (IOException e) {
-      failures.incrementAndGet();
+      if (!(e instanceof Helper.Failure)) {
+        failures.incrementAndGet();
+      }
       throw e;
     }
   }

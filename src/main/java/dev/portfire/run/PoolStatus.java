@@ -1,8 +1,6 @@
 package dev.portfire.run;
 
 import dev.portfire.model.Isolation;
-import org.eclipse.microprofile.openapi.annotations.media.Schema;
 
 /** How busy the daemon is. */
-@Schema(requiredProperties = {"isolation", "size", "warm", "running", "queued"})
 public record PoolStatus(Isolation isolation, int size, int warm, int running, int queued) {}

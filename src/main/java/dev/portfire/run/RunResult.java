@@ -13,25 +13,6 @@ import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** What a program did. */
-@Schema(
-    requiredProperties = {
-      "id",
-      "status",
-      "exit_code",
-      "signal",
-      "stdout",
-      "stderr",
-      "stdout_truncated",
-      "stderr_truncated",
-      "files",
-      "files_truncated",
-      "files_omitted",
-      "limits_hit",
-      "usage",
-      "isolation",
-      "start",
-      "metadata"
-    })
 public record RunResult(
     String id,
     Status status,
@@ -65,7 +46,6 @@ public record RunResult(
   }
 
   /** The last two are null when the guest stopped answering, and so never reported them. */
-  @Schema(requiredProperties = {"wall_ms", "cpu_ms", "peak_memory_bytes"})
   public record Usage(long wallMs, @Nullable Long cpuMs, @Nullable Long peakMemoryBytes) {}
 
   /** About how much memory this and its run's raw output take. */

@@ -13,6 +13,7 @@ import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
 import dev.portfire.template.Catalogue;
 import dev.portfire.tenant.Admission;
+import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.LimitPolicy;
 import java.io.Closeable;
@@ -35,6 +36,7 @@ public final class Runs implements Closeable {
   private final Patience patience;
   private final Replays replays = new Replays(InstantSource.system());
   private final Map<String, Run> live = new ConcurrentHashMap<>();
+  private final ByteBudget stdinBudget = new ByteBudget(16L * MAX_STDIN_WRITE);
   private volatile boolean closed;
 
   public Runs(
@@ -98,6 +100,11 @@ public final class Runs implements Closeable {
     } finally {
       live.remove(run.id());
     }
+  }
+
+  /** Apart from the queue's, which would otherwise starve the very runs that it waits for. */
+  public ByteBudget stdinBudget() {
+    return stdinBudget;
   }
 
   public void writeStdin(Caller caller, String id, Bytes data, boolean close) {

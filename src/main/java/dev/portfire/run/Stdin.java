@@ -15,7 +15,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
  */
 final class Stdin {
   /** Empty when nothing more can be written. It is completed at the run's end at the latest. */
-  private final CompletableFuture<Optional<ChannelStream>> stream = new CompletableFuture<>();
+  private volatile CompletableFuture<Optional<ChannelStream>> stream = new CompletableFuture<>();
 
   private final AtomicBoolean busy = new AtomicBoolean();
   private volatile boolean open;
@@ -63,7 +63,9 @@ final class Stdin {
     }
   }
 
+  /** Also lets go of the channel, since a run may be remembered long after its VM. */
   void abandon() {
     stream.complete(Optional.empty());
+    stream = CompletableFuture.completedFuture(Optional.empty());
   }
 }

@@ -63,9 +63,11 @@ public final class Execution {
       GuestProcess.Output stderr = process.output(GuestProcess.Pipe.STDERR, limits.outputBytes());
       streams.connectInput(process.input(GuestProcess.Pipe.STDIN));
       ChannelStream start = process.start(timeout, Duration.ofMillis(limits.cpuMs()));
-      start.write(wakeMessage);
-      start.end();
-      clock.await();
+      try (var _ = agent.channel().within(patience.answer(), "take the start")) {
+        start.write(wakeMessage);
+        start.end();
+        clock.await();
+      }
       streams.started();
       readers.add(Waits.start(() -> drain(stdout, GuestProcess.Pipe.STDOUT, streams)));
       readers.add(Waits.start(() -> drain(stderr, GuestProcess.Pipe.STDERR, streams)));

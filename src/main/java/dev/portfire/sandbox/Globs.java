@@ -17,6 +17,17 @@ public final class Globs {
 
   private final Set<String> literals = new HashSet<>();
   private final List<Pattern> patterns = new ArrayList<>();
+  private final List<Reach> reaches = new ArrayList<>();
+
+  /** Where a pattern can match: under the directories that it spells out, down to some depth. */
+  private record Reach(String stem, long depth) {
+    static Reach of(String glob) {
+      String plain = glob.split("[*?\\[{]", -1)[0];
+      return new Reach(
+          plain.substring(0, plain.lastIndexOf('/') + 1),
+          glob.contains("**") ? Long.MAX_VALUE : depthOf(glob));
+    }
+  }
 
   public Globs(String field, List<String> globs) {
     if (globs.size() > MAX_PATTERNS) {
@@ -28,6 +39,8 @@ public final class Globs {
       String name = field + "[" + i + "]";
       String glob = RelativePaths.check(name, globs.get(i));
       literals.add(glob);
+      String whole = globs.get(i).endsWith("/") ? glob + "/**" : glob;
+      reaches.add(Reach.of(whole));
       if (glob.chars().anyMatch(character -> "*?[{".indexOf(character) >= 0)) {
         wildCharacters += glob.length();
         if (wildCharacters > MAX_WILD_CHARACTERS) {
@@ -36,7 +49,7 @@ public final class Globs {
               field,
               "its patterns with wildcards total over " + MAX_WILD_CHARACTERS + " characters");
         }
-        patterns.add(compile(name, globs.get(i).endsWith("/") ? glob + "/**" : glob));
+        patterns.add(compile(name, whole));
       }
     }
   }
@@ -93,6 +106,26 @@ public final class Globs {
             .replace("[", "\\[")
             .replace("]", "\\]");
     return (negated ? "[^\\x2f-\\x2f" : "[") + members + "]";
+  }
+
+  private static long depthOf(String path) {
+    return path.chars().filter(character -> character == '/').count();
+  }
+
+  /** Whether a pattern leads through this name, as {@code out/*} does through {@code out}. */
+  boolean namesAsDirectory(String path) {
+    return reaches.stream().anyMatch(reach -> reach.stem().startsWith(path + "/"));
+  }
+
+  /** It errs towards yes. The directory ends with a slash, or is empty for the top. */
+  boolean mayMatchUnder(String directory) {
+    return matches(directory)
+        || reaches.stream()
+            .anyMatch(
+                reach ->
+                    reach.stem().startsWith(directory)
+                        || (directory.startsWith(reach.stem())
+                            && reach.depth() >= depthOf(directory)));
   }
 
   public boolean isEmpty() {

@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import org.eclipse.microprofile.openapi.annotations.media.Schema;
 
 /**
  * The files that matched.
@@ -25,11 +24,9 @@ public record Harvest(List<CollectedFile> files, List<OmittedFile> omitted, bool
   private static final int MAX_ENTRIES = 70_000;
 
   /** A file from the working directory. */
-  @Schema(requiredProperties = {"path", "size", "content_base64"})
   public record CollectedFile(String path, long size, Bytes contentBase64) {}
 
   /** Something that matched and was not collected. */
-  @Schema(requiredProperties = {"path", "reason"})
   public record OmittedFile(String path, Reason reason) {}
 
   /** Why. */
@@ -77,10 +74,12 @@ public record Harvest(List<CollectedFile> files, List<OmittedFile> omitted, bool
     }
 
     boolean consider(GuestFiles.Entry entry) {
-      // What an unreadable directory holds may have matched.
       if (entry.kind() == GuestFiles.Kind.UNREADABLE) {
-        omit(entry, Reason.UNREADABLE);
-      } else if (patterns.matches(entry.name())) {
+        if (patterns.mayMatchUnder(entry.name())) {
+          omit(entry, Reason.UNREADABLE);
+        }
+      } else if (patterns.matches(entry.name())
+          || (entry.kind() == GuestFiles.Kind.SPECIAL && patterns.namesAsDirectory(entry.name()))) {
         choose(entry);
       }
       return ++seen < MAX_ENTRIES;

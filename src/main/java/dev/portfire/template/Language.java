@@ -7,11 +7,16 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.Word;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** How source becomes a command. */
 public enum Language implements Word {
   PYTHON("python3", "main.py"),
   BASH("bash", "main.sh");
+
+  /** Python's declaration of an encoding, which converting the source makes untrue. */
+  private static final Pattern CODING =
+      Pattern.compile("\\A((?:[^\\n]*\\n)??[ \\t]*#[^\\n]*?coding[:=][ \\t]*)[-\\w.]+");
 
   private final String interpreter;
   private final String fileName;
@@ -35,7 +40,11 @@ public enum Language implements Word {
     byte[] source = saved.array();
     String start = new String(source, 0, Math.min(2, source.length), ISO_8859_1);
     if (start.equals("\u00ff\u00fe") || start.equals("\u00fe\u00ff")) {
-      source = new String(source, StandardCharsets.UTF_16).getBytes(UTF_8);
+      source =
+          CODING
+              .matcher(new String(source, StandardCharsets.UTF_16))
+              .replaceFirst("$1utf-8")
+              .getBytes(UTF_8);
     }
     return Bytes.wrap(
         switch (this) {

@@ -3,13 +3,10 @@ package dev.portfire.vmm;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.portfire.model.Patience;
-import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
-import dev.portfire.model.Undo;
 import dev.portfire.model.Watchdog;
 import java.io.Closeable;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
@@ -17,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** The client of {@code portfire-helper}, which owns the jails. */
 public final class Helper implements Closeable {
@@ -27,9 +25,16 @@ public final class Helper implements Closeable {
 
   private final Path socket;
   private final Patience patience;
-  private final Closeable process;
+  private final @Nullable HelperProcess process;
 
-  private Helper(Path socket, Patience patience, Closeable process) {
+  /** The helper failed, or refused. That says nothing about the VM's files. */
+  public static final class Failure extends IOException {
+    Failure(String message) {
+      super(message);
+    }
+  }
+
+  private Helper(Path socket, Patience patience, @Nullable HelperProcess process) {
     this.socket = socket;
     this.patience = patience;
     this.process = process;
@@ -37,7 +42,7 @@ public final class Helper implements Closeable {
 
   /** A helper that the operator runs, usually as root. */
   static Helper at(Path socket, Patience patience) {
-    return new Helper(socket, patience, () -> {});
+    return new Helper(socket, patience, null);
   }
 
   /** A helper with our own rights. It ends when we do, however we do. */
@@ -57,17 +62,9 @@ public final class Helper implements Closeable {
     var builder =
         new ProcessBuilder(command).directory(workspace.toFile()).redirectErrorStream(true);
     builder.environment().clear();
-    Process process = builder.start();
-    try (var undo = new Undo();
-        InputStream output = process.getInputStream();
-        var _ = new Watchdog(patience.answer(), process::destroyForcibly)) {
-      Closeable stop = undo.own(process.getOutputStream());
-      String first = Sockets.readLine(output, 4096);
-      if (!first.equals("ready")) {
-        throw new SetupException(first.replaceFirst("^error ", ""));
-      }
-      return undo.keep(new Helper(workspace.resolve("helper.sock"), patience, stop));
-    }
+    var process = new HelperProcess(builder, patience);
+    process.ensureRunning();
+    return new Helper(workspace.resolve("helper.sock"), patience, process);
   }
 
   Description describe() throws IOException {
@@ -110,6 +107,9 @@ public final class Helper implements Closeable {
   }
 
   String call(String... fields) throws IOException {
+    if (process != null) {
+      process.ensureRunning();
+    }
     String reply;
     try (SocketChannel connection = Sockets.connect(socket);
         var _ = Watchdog.closing(connection, patience.boot())) {
@@ -118,10 +118,10 @@ public final class Helper implements Closeable {
       connection.shutdownOutput();
       reply = new String(Channels.newInputStream(connection).readNBytes(MAX_REPLY), UTF_8);
     } catch (IOException e) {
-      throw new IOException("the helper at " + socket + " does not answer: " + Text.cause(e), e);
+      throw new Failure("the helper at " + socket + " does not answer: " + Text.cause(e));
     }
     if (!reply.startsWith("ok ")) {
-      throw new IOException(
+      throw new Failure(
           "the helper refused to " + fields[0] + ": " + reply.replaceFirst("^error ", "").strip());
     }
     return reply.substring("ok ".length());
@@ -129,6 +129,8 @@ public final class Helper implements Closeable {
 
   @Override
   public void close() throws IOException {
-    process.close();
+    if (process != null) {
+      process.close();
+    }
   }
 }

@@ -52,14 +52,15 @@ final class Jail implements Closeable {
   private final String id;
   private final Path manifest;
   private final Helper helper;
-  private final Consumer<Jail> onClosed;
-  private boolean closed;
+  private final Consumer<Jail> onRemoved;
+  private volatile boolean closed;
+  private boolean removed;
 
-  Jail(String id, Path manifest, Helper helper, Consumer<Jail> onClosed) {
+  Jail(String id, Path manifest, Helper helper, Consumer<Jail> onRemoved) {
     this.id = id;
     this.manifest = manifest;
     this.helper = helper;
-    this.onClosed = onClosed;
+    this.onRemoved = onRemoved;
   }
 
   synchronized void launch(Plan plan) throws IOException {
@@ -126,7 +127,7 @@ final class Jail implements Closeable {
   }
 
   IOException explain(IOException failure) {
-    if (failure instanceof Explained) {
+    if (failure instanceof Explained || failure instanceof Helper.Failure) {
       return failure;
     }
     return new Explained(
@@ -152,20 +153,28 @@ final class Jail implements Closeable {
     }
   }
 
-  /** The manifest goes last, so that a later start finds whatever could not be removed now. */
+  boolean isClosed() {
+    return closed;
+  }
+
+  /** If it fails it can be tried again. The manifest goes last, for a later start to find. */
   @Override
   public synchronized void close() {
-    if (closed) {
+    if (removed) {
       return;
     }
+    boolean first = !closed;
     closed = true;
     try {
       helper.remove(id);
       Disk.removeTree(manifest);
+      removed = true;
+      onRemoved.accept(this);
     } catch (IOException e) {
-      LOG.warning("cannot remove VM " + id + ": " + Text.cause(e));
+      if (first) {
+        LOG.warning("cannot remove VM " + id + " yet: " + Text.cause(e));
+      }
     }
-    onClosed.accept(this);
   }
 
   private static final class Explained extends IOException {

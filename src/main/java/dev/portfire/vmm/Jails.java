@@ -5,14 +5,18 @@ import dev.portfire.model.Ids;
 import dev.portfire.model.Undo;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.logging.Logger;
 
 /** Makes this process's jails, and removes those that a dead process left. */
 final class Jails {
   private static final Logger LOG = Logger.getLogger(Jails.class.getName());
+
+  private static final Duration RETRY_EVERY = Duration.ofSeconds(2);
 
   private final Path directory;
   private final Owner owner;
@@ -24,6 +28,15 @@ final class Jails {
     this.directory = Disk.privateDirectory(home.resolve("vms"));
     this.owner = owner;
     this.helper = helper;
+    Thread.ofVirtual().name("jail-reaper").start(this::finishRemovals);
+  }
+
+  /** A used VM must not outlive an outage of the helper. */
+  private void finishRemovals() {
+    while (!closed) {
+      LockSupport.parkNanos(RETRY_EVERY.toNanos());
+      live.stream().filter(Jail::isClosed).forEach(Jail::close);
+    }
   }
 
   /**
@@ -49,7 +62,9 @@ final class Jails {
       String[] name = manifest.getFileName().toString().split("\\.", -1);
       if (name.length == 2 && !owner.isAlive(name[1])) {
         LOG.info("removing VM " + name[0] + ", whose owner is gone");
-        new Jail(name[0], manifest, helper, _ -> {}).close();
+        var orphan = new Jail(name[0], manifest, helper, live::remove);
+        live.add(orphan);
+        orphan.close();
       }
     }
   }

@@ -143,6 +143,14 @@ class BadInputTest extends SharedServer {
   }
 
   @Test
+  void butTakeNoBody() {
+    Api.problem(
+        Api.send(api.anonymous("/q/openapi").method("GET", BodyPublishers.ofString("x"))),
+        401,
+        "unauthenticated");
+  }
+
+  @Test
   void otherRoutesAndMethods() {
     Api.problem(Api.send(api.to("/v1/nothing")), 404, "not_found");
     Api.problem(Api.send(api.to("/v1/runs").DELETE()), 405, "method_not_allowed");

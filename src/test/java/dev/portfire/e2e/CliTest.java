@@ -103,6 +103,7 @@ class CliTest extends SharedServer {
       strings = {
         "run",
         "run --nope",
+        "run job.py -c 5",
         "run /no/such/file",
         "run /",
         "nope",
@@ -120,6 +121,11 @@ class CliTest extends SharedServer {
   void hasHelp(String command) {
     assertThat(portfire(home, "", command, "--help").succeeded())
         .contains("Usage: portfire " + command);
+  }
+
+  @Test
+  void anArgumentThatIsNotUtf8IsRefused() {
+    assertThat(inShell(home, "\"$0\" run -c pass -- $'\\xff'").stderr()).contains("is not UTF-8");
   }
 
   @Test

@@ -88,6 +88,16 @@ class FilesTest extends SharedServer {
   }
 
   @Test
+  void onlyWhatAPatternCouldReachIsNamedAsOmitted() {
+    assertThat(
+            api.run(
+                    bash("mkdir -m 0 secret; ln -s /tmp link; mkfifo fifo")
+                        .collect("link/**", "o?t"))
+                .omitted())
+        .isEqualTo(Map.of("link", "not_a_file"));
+  }
+
+  @Test
   void theTotalIsCapped() {
     Result result =
         api.run(bash("truncate -s 1T huge; echo a >small").collect("huge", "small")).exited(0);

@@ -51,7 +51,10 @@ class GrpcTest extends SharedServer {
   private final RunsGrpc.RunsBlockingStub runs = RunsGrpc.newBlockingStub(channel);
 
   private Channel withKey(String key) {
-    var headers = new Metadata();
+    return withKey(key, new Metadata());
+  }
+
+  private Channel withKey(String key, Metadata headers) {
     headers.put(name("authorization"), "Bearer " + key);
     return ClientInterceptors.intercept(
         anonymous, MetadataUtils.newAttachHeadersInterceptor(headers));
@@ -136,6 +139,15 @@ class GrpcTest extends SharedServer {
     call.halfClose();
     assertThat(call.read().getResult().getStdout()).isEqualTo("ONETWO");
     assertThat(call.read()).isNull();
+  }
+
+  @Test
+  void aConversationCannotBeRepeated() throws Exception {
+    var headers = new Metadata();
+    headers.put(name("idempotency-key"), "a");
+    var call = RunsGrpc.newBlockingV2Stub(withKey(api.key(), headers)).interact();
+    call.write(RunInput.newBuilder().setRequest(python("")).build());
+    assertThat(refusal(call::read)).startsWith("INVALID_ARGUMENT invalid_request idempotency-key");
   }
 
   @Test

@@ -78,6 +78,39 @@ class JailTest {
         .containsExactly(Long.toString((368L + 128) << 20), "0", "100000 100000", "256");
   }
 
+  private static String askHelper(int uid, String request) {
+    return Host.sh(
+        "setpriv --reuid=%1$d --regid=%1$d --clear-groups perl -MIO::Socket::UNIX -e %2$s %3$s/helper.sock %4$s"
+            .formatted(
+                uid,
+                Shell.quote(
+                    "$s = IO::Socket::UNIX->new(shift) or die $!; print $s map {\"$_\\0\"} @ARGV;"
+                        + " $s->shutdown(1); print <$s>"),
+                Server.shared().directory,
+                request));
+  }
+
+  @Test
+  void theHelperServesOneUserAndOpensNothingThatItCouldNot() {
+    String directory = Server.shared().directory;
+    String holder =
+        Host.sh(
+            "cd "
+                + directory
+                + "; install -d -o 65534 io; mkdir -m 700 private; mkdir private/open; cd"
+                + " private/open; echo >file; sleep 999 &>/dev/null & echo $!");
+    try {
+      assertThat(askHelper(0, "list")).isEqualTo("error the helper serves uid 65534 only");
+      for (String file : List.of("/etc/shadow", "/proc/" + holder + "/cwd/file")) {
+        assertThat(askHelper(65534, "create a 0 99999999 " + directory + "/io '' 1 x " + file))
+            .isEqualTo("error cannot open " + file + ": Permission denied");
+        assertThat(askHelper(65534, "remove a")).isEqualTo("ok");
+      }
+    } finally {
+      Host.sh("kill " + holder);
+    }
+  }
+
   @Test
   void aRootDaemonStartsItsOwnHelper() {
     try (Server server = Server.seeded(Server.Rights.ROOT).start().awaitReady()) {

@@ -40,7 +40,9 @@ class QueueTest {
       quitter.cancel(true);
       Host.eventually().until(() -> api.count("queued") == 1);
 
-      api.writeStdin(occupant.id(), "\n", true);
+      assertThat(api.writeStdin(occupant.id(), "x".repeat(700_000) + "\n", true))
+          .as("a full queue does not hold up stdin")
+          .isEqualTo(204);
       assertThat(Result.of(first.join()).stdout()).isEqualTo("large\n");
       assertThat(api.output(large)).as("the bytes were given back").isEqualTo("large\n");
     }

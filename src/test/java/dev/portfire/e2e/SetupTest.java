@@ -81,5 +81,12 @@ class SetupTest {
     assertThat(changed.stderr())
         .contains("building the helper", "confined by seccomp")
         .doesNotContain("the daemon", "template", "kernel ...", "snapshot", "namespaces");
+
+    Shell refreshed = run("rm -r .cache/portfire/base-*; touch checkout/rootfs/debian.sh; " + RUN);
+    assertThat(refreshed.succeeded()).isEqualTo("42");
+    assertThat(refreshed.stderr()).contains("base template: done");
+    assertThat(
+            run("cd .cache/portfire; cmp base-*/root.erofs $(cat checkouts/*)/root.erofs").status())
+        .isZero();
   }
 }

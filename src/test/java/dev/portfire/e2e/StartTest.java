@@ -58,6 +58,64 @@ class StartTest {
   }
 
   @Test
+  void aHelperThatDiesIsStartedAgain() {
+    try (Server server = Server.seeded().set("POOL_SIZE", "1").start().awaitReady()) {
+      List<Server.Vmm> before = server.vms();
+      ProcessHandle helper =
+          ProcessHandle.of(Long.parseLong(server.pid()))
+              .orElseThrow()
+              .children()
+              .findFirst()
+              .orElseThrow();
+      helper.destroyForcibly();
+      helper.onExit().join();
+      assertThat(server.api.output(python("print(1)"))).isEqualTo("1\n");
+      server.awaitIdle();
+      assertThat(server.remainsOf(before)).isEmpty();
+      assertThat(server.log()).contains("the helper died").doesNotContain("making a snapshot");
+    }
+  }
+
+  @Test
+  void aHungVmIsGivenUpLongBeforeTheDeadline() {
+    try (Server server =
+        Server.seeded().set("POOL_SIZE", "1").set("PATIENCE", "1").start().awaitReady()) {
+      Host.sh("kill -STOP " + server.vms().getFirst().pid());
+      assertThat(
+              Api.send(server.api.posting(python("").limit("timeout_ms", 3_000_000))).statusCode())
+          .as("lost, or never leased because a ping had taken it")
+          .isIn(502, 200);
+    }
+  }
+
+  @Test
+  void aRememberedRunHoldsNoChannel() {
+    try (Server server = Server.seeded().start().awaitReady()) {
+      for (String key : List.of("a", "b")) {
+        Result.of(
+                Api.send(
+                    server
+                        .api
+                        .posting(python("input()").with("stdin", "x"))
+                        .header("Idempotency-Key", key)))
+            .exited(0);
+      }
+      Host.eventually()
+          .untilAsserted(
+              () ->
+                  assertThat(
+                          Host.sh(
+                                  System.getProperty("java.home")
+                                      + "/bin/jcmd "
+                                      + server.pid()
+                                      + " GC.class_histogram")
+                              .lines())
+                      .anyMatch(line -> line.endsWith(".run.Run"))
+                      .noneMatch(line -> line.endsWith(".channel.ChannelStream")));
+    }
+  }
+
+  @Test
   void aStaleSnapshotIsReplaced() {
     try (Server server = Server.seeded()) {
       List<String> before = Host.sh("ls " + server.home + "/snapshots").lines().toList();

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.portfire.model.Bytes;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
@@ -12,6 +13,7 @@ import dev.portfire.template.Template;
 import dev.portfire.tenant.LimitPolicy;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -47,6 +49,15 @@ class PlanTest {
   void theDefaults() throws IOException {
     assertThat(plan("{'code': '', 'limits': {'cpu_ms': null}, 'files': null}").limits())
         .isEqualTo(new Limits(30_000, 0, 256, 50, 50, 128, 1_048_576));
+  }
+
+  @Test
+  void convertedSourceDeclaresItsNewEncoding() {
+    assertThat(
+            Language.PYTHON.tidy(
+                Bytes.wrap(
+                    "#!python\r\n# coding: latin-1\r\n'é'".getBytes(StandardCharsets.UTF_16))))
+        .isEqualTo(Bytes.utf8("#!python\r\n# coding: utf-8\r\n'é'"));
   }
 
   @Test

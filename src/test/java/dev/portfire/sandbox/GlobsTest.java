@@ -51,6 +51,22 @@ class GlobsTest {
     assertThat(matches(glob, path)).isEqualTo(expected);
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "out/*,false",
+    "o?t,false",
+    "*,false",
+    "a/*,false",
+    "a/b/c/*,true",
+    "*/*/x,true",
+    "**/x,true",
+    "a,true",
+    "a/b/x,true"
+  })
+  void whatMayMatchInADirectoryThatCannotBeRead(String glob, boolean expected) {
+    assertThat(new Globs("collect", List.of(glob)).mayMatchUnder("a/b/")).isEqualTo(expected);
+  }
+
   /** A backtracking matcher would not finish this in a lifetime. */
   @Test
   void aHostilePairEnds() {
