@@ -6,66 +6,37 @@ import dev.portfire.model.Text;
 import java.io.IOException;
 import java.nio.file.InvalidPathException;
 import java.util.Arrays;
-import picocli.CommandLine;
-import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import java.util.List;
+import java.util.Optional;
 
-/** The portfire command. */
-@Command(
-    name = "portfire",
-    description = "Runs untrusted code in a fresh microVM per task.",
-    subcommands = {RunCommand.class, ServeCommand.class, SetupCommand.class, BenchCommand.class},
-    footer =
-        "%nTry: portfire run -c 'print(6*7)'%nSettings are variables, such as PORTFIRE_HOME: see"
-            + " docs/settings.md.")
+/** The entry point, and how failures are told. */
 public final class Main {
   /** The exit status for every failure of our own, so that it is not taken for the program's. */
   static final int FAILURE = 125;
 
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      scope = CommandLine.ScopeType.INHERIT,
-      description = "Shows this help.")
-  boolean help;
-
-  @Option(names = "--version", versionHelp = true, description = "Shows the version.")
-  boolean version;
+  private Main() {}
 
   public static void main(String[] arguments) {
-    System.exit(commandLine().execute(arguments));
+    System.exit(execute(arguments));
   }
 
-  static CommandLine commandLine() {
-    // We take no dates or SQL types, and looking for their converters slows every start.
-    System.setProperty("picocli.converters.excludes", "java.(time|sql).*");
-    CommandLine commands =
-        new CommandLine(new Main())
-            .setExpandAtFiles(false)
-            .setAllowSubcommandsAsOptionParameters(true)
-            .setParameterExceptionHandler(
-                (failure, _) ->
-                    fail(
-                        Text.printable(Text.cause(failure), 300)
-                            + ". See: "
-                            + failure.getCommandLine().getCommandSpec().qualifiedName()
-                            + " --help"))
-            .setExecutionExceptionHandler(
-                (failure, _, _) ->
-                    switch (failure) {
-                      case IOException _, SetupException _, Refusal _, InvalidPathException _ ->
-                          fail(Text.cause(failure));
-                      default ->
-                          fail(
-                              "internal error: "
-                                  + failure
-                                  + " at "
-                                  + Arrays.toString(failure.getStackTrace()));
-                    });
-    commands
-        .getCommandSpec()
-        .version("portfire " + Main.class.getPackage().getImplementationVersion());
-    return commands;
+  /** The JVM can't cache picocli's classes, so it takes half of a client's time when it is used. */
+  static int execute(String... arguments) {
+    Optional<RunCommand> plain = RunCommand.withoutOptions(List.of(arguments));
+    try {
+      return plain.isPresent() ? plain.get().call() : Commands.execute(arguments);
+    } catch (IOException | InterruptedException | RuntimeException e) {
+      return fail(e);
+    }
+  }
+
+  static int fail(Exception failure) {
+    return switch (failure) {
+      case IOException _, SetupException _, Refusal _, InvalidPathException _ ->
+          fail(Text.cause(failure));
+      default ->
+          fail("internal error: " + failure + " at " + Arrays.toString(failure.getStackTrace()));
+    };
   }
 
   static int fail(String message) {

@@ -34,8 +34,6 @@ public final class Rehearsal {
     server.start();
     System.setProperty(Setting.URL.key(), "http://127.0.0.1:" + server.getAddress().getPort());
     System.setProperty(Setting.KEY.key(), "rehearsal");
-    System.exit(
-        Main.commandLine().execute("run", "-c", "print()")
-            | Main.commandLine().execute("run", "--json", "-c", ""));
+    System.exit(Main.execute("run", "-c", "print()") | Main.execute("run", "--json", "-c", ""));
   }
 }

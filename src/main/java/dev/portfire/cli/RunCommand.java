@@ -1,7 +1,6 @@
 package dev.portfire.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.daemon.Settings;
@@ -77,6 +76,23 @@ final class RunCommand implements Callable<Integer> {
 
   @picocli.CommandLine.Spec picocli.CommandLine.Model.@Nullable CommandSpec spec;
 
+  /** {@code run -c CODE} and {@code run FILE}, which need no parser. */
+  static Optional<RunCommand> withoutOptions(List<String> arguments) {
+    if (arguments.size() < 2 || arguments.getLast().startsWith("-")) {
+      return Optional.empty();
+    }
+    List<String> start = arguments.subList(0, arguments.size() - 1);
+    var command = new RunCommand();
+    if (start.equals(List.of("run", "-c"))) {
+      command.code = arguments.getLast();
+    } else if (start.equals(List.of("run"))) {
+      command.words.add(arguments.getLast());
+    } else {
+      return Optional.empty();
+    }
+    return Optional.of(command);
+  }
+
   @Override
   public Integer call() throws IOException, InterruptedException {
     checkWords();
@@ -98,7 +114,8 @@ final class RunCommand implements Callable<Integer> {
 
   /** Refuses what would otherwise be run as something other than was meant. */
   private void checkWords() throws IOException {
-    List<String> given = requireNonNull(spec).commandLine().getParseResult().originalArgs();
+    List<String> given =
+        spec == null ? List.of() : spec.commandLine().getParseResult().originalArgs();
     int dashes = given.indexOf("--");
     if (code != null && words.size() > (dashes < 0 ? 0 : given.size() - dashes - 1)) {
       throw new SetupException(

@@ -1,0 +1,55 @@
+package dev.portfire.cli;
+
+import dev.portfire.model.Text;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** The command line's grammar. */
+@Command(
+    name = "portfire",
+    description = "Runs untrusted code in a fresh microVM per task.",
+    footer =
+        "%nTry: portfire run -c 'print(6*7)'%nSettings are variables, such as PORTFIRE_HOME: see"
+            + " docs/settings.md.")
+final class Commands {
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = CommandLine.ScopeType.INHERIT,
+      description = "Shows this help.")
+  boolean help;
+
+  @Option(names = "--version", versionHelp = true, description = "Shows the version.")
+  boolean version;
+
+  /** Reading a command's annotations takes time, which a run need not spend on the others. */
+  private static List<Class<?>> commandsFor(String... arguments) {
+    return arguments.length > 0 && arguments[0].equals("run")
+        ? List.of(RunCommand.class)
+        : List.of(RunCommand.class, ServeCommand.class, SetupCommand.class, BenchCommand.class);
+  }
+
+  static int execute(String... arguments) {
+    // We take no dates or SQL types, and looking for their converters slows every start.
+    System.setProperty("picocli.converters.excludes", "java.(time|sql).*");
+    var commands = new CommandLine(new Commands());
+    commandsFor(arguments).forEach(commands::addSubcommand);
+    commands
+        .getCommandSpec()
+        .version("portfire " + Commands.class.getPackage().getImplementationVersion());
+    return commands
+        .setExpandAtFiles(false)
+        .setAllowSubcommandsAsOptionParameters(true)
+        .setParameterExceptionHandler(
+            (failure, _) ->
+                Main.fail(
+                    Text.printable(Text.cause(failure), 300)
+                        + ". See: "
+                        + failure.getCommandLine().getCommandSpec().qualifiedName()
+                        + " --help"))
+        .setExecutionExceptionHandler((failure, _, _) -> Main.fail(failure))
+        .execute(arguments);
+  }
+}
