@@ -34,8 +34,10 @@ class LimitsTest extends SharedServer {
 
   @Test
   void sleepingTakesNoCpuTime() {
-    Result result =
-        api.run(python("import time; time.sleep(2)").limit("cpu_ms", 500)).exited(0).hit();
+    // Emulated twice over, Python's exit alone can take 500 ms.
+    int scale = Host.IS_LAB ? 5 : 1;
+    Api.Request sleeper = python("import time; time.sleep(2 * " + scale + ")");
+    Result result = api.run(sleeper.limit("cpu_ms", 500L * scale)).exited(0).hit();
     assertThat(result.usage("wall_ms")).isGreaterThanOrEqualTo(2000);
   }
 
