@@ -7,7 +7,7 @@ cache=${PORTFIRE_CACHE:-${XDG_CACHE_HOME:-${HOME:?neither HOME nor PORTFIRE_CACH
 
 # One core compiles little and collects simply; the heap grows only with the load.
 # shellcheck disable=SC2034 # for the scripts that source this one
-java_flags=(-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms32m -Xmn24m -XX:MaxRAMPercentage=50 -XX:-UsePerfData
+java_flags=(-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms32m -Xmn24m -XX:MaxRAMPercentage=20 -XX:-UsePerfData
   -XX:+ExitOnOutOfMemoryError -Xlog:disable -Xlog:all=warning:stderr --enable-native-access=ALL-UNNAMED
   --sun-misc-unsafe-memory-access=allow --add-opens=java.base/java.lang=ALL-UNNAMED)
 

@@ -45,6 +45,23 @@ need_host_packages() {
     qemu-system-x86=qemu-system-x86_64
 }
 
+# Sets $kernel, and how to make it.
+choose_kernel() {
+  local kind=${PORTFIRE_KERNEL:-stock}
+  case ${kind,,} in
+  stock)
+    kernel=kernel-$(digest rootfs/debian.sh rootfs/kernel.sh)
+    kernel_recipe=("fetching the guest's kernel" "$root/rootfs/kernel.sh")
+    ;;
+  tuned)
+    kernel=tuned-kernel-$(digest rootfs/debian.sh kernel-config)
+    kernel_recipe=("building the tuned kernel" "$root/kernel-config/build.sh")
+    [[ -d $cache/$kernel ]] || need make=make flex=flex bison=bison bc=bc libelf-dev=/usr/include/libelf.h
+    ;;
+  *) die "PORTFIRE_KERNEL must be stock or tuned, not $kind" ;;
+  esac
+}
+
 # What comes from Debian can change under the same name, so those that use it hash its content.
 initramfs_name() { echo "initramfs-$({ digest rootfs/agent && cat "$cache/$kernel/vmlinux.sha256"; } | short_hash)"; }
 
@@ -55,13 +72,13 @@ build_products() {
   local jar helper initramfs base jobs=() job failed=
   jar=jar-$(digest pom.xml src/main/{java,proto,resources} rootfs/runners)
   helper=helper-$(digest src/main/c)
-  kernel=kernel-$(digest rootfs/debian.sh rootfs/kernel.sh)
+  choose_kernel
   base=base-$(digest rootfs/debian.sh rootfs/base)
 
   produce "$jar" "building the daemon" build_jar &
   jobs+=($!)
   {
-    produce "$kernel" "fetching the guest's kernel" "$root/rootfs/kernel.sh"
+    produce "$kernel" "${kernel_recipe[@]}"
     produce "$base" "building the base template" "$root/rootfs/base/build.sh"
     produce "$(initramfs_name)" "building the guest's agent" build_initramfs "$cache/$kernel"
     produce "$helper" "building the helper" build_helper

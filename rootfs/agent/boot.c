@@ -28,7 +28,7 @@ static const struct {
     /* The cgroup alone decides when memory is out, whatever the size of the VM around it. */
     {"/proc/sys/vm/overcommit_memory", "1"},
     {"/proc/sys/vm/oom_dump_tasks", "0"},
-    /* Less kernel for a program to reach. */
+    /* Less kernel for a program to reach. A kernel that lacks the feature lacks its switch. */
     {"/proc/sys/kernel/modules_disabled", "1"},
     {"/proc/sys/kernel/dmesg_restrict", "1"},
     {"/proc/sys/kernel/kptr_restrict", "2"},
@@ -125,6 +125,6 @@ void boot(void)
     furnish_root();
     raise_loopback();
     for (size_t i = 0; i < COUNT(settings); i++)
-        if (write_text(AT_FDCWD, settings[i].path, settings[i].value) < 0)
+        if (write_text(AT_FDCWD, settings[i].path, settings[i].value) < 0 && errno != ENOENT)
             die("set", settings[i].path);
 }

@@ -45,7 +45,7 @@ class SetupTest {
     Host.sh(
         """
         mkdir -p %1$s/checkout %1$s/.m2
-        cp -r portfire pom.xml .mvn setup rootfs src %1$s/checkout
+        cp -r portfire pom.xml .mvn setup rootfs kernel-config src %1$s/checkout
         [ ! -f ~/.m2/settings.xml ] || cp ~/.m2/settings.xml %1$s/.m2
         gcc -o %1$s/no-namespaces src/test/c/no-namespaces.c
         [ $(id -u) != 0 ] || chown -R 65534:65534 %1$s
