@@ -16,6 +16,29 @@ ensure_grpcurl() {
   PATH=$PATH:$cache/$name
 }
 
+# From Debian's package, unpacked: installing it would also start a server.
+unpack_promtool() {
+  # shellcheck source=rootfs/debian.sh
+  . "${root:?}/rootfs/debian.sh"
+  # shellcheck disable=SC2016 # the hook's own shell expands it
+  extract tree --include=base-files --extract-hook='cd "$1" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download promtool'
+  dpkg-deb --fsys-tarfile tree/promtool_*.deb | tar --extract --strip-components=3 ./usr/bin/promtool
+  rm -rf tree
+}
+
+ensure_promtool() {
+  command -v promtool >/dev/null && return
+  local name
+  name=promtool-$(digest rootfs/debian.sh)
+  produce "$name" "fetching promtool" unpack_promtool
+  PATH=$PATH:$cache/$name
+}
+
+ensure_fuzzer() {
+  need clang=clang
+  compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*" >/dev/null || install_packages libclang-rt-dev
+}
+
 install_python_tools() { python3 -m pip install --quiet --target . "${python_tools[@]}"; }
 
 lint() {
@@ -28,7 +51,7 @@ lint() {
   cd "${root:?}" || exit
 
   say shellcheck
-  find portfire test .ci/run setup rootfs src -type f \( -name '*.sh' -o -perm -u+x \) -print0 |
+  find portfire test package .ci/run setup rootfs kernel-config systemd src -type f \( -name '*.sh' -o -perm -u+x \) -print0 |
     xargs -0 shellcheck --external-sources
   say gcc
   for source in rootfs/agent/*.c src/*/c/*.c; do

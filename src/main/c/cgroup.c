@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,8 +33,19 @@ static bool hand_down_controllers(void)
     return write_file(control, "+cpu +memory +pids") == 0;
 }
 
+/* A cgroup that hands controllers down may hold no process, and a systemd unit's holds its own. */
+static void move_keeper_aside(void)
+{
+    const char *keeper = text("%s/keeper", host.cgroup_parent);
+    int pid = atoi(read_file(text("%s/cgroup.procs", host.cgroup_parent)));
+    if (pid > 0 && (mkdir(keeper, 0755) == 0 || errno == EEXIST))
+        write_file(text("%s/cgroup.procs", keeper), text("%d", pid));
+}
+
 enum cgroups cgroups_offered(void)
 {
+    if (strcmp(host.cgroup_parent, CGROUP_ROOT) != 0)
+        move_keeper_aside();
     if (hand_down_controllers()) {
         if (strcmp(host.cgroup_parent, CGROUP_ROOT) != 0)
             return CGROUPS_V2;

@@ -77,6 +77,8 @@ static _Noreturn void become_vmm(const struct jail *jail, int go, uid_t uid, gid
     uid_t jail_uid;
     if (read(go, &jail_uid, sizeof jail_uid) != sizeof jail_uid)
         _exit(1);
+    /* If the host runs out of memory all the same, a VM goes before anything else. */
+    write_file("/proc/self/oom_score_adj", "1000");
     if (host.cgroups == CGROUPS_V1)
         cgroup_join_v1(jail->id);
     if (host.namespaces)

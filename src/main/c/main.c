@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <grp.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,12 +18,14 @@
 
 struct host host = {.cgroup_parent = CGROUP_ROOT};
 
+enum { SYSTEMD_FD = 3 };
+
 static const char *socket_path, *jails;
 static bool exit_with_stdin;
 
 static _Noreturn void usage(void)
 {
-    refuse("usage: portfire-helper --socket PATH --jails DIRECTORY [--caller UID]\n"
+    refuse("usage: portfire-helper [--socket PATH] --jails DIRECTORY [--caller USER]\n"
            "         (--qemu PATH | --firecracker PATH [--jailer PATH])\n"
            "         [--cgroup-parent DIRECTORY] [--exit-with-stdin]");
 }
@@ -32,6 +35,28 @@ static const char *resolve(const char *path)
     const char *real = realpath(path, NULL);
     must(real ? 0 : -1, "find", path);
     return real;
+}
+
+/* A static program has no name service, and a system user is in the file anyway. */
+static uid_t uid_of(const char *user)
+{
+    if (*user && strlen(user) < 10 && !user[strspn(user, "0123456789")])
+        return (uid_t)atoi(user);
+    FILE *users = fopen("/etc/passwd", "re");
+    const struct passwd *entry = NULL;
+    while (users && (entry = fgetpwent(users)) && strcmp(entry->pw_name, user) != 0) {
+    }
+    if (users)
+        fclose(users);
+    if (!entry)
+        refuse("there is no user %s", user);
+    return entry->pw_uid;
+}
+
+static bool systemd_listens(void)
+{
+    const char *pid = getenv("LISTEN_PID");
+    return pid && atoi(pid) == getpid();
 }
 
 static void parse(int argc, char **argv)
@@ -45,7 +70,6 @@ static void parse(int argc, char **argv)
     };
     host.caller = geteuid();
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        char *end;
         switch (option) {
         case 's':
             socket_path = optarg;
@@ -54,9 +78,7 @@ static void parse(int argc, char **argv)
             jails = optarg;
             break;
         case 'u':
-            host.caller = (uid_t)strtoul(optarg, &end, 10);
-            if (end == optarg || *end)
-                usage();
+            host.caller = uid_of(optarg);
             break;
         case 'q':
         case 'f':
@@ -76,7 +98,8 @@ static void parse(int argc, char **argv)
             usage();
         }
     }
-    if (optind < argc || !socket_path || !jails || !host.program || (host.jailer && host.vmm == QEMU))
+    if (optind < argc || !socket_path == !systemd_listens() || !jails || !host.program ||
+        (host.jailer && host.vmm == QEMU))
         usage();
 }
 
@@ -98,6 +121,10 @@ static void survey(void)
 
 static int listen_for_caller(void)
 {
+    if (!socket_path) {
+        must(fcntl(SYSTEMD_FD, F_SETFD, FD_CLOEXEC), "take", "systemd's socket");
+        return SYSTEMD_FD;
+    }
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(socket_path) >= sizeof address.sun_path)
         refuse("the socket's path is too long: %s", socket_path);
@@ -125,7 +152,7 @@ static void enter_jails(void)
 int main(int argc, char **argv)
 {
     umask(077);
-    close_range(STDERR_FILENO + 1, ~0u, 0);
+    close_range(systemd_listens() ? SYSTEMD_FD + 1 : SYSTEMD_FD, ~0u, 0);
     parse(argc, argv);
     survey();
     struct pollfd fds[] = {{.fd = listen_for_caller(), .events = POLLIN},

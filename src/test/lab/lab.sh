@@ -16,6 +16,7 @@ stage() {
   mkdir -m 755 "$1"
   find "$app" -maxdepth 1 -type f -not -name classes.aot -exec cp -t "$1" {} +
   cp -L "$2/firecracker" "$2/jailer" "$1"
+  cp "${distribution:?}"/*.deb "$1/portfire.deb"
   # shellcheck disable=SC2016 # the written script expands these
   printf '#!/bin/sh\napp=$(dirname "$0")\nLC_ALL=C.UTF-8 exec %s %s -Dportfire.app="$app" -cp "$app/portfire.jar" dev.portfire.cli.Main "$@"\n' \
     "$3" "${java_flags[*]@Q}" >"$1/portfire"
@@ -79,6 +80,7 @@ start_direct_lab() {
 start_lab() {
   local firecracker
   firecracker=$(ask_lab firecracker) || die "the lab needs Firecracker and its jailer: set FIRECRACKER_DIR"
+  FIRECRACKER_DIR=$firecracker build_distribution
   lab=$(mktemp -d /var/tmp/portfire-lab.XXXXXX)
   trap stop_lab EXIT
   LAB_SHELL=$lab/shell

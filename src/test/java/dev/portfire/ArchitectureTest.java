@@ -23,6 +23,8 @@ class ArchitectureTest {
               "channel",
               "vmm",
               "tenant",
+              "audit",
+              "store",
               "model")
           .map(name -> "dev.portfire." + name + "..")
           .toList();

@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
 
 /** One REST call: begun on its event loop, and carried out on a virtual thread. */
 final class Exchange {
@@ -31,7 +32,7 @@ final class Exchange {
   private Exchange(RoutingContext context, ByteBudget budget) {
     this.context = context;
     this.eventLoop = context.vertx().getOrCreateContext();
-    this.memory = budget.open();
+    this.memory = budget.open(Visit.of(context).tenant());
     context.addEndHandler(
         end -> {
           if (end.failed()) {
@@ -42,7 +43,8 @@ final class Exchange {
 
   /** The stage is done when the response has been written, or given up. */
   static CompletionStage<Void> serve(
-      RoutingContext context, ByteBudget budget, int bodyLimit, Work work) {
+      RoutingContext context, String operation, ByteBudget budget, int bodyLimit, Work work) {
+    Visit.of(context).isFor(operation);
     var exchange = new Exchange(context, budget);
     var done = new CompletableFuture<Void>();
     CompletableFuture<InputStream> body = Body.read(context, bodyLimit, exchange.memory);
@@ -76,7 +78,7 @@ final class Exchange {
   }
 
   Caller caller() {
-    return Gatekeeper.caller(context);
+    return Visit.of(context).authenticate();
   }
 
   ByteBudget.Share memory() {
@@ -91,16 +93,21 @@ final class Exchange {
     return Format.choose(context.parsedHeaders().accept().stream().map(MIMEHeader::value).toList());
   }
 
+  @Nullable String header(String name) {
+    return context.request().getHeader(name);
+  }
+
   void header(String name, String value) {
     context.response().putHeader(name, value);
   }
 
   Reply reply(int status, String mediaType) {
-    return new Reply(context.response().setStatusCode(status), mediaType);
+    return new Reply(
+        context.response().setStatusCode(status), mediaType, Visit.of(context)::wasAnswered);
   }
 
-  void send(Object value) throws IOException {
-    Reply reply = reply(200, Format.RESULT.mediaType());
+  void send(int status, Object value) throws IOException {
+    Reply reply = reply(status, Format.RESULT.mediaType());
     Json.write(value, reply);
     reply.write('\n');
     reply.end();

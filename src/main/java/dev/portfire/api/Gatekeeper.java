@@ -1,14 +1,16 @@
 package dev.portfire.api;
 
-import static java.util.Objects.requireNonNull;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
+import dev.portfire.model.Waits;
 import dev.portfire.run.Json;
 import dev.portfire.run.RunRequest;
-import dev.portfire.tenant.Caller;
-import dev.portfire.tenant.Keys;
+import dev.portfire.tenant.ByteBudget;
+import dev.portfire.tenant.Scope;
 import io.netty.channel.ChannelOption;
 import io.netty.handler.timeout.IdleStateHandler;
 import io.vertx.core.buffer.Buffer;
@@ -20,13 +22,19 @@ import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** Sees every request first, REST and gRPC alike, before any of its body is read. */
 @Singleton
-final class Gatekeeper {
+public final class Gatekeeper {
   private static final Set<String> OPEN =
       Set.of(
           "/q/health",
@@ -42,10 +50,44 @@ final class Gatekeeper {
 
   private static final long TRUSTED_IDLE_HOURS = 26;
 
-  private final Keys keys;
+  private final Core core;
+  private final AtomicInteger visitors = new AtomicInteger();
+  private volatile Consumer<Visit.Ended> observer = _ -> {};
 
-  Gatekeeper(Keys keys) {
-    this.keys = keys;
+  Gatekeeper(Core core) {
+    this.core = core;
+  }
+
+  public void observe(Consumer<Visit.Ended> listener) {
+    observer = listener;
+  }
+
+  /** Lets replies that are under way reach their clients, for so long at most. */
+  public void awaitQuiet(Duration limit) throws IOException {
+    for (var deadline = Deadline.in(limit); visitors.get() > 0 && !deadline.hasPassed(); ) {
+      Waits.sleep(Duration.ofMillis(10));
+    }
+  }
+
+  /** Serves a page of text to keys that have the scope. */
+  public static void serveText(
+      RoutingContext context,
+      String operation,
+      Scope scope,
+      String mediaType,
+      Supplier<String> text) {
+    var _ =
+        Exchange.serve(
+            context,
+            operation,
+            new ByteBudget(0),
+            0,
+            (exchange, _) -> {
+              exchange.caller().require(scope);
+              Reply reply = exchange.reply(200, mediaType);
+              reply.write(text.get().getBytes(UTF_8));
+              reply.end();
+            });
   }
 
   void install(@Observes Router router) {
@@ -56,10 +98,7 @@ final class Gatekeeper {
     HttpServerRequest request = context.request();
     try {
       if (!isOpen(request)) {
-        context.put(
-            Caller.class.getName(),
-            keys.authenticate(request.getHeader("Authorization"), request.getHeader("X-API-Key")));
-        trust(request);
+        admit(context);
       }
       String length = request.getHeader("Content-Length");
       if (length != null && !isGrpc(request) && Long.parseLong(length) > RunRequest.MAX_BYTES) {
@@ -69,10 +108,26 @@ final class Gatekeeper {
       refuse(context, refusal);
       return;
     }
-    if (isGrpc(request)) {
-      io.vertx.core.Vertx.currentContext().putLocal(Gatekeeper.class, context);
-    }
     context.next();
+  }
+
+  private void admit(RoutingContext context) {
+    var visit = new Visit(context, core.keys());
+    visitors.incrementAndGet();
+    visit.onEnd(
+        () -> {
+          observer.accept(visit.record(core.audit()));
+          visitors.decrementAndGet();
+        });
+    core.tenants()
+        .charge(
+            visit.authenticate(),
+            Stream.of("/v1/keys", "/portfire.v1.Keys/")
+                .anyMatch(String.valueOf(context.request().path())::startsWith));
+    trust(context.request());
+    if (isGrpc(context.request())) {
+      visit.shareWithGrpc();
+    }
   }
 
   /** Nobody may send a body without a key. */
@@ -98,15 +153,6 @@ final class Gatekeeper {
     }
   }
 
-  static Caller caller(RoutingContext context) {
-    return requireNonNull(context.get(Caller.class.getName()));
-  }
-
-  /** The request behind the gRPC call that is starting on this event loop. */
-  static RoutingContext grpcRequest() {
-    return requireNonNull(io.vertx.core.Vertx.currentContext().getLocal(Gatekeeper.class));
-  }
-
   private static boolean isGrpc(HttpServerRequest request) {
     return String.valueOf(request.getHeader("Content-Type"))
         .toLowerCase(Locale.ROOT)
@@ -117,6 +163,7 @@ final class Gatekeeper {
   static void refuse(RoutingContext context, Refusal refusal) {
     HttpServerRequest request = context.request();
     HttpServerResponse response = context.response();
+    Visit.find(context).ifPresent(visit -> visit.wasRefused(refusal));
     if (response.closed() || response.headWritten()) {
       return;
     }

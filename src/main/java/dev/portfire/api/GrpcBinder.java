@@ -1,8 +1,11 @@
 package dev.portfire.api;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.Message;
+import dev.portfire.run.Json;
 import dev.portfire.tenant.ByteBudget;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerMethodDefinition;
@@ -15,13 +18,18 @@ import java.util.Map;
 final class GrpcBinder {
   private GrpcBinder() {}
 
+  /** The methods that are not given are those of {@link Routes}. */
   static ServerServiceDefinition bind(
-      ServiceDescriptor service, ByteBudget budget, Map<String, GrpcCall.Work> methods) {
+      ServiceDescriptor service, Core core, Map<String, GrpcCall.Work> methods) {
     List<ServerMethodDefinition<byte[], Message>> definitions =
         service.getMethods().stream()
             .map(
                 method ->
-                    define(method, budget, requireNonNull(methods.get(method.getBareMethodName()))))
+                    define(
+                        method,
+                        core.budget(),
+                        requireNonNullElseGet(
+                            methods.get(method.getBareMethodName()), () -> routed(method, core))))
             .toList();
     var descriptor =
         ServiceDescriptor.newBuilder(service.getName())
@@ -30,6 +38,26 @@ final class GrpcBinder {
     var bound = ServerServiceDefinition.builder(descriptor.build());
     definitions.forEach(bound::addMethod);
     return bound.build();
+  }
+
+  private static GrpcCall.Work routed(MethodDescriptor<?, ?> method, Core core) {
+    Route<?, ?> route =
+        Routes.ALL.stream()
+            .filter(each -> each.name().equals(method.getBareMethodName()))
+            .findFirst()
+            .orElseThrow();
+    return call -> {
+      JsonNode request = call.first(prototypeOf(method.getRequestMarshaller()));
+      call.send(
+          Json.tree(route.answer(new Route.Call(core, call.caller(), call.memory()), request)),
+          prototypeOf(method.getResponseMarshaller()).newBuilderForType());
+    };
+  }
+
+  private static Message prototypeOf(MethodDescriptor.Marshaller<?> marshaller) {
+    return (Message)
+        requireNonNull(
+            ((MethodDescriptor.PrototypeMarshaller<?>) marshaller).getMessagePrototype());
   }
 
   @SuppressWarnings("unchecked") // every generated reply is a Message
@@ -41,9 +69,11 @@ final class GrpcBinder {
             .setSchemaDescriptor(method.getSchemaDescriptor())
             .build(),
         (serverCall, headers) -> {
-          var call = new GrpcCall(serverCall, headers, budget);
+          Visit visit = Visit.ofGrpc();
+          visit.isFor(requireNonNull(method.getBareMethodName()));
+          var call = new GrpcCall(serverCall, headers, visit, budget);
           // Vert.x tells a listener of a cancellation, but not of a lost connection.
-          Gatekeeper.grpcRequest().addEndHandler(_ -> call.onCancel());
+          visit.onEnd(call::onCancel);
           Thread.startVirtualThread(() -> call.carryOut(work));
           return call;
         });

@@ -6,6 +6,7 @@ import dev.portfire.model.Deadline;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Waits;
 import dev.portfire.tenant.ByteBudget;
+import dev.portfire.tenant.Caller;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
@@ -28,6 +29,7 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
 
   private final ServerCall<byte[], Message> call;
   private final Metadata headers;
+  private final Visit visit;
   private final ByteBudget.Share memory;
   private final Metadata replyHeaders = new Metadata();
   private final Deque<byte[]> inbox = new ArrayDeque<>();
@@ -41,16 +43,18 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
     void run(GrpcCall call) throws IOException, InterruptedException;
   }
 
-  GrpcCall(ServerCall<byte[], Message> call, Metadata headers, ByteBudget budget) {
+  GrpcCall(ServerCall<byte[], Message> call, Metadata headers, Visit visit, ByteBudget budget) {
+    this.visit = visit;
     this.call = call;
     this.headers = headers;
-    this.memory = budget.open();
+    this.memory = budget.open(visit.tenant());
   }
 
   void carryOut(Work work) {
     try (memory) {
       work.run(this);
       sendHeaders();
+      visit.wasAnswered();
       close(Status.OK, new Metadata());
     } catch (IOException clientGone) {
       close(Status.CANCELLED, new Metadata());
@@ -62,6 +66,7 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
   }
 
   void fail(Refusal refusal) {
+    visit.wasRefused(refusal);
     var trailers = new Metadata();
     trailers.put(GrpcErrors.CODE, refusal.code().word());
     close(
@@ -79,6 +84,10 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
 
   @Nullable String header(String name) {
     return headers.get(Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER));
+  }
+
+  Caller caller() {
+    return visit.authenticate();
   }
 
   ByteBudget.Share memory() {

@@ -17,10 +17,9 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Waits;
 import dev.portfire.run.Json;
 import dev.portfire.run.Run;
+import dev.portfire.run.RunRequest;
 import dev.portfire.run.Runs;
 import dev.portfire.tenant.ByteBudget;
-import dev.portfire.tenant.Caller;
-import dev.portfire.tenant.Keys;
 import io.grpc.BindableService;
 import io.grpc.ServerServiceDefinition;
 import io.quarkus.grpc.GrpcService;
@@ -34,21 +33,19 @@ import java.util.Optional;
 public final class GrpcRuns implements BindableService {
   private static final Message REQUEST = dev.portfire.api.v1.RunRequest.getDefaultInstance();
 
+  private final Core core;
   private final Runs runs;
-  private final Keys keys;
-  private final ByteBudget budget;
 
-  GrpcRuns(Runs runs, Keys keys, ByteBudget budget) {
-    this.runs = runs;
-    this.keys = keys;
-    this.budget = budget;
+  GrpcRuns(Core core) {
+    this.core = core;
+    this.runs = core.runs();
   }
 
   @Override
   public ServerServiceDefinition bindService() {
     return GrpcBinder.bind(
         RunsGrpc.getServiceDescriptor(),
-        budget,
+        core,
         Map.of(
             "Run",
             this::unary,
@@ -60,31 +57,40 @@ public final class GrpcRuns implements BindableService {
             this::writeStdin));
   }
 
-  private Caller caller(GrpcCall call) {
-    return keys.authenticate(call.header("authorization"), call.header("x-api-key"));
+  private Submission submit(GrpcCall call, JsonNode request) {
+    Submission submission =
+        Submission.of(
+            runs,
+            call.caller(),
+            Json.read(request, RunRequest.class),
+            new Runs.Envelope(call.header("idempotency-key"), call.header("traceparent")),
+            call.memory());
+    call.replyHeader(RestApi.RUN_ID, submission.run().id());
+    return submission;
   }
 
   private Run start(GrpcCall call, JsonNode request) throws InterruptedException {
-    String idempotencyKey = call.header("idempotency-key");
-    Run run = runs.submit(caller(call), Json.readRequest(request), idempotencyKey, call.memory());
-    if (idempotencyKey == null) {
-      call.onHangUp(run::cancel);
+    if (request.path("async").asBoolean()) {
+      throw Refusal.invalid("async", "is for the method Run, which does not stream");
     }
-    run.awaitStart();
-    call.replyHeader(RestApi.RUN_ID, run.id());
-    return run;
+    return submit(call, request).started(call::onHangUp);
   }
 
   private void unary(GrpcCall call) throws IOException, InterruptedException {
-    Run run = start(call, call.first(REQUEST));
-    try (var _ = run.chargeTo(budget)) {
+    Submission submission = submit(call, call.first(REQUEST));
+    if (submission.async()) {
+      call.send(Json.tree(submission.run().standing()), dev.portfire.api.v1.RunResult.newBuilder());
+      return;
+    }
+    Run run = submission.started(call::onHangUp);
+    try (var _ = run.chargeTo(call.memory())) {
       call.send(Json.tree(run.await()), dev.portfire.api.v1.RunResult.newBuilder());
     }
   }
 
   private void stream(GrpcCall call, Run run) throws IOException, InterruptedException {
     call.sendHeaders();
-    try (var _ = run.chargeTo(budget)) {
+    try (var _ = run.chargeTo(call.memory())) {
       run.follow(output -> call.send(Json.tree(output), RunEvent.newBuilder()));
       call.send(Json.tree(Map.of("type", "result", "result", run.await())), RunEvent.newBuilder());
     }
@@ -105,7 +111,7 @@ public final class GrpcRuns implements BindableService {
   }
 
   private Run feed(GrpcCall call, Run run) throws InterruptedException {
-    Caller caller = caller(call);
+
     Duration longestRun = Duration.ofMillis(Limit.TIMEOUT_MS.highestCeiling());
     try {
       for (Optional<byte[]> wire = call.next(longestRun);
@@ -115,10 +121,10 @@ public final class GrpcRuns implements BindableService {
         if (input.has("request")) {
           throw Refusal.invalid("request", "may only be the first message");
         }
-        runs.writeStdin(caller, run.id(), bytes(input.path("stdin_base64")), false);
+        runs.writeStdin(call.caller(), run.id(), bytes(input.path("stdin_base64")), false);
       }
       if (call.isHalfClosed()) {
-        runs.writeStdin(caller, run.id(), Bytes.EMPTY, true);
+        runs.writeStdin(call.caller(), run.id(), Bytes.EMPTY, true);
       }
     } catch (Refusal refusal) {
       // A program need not read all of its input.
@@ -131,10 +137,10 @@ public final class GrpcRuns implements BindableService {
   }
 
   private void writeStdin(GrpcCall call) throws IOException, InterruptedException {
-    try (ByteBudget.Share memory = runs.stdinBudget().open()) {
+    try (ByteBudget.Share memory = runs.stdinBudget().open(call.caller().tenant())) {
       JsonNode request = call.first(WriteStdinRequest.getDefaultInstance(), memory);
       runs.writeStdin(
-          caller(call),
+          call.caller(),
           request.path("id").asText(),
           bytes(request.path("data_base64")),
           request.path("close").asBoolean());

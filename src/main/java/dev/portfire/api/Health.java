@@ -1,6 +1,5 @@
 package dev.portfire.api;
 
-import dev.portfire.pool.Pool;
 import grpc.health.v1.HealthOuterClass.HealthCheckResponse.ServingStatus;
 import io.quarkus.grpc.runtime.health.GrpcHealthStorage;
 import jakarta.inject.Singleton;
@@ -9,27 +8,27 @@ import org.eclipse.microprofile.health.HealthCheck;
 import org.eclipse.microprofile.health.HealthCheckResponse;
 import org.eclipse.microprofile.health.Readiness;
 
-/** Ready means that VMs can be started. Anyone may ask, so the cause is only in the log. */
+/** Ready means that a run would be taken. Anyone may ask, so the cause is only in the log. */
 @Readiness
 @Singleton
 public final class Health implements HealthCheck {
-  private final Pool pool;
   private final GrpcHealthStorage grpc;
+  private volatile boolean ready;
 
-  Health(Pool pool, GrpcHealthStorage grpc) {
-    this.pool = pool;
+  Health(GrpcHealthStorage grpc) {
     this.grpc = grpc;
   }
 
   @Override
   public HealthCheckResponse call() {
-    return HealthCheckResponse.named("pool").status(pool.isReady()).build();
+    return HealthCheckResponse.named("runs").status(ready).build();
   }
 
-  /** Makes grpc.health.v1 say the same. */
-  public void publish(boolean ready) {
+  /** REST and grpc.health.v1 say the same. */
+  public void publish(boolean now) {
+    ready = now;
     for (String service : List.of("", "portfire.v1.Runs")) {
-      grpc.setStatus(service, ready ? ServingStatus.SERVING : ServingStatus.NOT_SERVING);
+      grpc.setStatus(service, now ? ServingStatus.SERVING : ServingStatus.NOT_SERVING);
     }
   }
 }

@@ -6,16 +6,13 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.portfire.model.Word;
-import dev.portfire.run.PoolStatus;
 import dev.portfire.run.RunRequest;
-import dev.portfire.run.RunResult;
 import io.quarkus.smallrye.openapi.OpenApiFilter;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.RecordComponent;
 import java.lang.reflect.Type;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import org.eclipse.microprofile.openapi.OASFactory;
 import org.eclipse.microprofile.openapi.OASFilter;
 import org.eclipse.microprofile.openapi.models.Components;
@@ -27,14 +24,15 @@ import org.jspecify.annotations.Nullable;
 /** What the OpenAPI document can't learn from the records: keys, events, nulls, enums' words. */
 @OpenApiFilter(stages = OpenApiFilter.RunStage.BUILD)
 public final class OpenApiDetails implements OASFilter {
-  private static final List<Class<?>> REQUESTS = List.of(RunRequest.class);
-  private static final List<Class<?>> REPLIES =
-      List.of(RunResult.class, PoolStatus.class, Problem.class);
 
   @Override
   public void filterOpenAPI(OpenAPI api) {
-    REQUESTS.forEach(type -> describe(type, false, api.getComponents()));
-    REPLIES.forEach(type -> describe(type, true, api.getComponents()));
+    describe(Problem.class, true, api.getComponents());
+    for (Route<?, ?> route : Routes.ALL) {
+      describe(route.request(), false, api.getComponents());
+      describe(route.reply(), route.reply() != RunRequest.class, api.getComponents());
+      OpenApiRoutes.add(route, api);
+    }
     api.getComponents()
         .addSchema("Bytes", string().contentEncoding("base64"))
         .addSchema(
@@ -82,7 +80,7 @@ public final class OpenApiDetails implements OASFilter {
 
   /** A request may leave out whatever may be null. A reply leaves out only what it says it does. */
   private static void describeField(RecordComponent field, boolean reply, Schema record) {
-    String name = field.getName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT);
+    String name = Route.wireName(field);
     Schema schema = requireNonNull(record.getProperties().get(name), name);
     if (field.getAccessor().isAnnotationPresent(JsonInclude.class)) {
       return;

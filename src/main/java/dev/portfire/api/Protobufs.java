@@ -74,7 +74,7 @@ final class Protobufs {
               if (field.isMapField()) {
                 ObjectNode map = tree.putObject(field.getName());
                 ((List<?>) value)
-                    .forEach(entry -> map.put(part(entry, "key"), part(entry, "value")));
+                    .forEach(entry -> map.set(part(entry, "key").asText(), part(entry, "value")));
               } else {
                 tree.set(field.getName(), node(value));
               }
@@ -82,9 +82,9 @@ final class Protobufs {
     return tree;
   }
 
-  private static String part(Object mapEntry, String name) {
+  private static JsonNode part(Object mapEntry, String name) {
     Message entry = (Message) mapEntry;
-    return (String) entry.getField(entry.getDescriptorForType().findFieldByName(name));
+    return node(entry.getField(entry.getDescriptorForType().findFieldByName(name)));
   }
 
   private static JsonNode node(Object value) {

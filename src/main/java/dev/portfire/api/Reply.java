@@ -15,9 +15,11 @@ final class Reply extends OutputStream {
   private static final Duration PATIENCE = Duration.ofMinutes(10);
 
   private final HttpServerResponse response;
+  private final Runnable onEnd;
   private Buffer pending = Buffer.buffer();
 
-  Reply(HttpServerResponse response, String mediaType) {
+  Reply(HttpServerResponse response, String mediaType, Runnable onEnd) {
+    this.onEnd = onEnd;
     this.response =
         response.putHeader("Content-Type", mediaType).putHeader("Cache-Control", "no-store");
   }
@@ -46,6 +48,7 @@ final class Reply extends OutputStream {
   }
 
   void end() throws IOException {
+    onEnd.run();
     await(response.end(pending));
   }
 

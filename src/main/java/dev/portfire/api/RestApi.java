@@ -5,7 +5,6 @@ import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.run.Json;
-import dev.portfire.run.PoolStatus;
 import dev.portfire.run.Run;
 import dev.portfire.run.RunRequest;
 import dev.portfire.run.RunResult;
@@ -13,7 +12,6 @@ import dev.portfire.run.Runs;
 import dev.portfire.tenant.ByteBudget;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.ws.rs.ClientErrorException;
-import jakarta.ws.rs.GET;
 import jakarta.ws.rs.HeaderParam;
 import jakarta.ws.rs.NotAllowedException;
 import jakarta.ws.rs.NotFoundException;
@@ -34,7 +32,10 @@ import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
 import org.jspecify.annotations.Nullable;
 
-/** The REST API. Bodies are read and written by {@link Exchange}, whatever their declared type. */
+/**
+ * Starting a run, and writing to it. {@link Routes} has the rest. Bodies are read and written by
+ * {@link Exchange}, whatever their declared type.
+ */
 @Path("/v1")
 @Produces("*/*")
 @APIResponse(
@@ -48,9 +49,9 @@ public final class RestApi {
   private final Runs runs;
   private final ByteBudget budget;
 
-  RestApi(Runs runs, ByteBudget budget) {
-    this.runs = runs;
-    this.budget = budget;
+  RestApi(Core core) {
+    this.runs = core.runs();
+    this.budget = core.budget();
   }
 
   @POST
@@ -72,6 +73,13 @@ public final class RestApi {
         @Content(mediaType = "application/x-ndjson", schema = @Schema(ref = "RunEvent")),
         @Content(mediaType = "text/event-stream", schema = @Schema(ref = "RunEvent"))
       })
+  @APIResponse(
+      responseCode = "202",
+      description = "An async run, as it stands. Location names it.",
+      content =
+          @Content(
+              mediaType = "application/json",
+              schema = @Schema(implementation = RunResult.class)))
   public CompletionStage<Void> run(
       RoutingContext context,
       @Parameter(
@@ -81,25 +89,35 @@ public final class RestApi {
           @Nullable String idempotencyKey) {
     return Exchange.serve(
         context,
+        "Run",
         budget,
         RunRequest.MAX_BYTES,
         (exchange, body) -> {
-          Run run =
-              runs.submit(
-                  exchange.caller(), Json.readRequest(body), idempotencyKey, exchange.memory());
-          if (idempotencyKey == null) {
-            exchange.onHangUp(run::cancel);
-          }
-          run.awaitStart();
-          exchange.header(RUN_ID, run.id());
-          try (var _ = run.chargeTo(budget)) {
-            if (exchange.format() == Format.RESULT) {
-              exchange.send(run.await());
-            } else {
-              stream(run, exchange.format(), exchange.reply(200, exchange.format().mediaType()));
-            }
+          Submission submission =
+              Submission.of(
+                  runs,
+                  exchange.caller(),
+                  Json.read(body, RunRequest.class),
+                  new Runs.Envelope(idempotencyKey, exchange.header("traceparent")),
+                  exchange.memory());
+          exchange.header(RUN_ID, submission.run().id());
+          if (submission.async()) {
+            exchange.header("Location", "/v1/runs/" + submission.run().id());
+            exchange.send(202, submission.run().standing());
+          } else {
+            report(submission.started(exchange::onHangUp), exchange);
           }
         });
+  }
+
+  private static void report(Run run, Exchange exchange) throws IOException, InterruptedException {
+    try (var _ = run.chargeTo(exchange.memory())) {
+      if (exchange.format() == Format.RESULT) {
+        exchange.send(200, run.await());
+      } else {
+        stream(run, exchange.format(), exchange.reply(200, exchange.format().mediaType()));
+      }
+    }
   }
 
   private static void stream(Run run, Format format, Reply reply)
@@ -139,6 +157,7 @@ public final class RestApi {
           @Nullable String close) {
     return Exchange.serve(
         context,
+        "WriteStdin",
         runs.stdinBudget(),
         Runs.MAX_STDIN_WRITE,
         (exchange, body) -> {
@@ -151,40 +170,24 @@ public final class RestApi {
         });
   }
 
-  @GET
-  @Path("pool")
-  @Operation(
-      operationId = "GetPool",
-      summary = "How many VMs are ready, and how many runs are under way or waiting.")
-  @APIResponse(
-      responseCode = "200",
-      description = "The counts.",
-      content =
-          @Content(
-              mediaType = "application/json",
-              schema = @Schema(implementation = PoolStatus.class)))
-  public CompletionStage<Void> pool(RoutingContext context) {
-    return Exchange.serve(
-        context, budget, RunRequest.MAX_BYTES, (exchange, _) -> exchange.send(runs.status()));
-  }
-
   /** What goes wrong before one of the methods above is reached. */
   static final class Unrouted {
     @ServerExceptionMapper
     jakarta.ws.rs.core.Response refuse(Throwable failure, RoutingContext context) {
       String call = Text.quote(context.request().method() + " " + context.request().path());
-      Problem problem =
-          Problem.of(
-              switch (failure) {
-                case NotFoundException _ -> new Refusal(ErrorCode.NOT_FOUND, "there is no " + call);
-                case NotAllowedException _ ->
-                    new Refusal(
-                        ErrorCode.METHOD_NOT_ALLOWED,
-                        "there is no " + call + ", but other methods");
-                case ClientErrorException _, IllegalArgumentException _ ->
-                    Refusal.invalid("request", Text.printable(Text.cause(failure), 200));
-                default -> Refusal.from(failure);
-              });
+      Refusal refusal =
+          switch (failure) {
+            case NotFoundException _ when !Routes.hasPath(context.request().path()) ->
+                new Refusal(ErrorCode.NOT_FOUND, "there is no " + call);
+            case NotFoundException _, NotAllowedException _ ->
+                new Refusal(
+                    ErrorCode.METHOD_NOT_ALLOWED, "there is no " + call + ", but other methods");
+            case ClientErrorException _, IllegalArgumentException _ ->
+                Refusal.invalid("request", Text.printable(Text.cause(failure), 200));
+            default -> Refusal.from(failure);
+          };
+      Visit.find(context).ifPresent(visit -> visit.wasRefused(refusal));
+      Problem problem = Problem.of(refusal);
       return jakarta.ws.rs.core.Response.status(problem.status())
           .type(Problem.MEDIA_TYPE)
           .entity(Json.tree(problem).toString())

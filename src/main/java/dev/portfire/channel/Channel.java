@@ -53,7 +53,7 @@ public final class Channel implements Closeable {
 
   private int capabilities;
 
-  private Channel(SocketChannel socket) {
+  Channel(SocketChannel socket) {
     this.socket = socket;
     this.in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(socket)));
   }

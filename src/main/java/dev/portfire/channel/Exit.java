@@ -1,10 +1,13 @@
 package dev.portfire.channel;
 
+import dev.portfire.model.Shape;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.Collections;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Set;
 
 /**
@@ -41,6 +44,17 @@ public record Exit(
   /** Waits for the end of the process that this stream started. */
   public static Exit of(ChannelStream start) throws IOException {
     return decode(start.result(REPORT_BYTES));
+  }
+
+  /** Usage is billed, so a guest is not believed where it claims more than it can have had. */
+  public Exit within(Duration elapsed, Shape shape) {
+    return new Exit(
+        signal,
+        code,
+        findings,
+        Collections.min(List.of(wall, elapsed)),
+        Collections.min(List.of(cpu, elapsed.multipliedBy(shape.vcpus()))),
+        Math.min(peakMemoryBytes, (long) shape.memoryMib() << 20));
   }
 
   static Exit decode(ByteBuffer report) throws Violation {

@@ -12,6 +12,7 @@ import dev.portfire.model.Watchdog;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -68,8 +69,8 @@ final class BenchCommand implements Callable<Integer> {
         settings
             .text(Setting.LAUNCHER)
             .orElseThrow(() -> new SetupException("start the benchmark with ./portfire"));
-    var home =
-        new Home(Files.createTempDirectory(Files.createDirectories(settings.cache()), "bench"));
+    Path directory = Files.createTempDirectory(Files.createDirectories(settings.cache()), "bench");
+    var home = new Home(directory, directory.resolve("audit"));
     try {
       measureWarm(home, launcher);
       measure(

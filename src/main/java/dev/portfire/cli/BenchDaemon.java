@@ -5,7 +5,6 @@ import dev.portfire.daemon.Setting;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Disk;
 import dev.portfire.model.Waits;
-import dev.portfire.tenant.Keys;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -13,8 +12,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /** A daemon of the benchmark's own. */
 final class BenchDaemon implements Closeable {
@@ -47,17 +48,19 @@ final class BenchDaemon implements Closeable {
         throw new IOException("the daemon did not get ready:\n" + Files.readString(log));
       }
     }
-    api = new RemoteService(home.daemon().orElseThrow(), Keys.read(home.adminKey()));
+    api = RemoteService.of(home, Optional.empty()).orElseThrow();
   }
 
   ProcessBuilder inHome(ProcessBuilder builder) {
     builder.environment().put(Setting.HOME.variable(), home.path().toString());
-    builder.environment().remove(Setting.URL.variable());
+    Stream.of(Setting.URL, Setting.KEY, Setting.AUDIT_DIRECTORY, Setting.LOG_FORMAT)
+        .forEach(setting -> builder.environment().remove(setting.variable()));
+    builder.environment().put(Setting.CONFIG.variable(), "/dev/null");
     return builder;
   }
 
   String isolation() throws IOException {
-    return String.valueOf(api.call("/v1/pool", null).get("isolation"));
+    return String.valueOf(api.call("GET", "/v1/pool", Map.of()).get("isolation"));
   }
 
   /**
@@ -67,7 +70,7 @@ final class BenchDaemon implements Closeable {
     for (var deadline = Deadline.in(START_WAIT);
         !deadline.hasPassed();
         Waits.sleep(Duration.ofMillis(50))) {
-      Map<String, Object> pool = api.call("/v1/pool", null);
+      Map<String, Object> pool = api.call("GET", "/v1/pool", Map.of());
       if (Objects.equals(pool.get("warm"), pool.get("size"))
           && Objects.equals(pool.get("running"), 0)) {
         return;
@@ -79,7 +82,7 @@ final class BenchDaemon implements Closeable {
   /** From request to reply, in milliseconds. The reply must be right, and from such a start. */
   double time(Set<String> starts) throws IOException {
     long began = System.nanoTime();
-    Map<String, Object> result = api.call("/v1/runs", PROGRAM);
+    Map<String, Object> result = api.call("POST", "/v1/runs", PROGRAM);
     double milliseconds = (System.nanoTime() - began) / 1e6;
     if (!Objects.equals(result.get("stdout"), "1\n")
         || !starts.contains(String.valueOf(result.get("start")))) {

@@ -11,8 +11,8 @@ import picocli.CommandLine.Option;
     name = "portfire",
     description = "Runs untrusted code in a fresh microVM per task.",
     footer =
-        "%nTry: portfire run -c 'print(6*7)'%nSettings are variables, such as PORTFIRE_HOME: see"
-            + " docs/settings.md.")
+        "%nTry: portfire run -c 'print(6*7)'%nSettings come from portfire.conf and from variables"
+            + " such as PORTFIRE_HOME: see docs/settings.md.")
 final class Commands {
   @Option(
       names = {"-h", "--help"},
@@ -28,7 +28,19 @@ final class Commands {
   private static List<Class<?>> commandsFor(String... arguments) {
     return arguments.length > 0 && arguments[0].equals("run")
         ? List.of(RunCommand.class)
-        : List.of(RunCommand.class, ServeCommand.class, SetupCommand.class, BenchCommand.class);
+        : List.of(
+            RunCommand.class,
+            ServeCommand.class,
+            SetupCommand.class,
+            DoctorCommand.class,
+            SelftestCommand.class,
+            TenantsCommand.class,
+            KeysCommand.class,
+            RunsCommand.class,
+            AuditCommand.class,
+            BackupCommand.class,
+            BackupCommand.Restore.class,
+            BenchCommand.class);
   }
 
   static int execute(String... arguments) {

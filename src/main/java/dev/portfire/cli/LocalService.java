@@ -6,29 +6,21 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.Refusal;
 import dev.portfire.run.Json;
 import dev.portfire.run.Run;
+import dev.portfire.run.RunRequest;
+import dev.portfire.run.Runs;
 import dev.portfire.tenant.Caller;
 import java.io.IOException;
 import java.util.Map;
-import java.util.logging.Level;
-import java.util.logging.Logger;
 
 /** An engine in this process, for one run. It ends with the process. */
 final class LocalService implements Service {
-  private static final Logger OURS = Logger.getLogger("dev.portfire");
 
   private final Engine engine;
 
   LocalService(Settings settings) throws IOException {
-    logToStderr();
+    Main.logToStderr();
     engine = new Engine(settings);
     Runtime.getRuntime().addShutdownHook(new Thread(engine::close));
-  }
-
-  /** Our own lines only: without Quarkus, its libraries complain of its absence. */
-  private static void logToStderr() {
-    System.setProperty("java.util.logging.SimpleFormatter.format", "portfire: %5$s%6$s%n");
-    Logger.getLogger("").setLevel(Level.OFF);
-    OURS.setLevel(Level.INFO);
   }
 
   String description() {
@@ -43,9 +35,9 @@ final class LocalService implements Service {
             .runs()
             .submit(
                 Caller.ADMIN,
-                Json.readRequest(Json.tree(terminal.complete(request))),
-                null,
-                () -> {});
+                Json.read(Json.tree(terminal.complete(request)), RunRequest.class),
+                Runs.Envelope.NONE,
+                engine.budget().open(Caller.ADMIN.tenant()));
     run.awaitStart();
     terminal.forwardInput(
         (data, close) -> {

@@ -8,11 +8,17 @@ import java.nio.file.InvalidPathException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.logging.Level;
+import java.util.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /** The entry point, and how failures are told. */
 public final class Main {
   /** The exit status for every failure of our own, so that it is not taken for the program's. */
   static final int FAILURE = 125;
+
+  /** A logger that nobody holds is collected, and forgets its level. */
+  private static @Nullable Logger ours;
 
   private Main() {}
 
@@ -42,6 +48,14 @@ public final class Main {
   static int fail(String message) {
     say(message);
     return FAILURE;
+  }
+
+  /** Our own lines only: without Quarkus, its libraries complain of its absence. */
+  static void logToStderr() {
+    System.setProperty("java.util.logging.SimpleFormatter.format", "portfire: %5$s%6$s%n");
+    Logger.getLogger("").setLevel(Level.OFF);
+    ours = Logger.getLogger("dev.portfire");
+    ours.setLevel(Level.INFO);
   }
 
   static void say(String message) {

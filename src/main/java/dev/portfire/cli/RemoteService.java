@@ -1,13 +1,15 @@
 package dev.portfire.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
+import dev.portfire.daemon.Home;
 import dev.portfire.daemon.Setting;
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
 import dev.portfire.model.Waits;
-import dev.portfire.tenant.Keys;
+import dev.portfire.tenant.KeyText;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,6 +23,9 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import javax.net.ssl.HttpsURLConnection;
 import org.jspecify.annotations.Nullable;
 
 /** A daemon, by its REST API. The JDK's newer client takes longer to start than a run takes. */
@@ -31,12 +36,14 @@ final class RemoteService implements Service {
   private static final Duration SILENCE = Duration.ofHours(26);
 
   private static final int MAX_PROBLEM_BYTES = 64 << 10;
-  private static final int STDIN_TRIES = 120;
+  private static final int BUSY_TRIES = 120;
 
   private final String url;
   private final String key;
+  private final Consumer<HttpsURLConnection> trust;
 
-  RemoteService(String url, String key) {
+  RemoteService(String url, String key, Consumer<HttpsURLConnection> trust) {
+    this.trust = trust;
     if (!url.matches("(?i)https?://[^/?#\\s]+(/[^?#\\s]*)?")) {
       throw new SetupException(
           "PORTFIRE_URL must be like http://127.0.0.1:7411, not " + Text.quote(url));
@@ -51,18 +58,38 @@ final class RemoteService implements Service {
   /** The home's key goes to no daemon but the home's own. */
   static Optional<RemoteService> find(Settings settings) throws IOException {
     Optional<String> url = settings.text(Setting.URL);
-    Optional<String> key = settings.text(Setting.KEY).map(Keys::tidy);
+    Optional<String> key = settings.text(Setting.KEY).map(KeyText::tidy);
     if (url.isPresent()) {
       return Optional.of(
           new RemoteService(
               url.get(),
               key.orElseThrow(
-                  () -> new SetupException("PORTFIRE_URL is set, so set PORTFIRE_KEY too"))));
+                  () -> new SetupException("PORTFIRE_URL is set, so set PORTFIRE_KEY too")),
+              Trust.inAuthorities(settings.path(Setting.CA_FILE))));
     }
-    url = settings.home().daemon();
+    return of(settings.home(), key);
+  }
+
+  static Optional<RemoteService> of(Home home, Optional<String> key) throws IOException {
+    Optional<String> url = home.daemon();
     return url.isEmpty()
         ? Optional.empty()
-        : Optional.of(new RemoteService(url.get(), Keys.read(settings.home().adminKey())));
+        : Optional.of(
+            new RemoteService(
+                url.get(),
+                key.isPresent() ? key.get() : KeyText.read(home.adminKey()),
+                Trust.inExactly(home.certificate())));
+  }
+
+  static RemoteService require() throws IOException {
+    Settings settings = Settings.ofProcess();
+    return find(settings)
+        .orElseThrow(
+            () ->
+                new SetupException(
+                    "no daemon is serving "
+                        + settings.home().path()
+                        + ". Start one, or set PORTFIRE_URL and PORTFIRE_KEY"));
   }
 
   @Override
@@ -70,7 +97,11 @@ final class RemoteService implements Service {
       throws IOException {
     HttpURLConnection call =
         succeeded(
-            send("/v1/runs", "application/x-ndjson", Trees.write(terminal.complete(request))));
+            send(
+                "POST",
+                "/v1/runs",
+                "application/x-ndjson",
+                Trees.write(terminal.complete(request))));
     String id = String.valueOf(call.getHeaderField("Portfire-Run-Id"));
     terminal.forwardInput((data, close) -> writeStdin(id, data, close));
     // Not closed, which could wait for the rest: the process ends next, and that cancels the run.
@@ -98,7 +129,8 @@ final class RemoteService implements Service {
       try {
         call =
             send(
-                "/v1/runs/" + URLEncoder.encode(id, UTF_8) + "/stdin?close=" + close,
+                "POST",
+                "/v1/runs/" + escape(id) + "/stdin?close=" + close,
                 "application/json",
                 data);
       } catch (IOException e) {
@@ -110,7 +142,7 @@ final class RemoteService implements Service {
       if (status == 404 || status == 409) {
         return false;
       }
-      if (status != 429 || tries == STDIN_TRIES) {
+      if (status != 429 || tries == BUSY_TRIES) {
         succeeded(call).getInputStream().close();
         return true;
       }
@@ -118,20 +150,53 @@ final class RemoteService implements Service {
     }
   }
 
-  /** A call with one reply. Without a body it is a GET. */
-  Map<String, Object> call(String path, @Nullable Map<String, Object> body) throws IOException {
-    try (InputStream in =
-        succeeded(send(path, "application/json", body == null ? null : Trees.write(body)))
-            .getInputStream()) {
-      return Trees.read(new String(in.readAllBytes(), UTF_8));
+  /**
+   * A call with one reply. The fields are the body of a POST, or else the query. Nulls are left
+   * out.
+   */
+  Map<String, Object> call(String method, String path, Map<String, ?> fields) throws IOException {
+    Map<String, Object> given = new TreeMap<>();
+    fields.forEach(
+        (name, value) -> {
+          if (value != null) {
+            given.put(name, value);
+          }
+        });
+    String query =
+        given.entrySet().stream()
+            .map(field -> escape(field.getKey()) + "=" + escape(field.getValue().toString()))
+            .collect(joining("&", "?", ""));
+    for (int tries = 1; ; tries++) {
+      HttpURLConnection call =
+          method.equals("POST")
+              ? send(method, path, "application/json", Trees.write(given))
+              : send(method, path + query, "application/json", null);
+      if (call.getResponseCode() != 429 || !method.equals("GET") || tries == BUSY_TRIES) {
+        try (InputStream in = succeeded(call).getInputStream()) {
+          return Trees.read(new String(in.readAllBytes(), UTF_8));
+        }
+      }
+      Waits.sleep(Duration.ofSeconds(1));
     }
   }
 
-  private HttpURLConnection send(String path, String accept, byte @Nullable [] body)
+  boolean isReady() throws IOException {
+    return send("GET", "/q/health/ready", "application/json", null).getResponseCode() == 200;
+  }
+
+  static String escape(String text) {
+    return URLEncoder.encode(text, UTF_8).replace("+", "%20");
+  }
+
+  private HttpURLConnection send(String method, String path, String accept, byte @Nullable [] body)
       throws IOException {
     try {
       var call =
           (HttpURLConnection) new URI(url + path).toURL().openConnection(java.net.Proxy.NO_PROXY);
+      if (call instanceof HttpsURLConnection secure) {
+        trust.accept(secure);
+      }
+      call.setRequestMethod(method);
       call.setConnectTimeout(CONNECT_MS);
       call.setReadTimeout((int) SILENCE.toMillis());
       call.setInstanceFollowRedirects(false);
@@ -143,7 +208,7 @@ final class RemoteService implements Service {
         call.setDoOutput(true);
         call.setRequestProperty(
             "Content-Type",
-            path.equals("/v1/runs") ? "application/json" : "application/octet-stream");
+            path.contains("/stdin?") ? "application/octet-stream" : "application/json");
         try (OutputStream out = call.getOutputStream()) {
           out.write(body);
         }

@@ -68,6 +68,20 @@ final class RunCommand implements Callable<Integer> {
               + " output_bytes.")
   Map<String, Long> limits = new LinkedHashMap<>();
 
+  @Option(
+      names = "--isolation",
+      paramLabel = "LEVEL",
+      description = "Fails rather than run with less: microvm, or microvm-unjailed.")
+  @Nullable String isolation;
+
+  @Option(
+      names = "--async",
+      description = "Prints the run's id and returns. It needs a daemon, and gives no stdin.")
+  boolean async;
+
+  @Option(names = "--store", description = "Keeps the code and the output with the run's record.")
+  boolean store;
+
   @Option(names = "--json", description = "Prints the result as JSON, in place of the output.")
   boolean json;
 
@@ -97,6 +111,12 @@ final class RunCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     checkWords();
     Map<String, Object> request = request();
+    if (async) {
+      request.put("async", true);
+      Map<String, Object> run = RemoteService.require().call("POST", "/v1/runs", request);
+      System.out.println(json ? Trees.line(run) : run.get("id"));
+      return 0;
+    }
     Settings settings = Settings.ofProcess();
     Optional<RemoteService> daemon = RemoteService.find(settings);
     Service service = daemon.isPresent() ? daemon.get() : new LocalService(settings);
@@ -140,6 +160,12 @@ final class RunCommand implements Callable<Integer> {
                 limits,
                 "args",
                 words.subList(code == null ? 1 : 0, words.size())));
+    if (isolation != null) {
+      request.put("isolation", isolation);
+    }
+    if (store) {
+      request.put("store", true);
+    }
     String name = code == null ? words.getFirst().toLowerCase(Locale.ROOT) : "";
     request.put(
         "language",

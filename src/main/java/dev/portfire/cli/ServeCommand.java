@@ -13,8 +13,9 @@ import picocli.CommandLine.Option;
     name = "serve",
     header = "Serves REST and gRPC on one port, in the foreground.",
     description =
-        "The first start writes an admin key to admin.key in the home. On SIGTERM or SIGINT, runs"
-            + " are cancelled and every VM is destroyed.")
+        "The first start writes an admin key to admin.key in the home. On SIGTERM or SIGINT it"
+            + " takes no more runs, gives those under way a minute (drain-ms) to end, and destroys"
+            + " every VM.")
 final class ServeCommand implements Callable<Integer> {
   @Option(
       names = "--listen",

@@ -2,60 +2,89 @@ package dev.portfire.daemon;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.portfire.api.Core;
+import dev.portfire.api.Gatekeeper;
 import dev.portfire.api.Health;
-import dev.portfire.pool.Pool;
-import dev.portfire.run.Runs;
-import dev.portfire.tenant.ByteBudget;
-import dev.portfire.tenant.Keys;
+import dev.portfire.audit.Event;
+import dev.portfire.model.Chore;
+import dev.portfire.model.Undo;
+import dev.portfire.model.Waits;
+import dev.portfire.tenant.Scope;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.vertx.http.HttpServer;
+import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
+import io.vertx.core.Vertx;
+import io.vertx.core.http.HttpServerOptions;
+import io.vertx.core.net.KeyCertOptions;
+import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** The engine behind Quarkus. The engine starts first, so that a wrong setting fails at once. */
 @Singleton
 public final class Daemon implements QuarkusApplication {
-  private record Started(Engine engine, Home home, Listen listen) {}
+  /** For the last replies to reach their clients. */
+  private static final Duration FAREWELL = Duration.ofSeconds(10);
+
+  private record Started(Engine engine, Home home, DaemonOptions options, Metrics metrics) {}
 
   private static @Nullable Started started;
 
   private final Health health;
   private final HttpServer server;
+  private final Gatekeeper gatekeeper;
+  private final Vertx vertx;
+  private final Undo parts = new Undo();
+  private final AtomicReference<String> condition = new AtomicReference<>("");
 
-  Daemon(@org.eclipse.microprofile.health.Readiness Health health, HttpServer server) {
+  Daemon(
+      @org.eclipse.microprofile.health.Readiness Health health,
+      HttpServer server,
+      Gatekeeper gatekeeper,
+      Vertx vertx) {
     this.health = health;
     this.server = server;
+    this.gatekeeper = gatekeeper;
+    this.vertx = vertx;
   }
 
   /** Returns when the daemon has stopped. It must be called before anything is logged. */
   public static int serve(Settings settings, Optional<String> address, int failure)
       throws IOException {
     System.setProperty("java.util.logging.manager", "org.jboss.logmanager.LogManager");
-    Listen listen =
-        Listen.parse(address.or(() -> settings.text(Setting.LISTEN)).orElse(Listen.DEFAULT));
+    DaemonOptions options = DaemonOptions.of(settings, address);
     try (var _ = settings.home().claim()) {
-      if (!listen.check().isLoopbackAddress()) {
-        log()
-            .warning(
-                "listening beyond loopback: keys and code travel unencrypted, so put TLS in front");
-      }
+      options.listen().check();
       try (var engine = new Engine(settings)) {
-        started = new Started(engine, settings.home(), listen);
-        System.setProperty("quarkus.http.host", listen.host());
-        System.setProperty("quarkus.http.port", Integer.toString(listen.port()));
+        started = new Started(engine, settings.home(), options, new Metrics(engine, options.tls()));
+        configureQuarkus(options);
         var status = new AtomicInteger();
         Quarkus.run(Daemon.class, (_, error) -> status.set(error == null ? 0 : failure));
         return status.get();
       }
     }
+  }
+
+  private static void configureQuarkus(DaemonOptions options) {
+    boolean tls = options.tls().isPresent();
+    System.setProperty("quarkus.http.host", options.listen().host());
+    System.setProperty(
+        tls ? "quarkus.http.ssl-port" : "quarkus.http.port",
+        Integer.toString(options.listen().port()));
+    System.setProperty("quarkus.http.insecure-requests", tls ? "disabled" : "enabled");
+    System.setProperty("quarkus.log.console.json.enabled", Boolean.toString(options.jsonLogs()));
   }
 
   private static Logger log() {
@@ -68,51 +97,113 @@ public final class Daemon implements QuarkusApplication {
 
   @Override
   public int run(String... arguments) throws IOException {
-    String url = started().listen().url(server.getPort());
-    started()
-        .engine()
-        .pool()
-        .keepFilled(
-            ready -> {
-              health.publish(ready);
-              if (ready) {
-                log().info("ready");
-              }
-            });
-    started().home().publish(url);
-    log().info("listening on " + url + ", with isolation " + started().engine().description());
-    log().info("the admin key is in " + started().home().adminKey());
+    begin();
     Quarkus.waitForExit();
     return 0;
   }
 
-  /** While the connections are still open, so that clients hear of their runs' cancellation. */
-  void stop(@Observes ShutdownDelayInitiatedEvent event) throws IOException {
-    started().home().retract();
-    started().engine().close();
+  private synchronized void begin() throws IOException {
+    Engine engine = started().engine();
+    Home home = started().home();
+    DaemonOptions options = started().options();
+    engine.scheduler().observe(started().metrics()::ended);
+    gatekeeper.observe(started().metrics()::ended);
+    options
+        .tracingEndpoint()
+        .ifPresent(
+            endpoint ->
+                engine
+                    .scheduler()
+                    .observe(parts.own(new Tracing(endpoint, options.tracingPercent()))::ended));
+    Files.deleteIfExists(home.certificate());
+    if (options.tls().isPresent()) {
+      Tls tls = options.tls().get();
+      tls.reload(home.certificate());
+      parts.own(
+          Chore.every(
+              Duration.ofSeconds(2),
+              "reloading the TLS certificate",
+              () -> tls.reload(home.certificate())));
+    }
+    String url =
+        options.tls().isPresent()
+            ? options.listen().url("https", server.getSecurePort())
+            : options.listen().url("http", server.getPort());
+    engine.serve(this::tellCondition);
+    home.publish(url);
+    log().info("listening on " + url + ", with isolation " + engine.description());
+    log().info("the admin key is in " + home.adminKey());
+    Systemd.tell("READY=1");
+    parts.own(Systemd.watchdog(this::probe));
+  }
+
+  /** The engine's upkeep calls this each second, which mends what a race may have left. */
+  private void tellCondition() {
+    Optional<String> obstacle = started().engine().obstacle();
+    String now = obstacle.map(reason -> "not ready: " + reason).orElse("ready");
+    health.publish(obstacle.isEmpty());
+    String before = condition.getAndSet(now);
+    if (!now.equals(before)) {
+      Systemd.tell("STATUS=" + now);
+      if (obstacle.isEmpty() || !before.isEmpty()) {
+        log().info(now);
+      }
+    }
+  }
+
+  private void probe() throws IOException {
+    started().engine().probe();
+    for (var eventLoop : vertx.nettyEventLoopGroup()) {
+      Waits.get(eventLoop.submit(() -> true), Duration.ofSeconds(30), "an event loop's answer");
+    }
+  }
+
+  /** While the connections are still open, so that clients get their results. */
+  synchronized void stop(@Observes ShutdownDelayInitiatedEvent event) throws IOException {
+    Engine engine = started().engine();
+    Duration drain = started().options().drain();
+    Systemd.tell("STOPPING=1\nEXTEND_TIMEOUT_USEC=" + drain.plusMinutes(2).toMillis() * 1000);
+    try (engine;
+        parts) {
+      engine.scheduler().drain(Duration.ZERO);
+      tellCondition();
+      engine.scheduler().drain(drain);
+      engine.scheduler().close();
+      gatekeeper.awaitQuiet(FAREWELL);
+      engine.core().audit().note(Event.ofDaemon("daemon.stopped", Map.of()));
+      started().home().retract();
+    }
+  }
+
+  static void addMetrics(@Observes Router router) {
+    router
+        .get("/q/metrics")
+        .order(0)
+        .handler(
+            context ->
+                Gatekeeper.serveText(
+                    context,
+                    "GetMetrics",
+                    Scope.METRICS,
+                    Metrics.MEDIA_TYPE,
+                    started().metrics()::scrape));
   }
 
   @Produces
   @Singleton
-  static Keys keys() {
-    return started().engine().keys();
+  static Core core() {
+    return started().engine().core();
   }
 
-  @Produces
+  /** Gives the server its certificate. Without one, Quarkus serves no TLS. */
   @Singleton
-  static Pool pool() {
-    return started().engine().pool();
-  }
-
-  @Produces
-  @Singleton
-  static Runs runs() {
-    return started().engine().runs();
-  }
-
-  @Produces
-  @Singleton
-  static ByteBudget budget() {
-    return started().engine().budget();
+  static final class Certificate implements HttpServerOptionsCustomizer {
+    @Override
+    public void customizeHttpsServer(HttpServerOptions server) {
+      started()
+          .options()
+          .tls()
+          .ifPresent(tls -> server.setKeyCertOptions(KeyCertOptions.wrap(tls)));
+    }
   }
 }

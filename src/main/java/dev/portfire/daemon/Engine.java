@@ -1,100 +1,214 @@
 package dev.portfire.daemon;
 
-import dev.portfire.model.Patience;
+import dev.portfire.api.Core;
+import dev.portfire.audit.Audit;
+import dev.portfire.audit.Event;
+import dev.portfire.model.Chore;
+import dev.portfire.model.Limits;
+import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
 import dev.portfire.pool.Guests;
 import dev.portfire.pool.Pool;
+import dev.portfire.run.Ledger;
+import dev.portfire.run.Planner;
+import dev.portfire.run.Records;
 import dev.portfire.run.Runner;
 import dev.portfire.run.Runs;
+import dev.portfire.run.Scheduler;
+import dev.portfire.store.Migrations;
+import dev.portfire.store.Store;
 import dev.portfire.template.Catalogue;
+import dev.portfire.template.Template;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.ByteBudget;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.KeyText;
 import dev.portfire.tenant.Keys;
-import dev.portfire.tenant.LimitPolicy;
+import dev.portfire.tenant.Tenant;
+import dev.portfire.tenant.Tenants;
 import dev.portfire.vmm.Backend;
 import dev.portfire.vmm.Backends;
 import dev.portfire.vmm.Owner;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The core, wired. It needs no Quarkus, so the CLI can run code with no daemon. */
 public final class Engine implements Closeable {
+  /** Times are kept to the millisecond, so what is stored equals what was shown. */
+  private static final InstantSource CLOCK =
+      InstantSource.tick(InstantSource.system(), Duration.ofMillis(1));
+
   static {
     // Vert.x's own resolver falls back to public DNS servers on a host that names none.
     System.setProperty("vertx.disableDnsResolver", "true");
+    System.setProperty(
+        "jdk.virtualThreadScheduler.parallelism",
+        Integer.toString(Runtime.getRuntime().availableProcessors() + Store.CONNECTIONS));
   }
 
   private final Undo parts;
+  private final EngineOptions options;
+  private final Store store;
+  private final Headroom headroom;
   private final Backend backend;
-  private final Keys keys;
   private final Pool pool;
-  private final Runs runs;
-  private final ByteBudget budget;
+  private final Admission admission;
+  private final Ledger ledger;
+  private final Scheduler scheduler;
+  private final Core core;
 
-  /** The pool stays empty until it is told to fill. */
+  /** Nothing happens in the background until {@link #serve}. */
   public Engine(Settings settings) throws IOException {
-    settings.checkNames();
-    LimitPolicy policy = settings.limits();
-    Patience patience = settings.patience();
-    int poolSize = settings.poolSize();
-    var admission = new Admission(settings.capacity());
-    budget = new ByteBudget(settings.queueBytes());
-    Path home = settings.home().create();
+    options = EngineOptions.of(settings);
+    Home home = settings.home();
+    headroom = new Headroom(Files.getFileStore(home.create()), options.sizing().freeDiskMib());
     try (var undo = new Undo()) {
-      Owner owner = undo.own(new Owner(home));
-      keys = Keys.open(settings.home().adminKey());
-      backend = undo.own(Backends.start(backendOptions(settings), home, owner));
-      var catalogue = new Catalogue(settings.app(), home, owner);
-      var guests =
-          new Guests(backend, settings.useSnapshots(), home, owner, policy.defaults(), patience);
-      owner.tidy(
-          () -> {
-            catalogue.removeUnused();
-            guests.removeStale(catalogue.base());
-          });
-      pool = undo.own(new Pool(guests, catalogue.base(), policy.defaults(), poolSize));
-      runs =
+      Owner owner = undo.own(new Owner(home.path()));
+      keepNativeCodeIn(owner.workspace());
+      String adminKey = KeyText.readOrMake(home.adminKey());
+      store =
           undo.own(
-              new Runs(
-                  catalogue,
-                  policy,
-                  admission,
-                  new Runner(pool, backend.isolation(), patience),
-                  patience));
+              Store.open(
+                  home.database(),
+                  Migrations.CURRENT,
+                  version -> Backup.beforeMigration(home, owner.workspace(), version)));
+      Audit audit = undo.own(new Audit(store, home.checkpoints(), CLOCK));
+      var tenants = new Tenants(store, audit, CLOCK);
+      var keys = new Keys(store, audit, tenants, CLOCK, adminKey);
+
+      backend = undo.own(Backends.start(options.backend(), home.path(), owner));
+      var catalogue = new Catalogue(settings.app(), home.path(), owner);
+      Limits defaults = options.limits().defaults();
+      var guests =
+          new Guests(
+              backend, options.useSnapshots(), home.path(), owner, defaults, options.patience());
+      owner.tidy(() -> removeUnused(catalogue, guests, tenants));
+      long vmMib = backend.hostMib(Shape.of(defaults));
+      pool =
+          undo.own(new Pool(guests, catalogue.base(), defaults, options.sizing().poolSize(vmMib)));
+
+      var budget = new ByteBudget(options.sizing().queueMib() << 20);
+      admission =
+          new Admission(
+              options.sizing().forRuns(vmMib),
+              options.sizing().queueSize(),
+              tenants::find,
+              budget,
+              Headroom::memoryMib,
+              System::nanoTime);
+      ledger = new Ledger(store, audit, owner, CLOCK);
+      var runner = new Runner(pool, backend.isolation(), options.patience(), CLOCK);
+      scheduler = undo.own(new Scheduler(runner, ledger, options.queueWait(), options.patience()));
+      keys.onCancelRuns(scheduler::cancelRunsOfKey);
+      tenants.onDeleted(scheduler::cancelRunsOfTenant);
+      var planner = new Planner(catalogue, options.limits(), runner, headroom::requireDisk);
+      core =
+          new Core(
+              new Runs(tenants, keys, planner, admission, runner, ledger, scheduler),
+              new Records(ledger, scheduler),
+              keys,
+              tenants,
+              audit,
+              budget);
       parts = undo.handOver();
     }
   }
 
-  private static Backends.Options backendOptions(Settings settings) {
-    return new Backends.Options(
-        settings.isolations(),
-        () -> settings.app().resolve("portfire-helper"),
-        settings.path(Setting.HELPER_SOCKET).orElse(null),
-        settings.firecracker().orElse(null),
-        settings.path(Setting.QEMU_PATH).orElse(null),
-        settings.cache(),
-        settings.patience());
+  /** Libraries unpack theirs to /tmp, where it may not run, and where a crash would leave it. */
+  private static void keepNativeCodeIn(Path workspace) {
+    System.setProperty("org.sqlite.tmpdir", workspace.toString());
+    System.setProperty("io.netty.native.workdir", workspace.toString());
+  }
+
+  private static void removeUnused(Catalogue catalogue, Guests guests, Tenants tenants)
+      throws IOException {
+    List<Template> used =
+        Stream.concat(
+                Stream.of(catalogue.base()),
+                tenants.list(Caller.ADMIN).tenants().stream()
+                    .filter(Tenant::dedicated)
+                    .map(tenant -> catalogue.base().copyFor(tenant.name())))
+            .toList();
+    catalogue.removeAllBut(used);
+    guests.removeAllBut(used);
+  }
+
+  /** Begins a daemon's own work: what was left over, the pool, and the upkeep of the records. */
+  synchronized void serve(Runnable onChange) throws IOException {
+    core.audit().note(Event.ofDaemon("daemon.started", Map.of("isolation", description())));
+    core.audit().keepUp(options.auditRetention());
+    core.runs().recover(core.budget());
+    pool.keepFilled(onChange);
+    parts.own(
+        Chore.every(
+            Duration.ofSeconds(1),
+            "saving the ends of runs",
+            () -> {
+              scheduler.forgetOldOutput();
+              onChange.run();
+              ledger.saveUnsaved();
+            }));
+    parts.own(
+        Chore.every(
+            Duration.ofSeconds(30), "expiring runs", () -> ledger.expire(options.runRetention())));
+  }
+
+  /** Why a run would not be taken now. */
+  Optional<String> obstacle() {
+    if (scheduler.isDraining()) {
+      return Optional.of("stopping");
+    }
+    if (!headroom.hasDisk()) {
+      return Optional.of("the disk has under " + headroom.leastDiskMib() + " MiB free");
+    }
+    if (!store.isWritable()) {
+      return Optional.of("the database cannot be written");
+    }
+    return pool.isReady()
+        ? Optional.empty()
+        : Optional.of("no VM has started yet, or the last one failed to");
+  }
+
+  /** Returns only if no lock that every run needs is stuck. */
+  void probe() {
+    core.runs().status(Caller.ADMIN);
+    store.probe();
   }
 
   public String description() {
     return backend.isolation().word() + " (" + backend.description() + ")";
   }
 
-  Keys keys() {
-    return keys;
-  }
-
-  Pool pool() {
-    return pool;
-  }
-
   public Runs runs() {
-    return runs;
+    return core.runs();
   }
 
-  ByteBudget budget() {
-    return budget;
+  public ByteBudget budget() {
+    return core.budget();
+  }
+
+  Core core() {
+    return core;
+  }
+
+  Admission admission() {
+    return admission;
+  }
+
+  Scheduler scheduler() {
+    return scheduler;
+  }
+
+  Headroom headroom() {
+    return headroom;
   }
 
   /** Cancels the runs, and destroys every VM. */

@@ -1,5 +1,6 @@
 package dev.portfire.daemon;
 
+import dev.portfire.audit.Checkpoints;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Disk;
 import dev.portfire.model.SetupException;
@@ -13,11 +14,35 @@ import java.time.Duration;
 import java.util.Optional;
 
 /** The directory with all the state. At most one daemon serves it. */
-public record Home(Path path) {
+public record Home(Path path, Path auditDirectory) {
   private static final Duration START_WAIT = Duration.ofMinutes(2);
 
   public Path adminKey() {
     return path.resolve("admin.key");
+  }
+
+  public Path database() {
+    return path.resolve("portfire.db");
+  }
+
+  public Checkpoints checkpoints() {
+    return new Checkpoints(auditDirectory);
+  }
+
+  /** What the daemon presents, for clients on this host to recognise it by. */
+  public Path certificate() {
+    return path.resolve("daemon.crt");
+  }
+
+  /** Root's files in the service's home would lock the service out. */
+  public void requireOwn() throws IOException {
+    if (Files.exists(database())
+        && !Files.getAttribute(database(), "unix:uid")
+            .equals(Files.getAttribute(Path.of("/proc/self"), "unix:uid"))) {
+      throw new SetupException(
+          "%s belongs to %s. Start its daemon, run this as that user, or set PORTFIRE_HOME"
+              .formatted(path, Files.getOwner(database()).getName()));
+    }
   }
 
   private Path lock() {
@@ -30,6 +55,7 @@ public record Home(Path path) {
 
   /** A directory that is already there keeps its mode: all that is secret in it has its own. */
   Path create() throws IOException {
+    requireOwn();
     return Files.isDirectory(path) ? path : Disk.privateDirectory(path);
   }
 

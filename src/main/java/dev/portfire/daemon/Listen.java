@@ -30,23 +30,36 @@ record Listen(String host, int port) {
         requireNonNullElse(parts.group(1), parts.group(2)), Integer.parseInt(parts.group(3)));
   }
 
-  /** Fails now, in one line, where the server would fail later at length. */
-  InetAddress check() {
-    try (var probe = new ServerSocket(port, 1, InetAddress.getByName(host))) {
-      return probe.getInetAddress();
+  boolean isLoopback() {
+    try {
+      return InetAddress.getByName(host).isLoopbackAddress();
     } catch (IOException e) {
-      throw new SetupException("cannot listen on " + host + ":" + port + ": " + Text.cause(e), e);
+      throw failure(e);
     }
   }
 
+  /** Fails now, in one line, where the server would fail later at length. */
+  void check() {
+    try {
+      new ServerSocket(port, 1, InetAddress.getByName(host)).close();
+    } catch (IOException e) {
+      throw failure(e);
+    }
+  }
+
+  private SetupException failure(IOException cause) {
+    return new SetupException(
+        "cannot listen on " + host + ":" + port + ": " + Text.cause(cause), cause);
+  }
+
   /** For clients on this host. */
-  String url(int boundPort) {
+  String url(String scheme, int boundPort) {
     String local =
         switch (host) {
           case "0.0.0.0" -> "127.0.0.1";
           case "::" -> "::1";
           default -> host;
         };
-    return "http://" + (local.contains(":") ? "[" + local + "]" : local) + ":" + boundPort;
+    return scheme + "://" + (local.contains(":") ? "[" + local + "]" : local) + ":" + boundPort;
   }
 }

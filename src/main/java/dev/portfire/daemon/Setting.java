@@ -2,21 +2,33 @@ package dev.portfire.daemon;
 
 import dev.portfire.model.Limit;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** Every setting, but for the limits' defaults and ceilings. docs/settings.md describes them. */
 public enum Setting {
-  HOME("home"),
+  CONFIG("config"),
   CACHE("cache"),
-  LISTEN("listen"),
-  URL("url"),
-  KEY("key"),
   APP("app"),
   LAUNCHER("launcher"),
   JAVA_OPTIONS("java-options"),
   DEBIAN_MIRROR("debian.mirror"),
+  KERNEL("kernel"),
+  HOME("home"),
+  URL("url"),
+  KEY("key"),
+  CA_FILE("ca-file"),
+  LISTEN("listen"),
+  LISTEN_INSECURE("listen.insecure"),
+  TLS_CERTIFICATE("tls.certificate"),
+  TLS_KEY("tls.key"),
   ISOLATION_ENABLED("isolation.enabled"),
   FIRECRACKER_PATH("firecracker.path"),
   QEMU_PATH("qemu.path"),
@@ -25,10 +37,22 @@ public enum Setting {
   SNAPSHOTS_ENABLED("snapshots.enabled"),
   CAPACITY_RUNS("capacity.runs"),
   CAPACITY_MEMORY_MIB("capacity.memory-mib"),
+  CAPACITY_CPU_PERCENT("capacity.cpu-percent"),
+  CAPACITY_FREE_DISK_MIB("capacity.free-disk-mib"),
   QUEUE_SIZE("queue.size"),
   QUEUE_MIB("queue.mib"),
   QUEUE_WAIT_MS("queue.wait-ms"),
+  DRAIN_MS("drain-ms"),
+  RUNS_RETENTION_DAYS("runs.retention-days"),
+  AUDIT_RETENTION_DAYS("audit.retention-days"),
+  AUDIT_DIRECTORY("audit.directory"),
+  LOG_FORMAT("log.format"),
+  TRACING_ENDPOINT("tracing.endpoint"),
+  TRACING_SAMPLE_PERCENT("tracing.sample-percent"),
   PATIENCE("patience");
+
+  /** These are needed before the file can be read. */
+  static final Set<Setting> NOT_IN_FILE = EnumSet.range(CONFIG, KERNEL);
 
   private final String key;
 
@@ -59,5 +83,31 @@ public enum Setting {
             Stream.of("default", "ceiling")
                 .flatMap(kind -> Arrays.stream(Limit.values()).map(limit -> keyOf(kind, limit))))
         .toList();
+  }
+
+  static Optional<String> keyOfVariable(String variable) {
+    return allKeys().stream().filter(key -> variableOf(key).equals(variable)).findFirst();
+  }
+
+  /** The key that an unknown variable comes nearest to, of those that begin alike if any do. */
+  static String nearestKey(String variable) {
+    List<String> relatives = allKeys().stream().filter(key -> beginAlike(key, variable)).toList();
+    return Collections.min(
+        relatives.isEmpty() ? allKeys() : relatives,
+        Comparator.comparingInt(key -> distance(key, variable)));
+  }
+
+  static boolean looksMisspelt(String variable) {
+    String nearest = nearestKey(variable);
+    return beginAlike(nearest, variable)
+        || distance(nearest, variable) <= (nearest.length() - "portfire.".length()) / 3;
+  }
+
+  private static boolean beginAlike(String key, String variable) {
+    return variableOf(key).split("_", 3)[1].equals(variable.split("_", 3)[1]);
+  }
+
+  private static int distance(String key, String variable) {
+    return LevenshteinDistance.getDefaultInstance().apply(variableOf(key), variable);
   }
 }

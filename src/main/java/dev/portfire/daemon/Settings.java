@@ -1,38 +1,36 @@
 package dev.portfire.daemon;
 
-import static java.util.stream.Collectors.toSet;
+import static java.util.Objects.requireNonNull;
 
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Limits;
-import dev.portfire.model.Patience;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
-import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.LimitPolicy;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
 import java.util.logging.Logger;
-import org.apache.commons.text.similarity.LevenshteinDistance;
 
-/** The settings' values. A system property wins over its variable; an empty value is no value. */
+/**
+ * The settings' values. A system property wins over its variable, and that over the file. An empty
+ * value is no value.
+ */
 public final class Settings {
-  private static final String PREFIX = "PORTFIRE_";
+  /** A value, and where it came from. */
+  record Value(String text, String source) {}
 
   private final Map<String, String> environment;
-  private final Map<String, String> values = new HashMap<>();
+  private final Map<String, Value> values = new HashMap<>();
 
   public Settings(Map<String, String> environment, Properties properties) {
     this.environment = environment;
@@ -40,6 +38,7 @@ public final class Settings {
     for (String name : properties.stringPropertyNames()) {
       take(Setting.variableOf(name), properties.getProperty(name));
     }
+    file().map(ConfigFile::read).ifPresent(file -> file.forEach(values::putIfAbsent));
   }
 
   public static Settings ofProcess() {
@@ -47,17 +46,32 @@ public final class Settings {
   }
 
   private void take(String variable, String value) {
-    if (variable.startsWith(PREFIX) && !value.isBlank()) {
-      values.put(variable, value.strip());
+    if (variable.startsWith("PORTFIRE_") && !value.isBlank()) {
+      values.put(variable, new Value(value.strip(), variable));
     }
   }
 
-  public Optional<String> text(Setting setting) {
-    return Optional.ofNullable(values.get(setting.variable()));
+  /** One that is named must be there. */
+  public Optional<Path> file() {
+    return path(Setting.CONFIG)
+        .or(
+            () ->
+                Optional.of(xdg("XDG_CONFIG_HOME", ".config").resolve("portfire.conf"))
+                    .filter(Files::exists));
   }
 
-  Optional<Path> path(Setting setting) {
-    return text(setting).map(Settings::absolute);
+  public Optional<String> text(Setting setting) {
+    return Optional.ofNullable(values.get(setting.variable())).map(Value::text);
+  }
+
+  /** A relative path in the file is relative to the file. */
+  public Optional<Path> path(Setting setting) {
+    return Optional.ofNullable(values.get(setting.variable()))
+        .map(
+            value ->
+                value.source().equals(setting.variable())
+                    ? absolute(value.text())
+                    : file().orElseThrow().resolveSibling(value.text()));
   }
 
   private static Path absolute(String path) {
@@ -65,7 +79,8 @@ public final class Settings {
   }
 
   public Home home() {
-    return new Home(path(Setting.HOME).orElseGet(() -> xdg("XDG_STATE_HOME", ".local/state")));
+    Path path = path(Setting.HOME).orElseGet(() -> xdg("XDG_STATE_HOME", ".local/state"));
+    return new Home(path, path(Setting.AUDIT_DIRECTORY).orElse(path.resolve("audit")));
   }
 
   public Path cache() {
@@ -95,69 +110,52 @@ public final class Settings {
             () -> new SetupException("start Portfire with ./portfire, which builds the guest"));
   }
 
-  /** The setting may name the binary or its directory. */
+  /** The setting may name the binary or its directory. A package may have brought its own. */
   public Optional<Path> firecracker() {
     return path(Setting.FIRECRACKER_PATH)
         .or(() -> variable("FIRECRACKER_DIR"))
+        .or(() -> path(Setting.APP).filter(app -> Files.exists(app.resolve("firecracker"))))
         .map(path -> Files.isRegularFile(path) ? path.getParent() : path);
   }
 
+  public Duration auditRetention() {
+    return Duration.ofDays(number(Setting.AUDIT_RETENTION_DAYS, 365, 1, 36_500));
+  }
+
   Set<Isolation> isolations() {
-    return text(Setting.ISOLATION_ENABLED)
-        .map(
-            list ->
-                Arrays.stream(list.split("[,\\s]+", -1))
-                    .filter(word -> !word.isEmpty())
-                    .map(
-                        word ->
-                            Arrays.stream(Isolation.values())
-                                .filter(level -> level.word().equalsIgnoreCase(word))
-                                .findFirst()
-                                .orElseThrow(
-                                    () ->
-                                        wrong(
-                                            Setting.ISOLATION_ENABLED.key(),
-                                            word,
-                                            "a list of microvm, microvm-unjailed and emulated")))
-                    .collect(toSet()))
-        .orElse(EnumSet.allOf(Isolation.class));
-  }
-
-  boolean useSnapshots() {
-    String value = text(Setting.SNAPSHOTS_ENABLED).orElse("true");
-    if (!value.matches("(?i)true|false")) {
-      throw wrong(Setting.SNAPSHOTS_ENABLED.key(), value, "true or false");
+    List<String> words =
+        List.of(
+                text(Setting.ISOLATION_ENABLED)
+                    .orElse("")
+                    .toLowerCase(Locale.ROOT)
+                    .split("[,\\s]+", -1))
+            .stream()
+            .filter(word -> !word.isEmpty())
+            .distinct()
+            .toList();
+    Set<Isolation> levels = EnumSet.allOf(Isolation.class);
+    if (text(Setting.ISOLATION_ENABLED).isPresent()) {
+      levels.removeIf(level -> !words.contains(level.word()));
+      if (levels.isEmpty() || levels.size() < words.size()) {
+        throw wrong(
+            Setting.ISOLATION_ENABLED.key(), "a list of microvm, microvm-unjailed and emulated");
+      }
     }
-    return Boolean.parseBoolean(value);
+    return levels;
   }
 
-  Patience patience() {
-    return new Patience((int) number(Setting.PATIENCE.key(), 1, 1, 100));
+  /** One of the words, of which the first is the default. */
+  String choice(Setting setting, String... words) {
+    String word = text(setting).orElse(words[0]).toLowerCase(Locale.ROOT);
+    if (!List.of(words).contains(word)) {
+      throw wrong(setting.key(), String.join(" or ", words));
+    }
+    return word;
   }
 
-  int poolSize() {
-    return (int) number(Setting.POOL_SIZE.key(), 4, 0, 10_000);
-  }
-
-  Admission.Capacity capacity() {
-    long hostMib =
-        ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class)
-                .getTotalMemorySize()
-            >> 20;
-    return new Admission.Capacity(
-        (int)
-            number(
-                Setting.CAPACITY_RUNS.key(),
-                4L * Runtime.getRuntime().availableProcessors(),
-                1,
-                100_000),
-        number(Setting.CAPACITY_MEMORY_MIB.key(), hostMib * 3 / 4, 1, 1L << 30),
-        (int) number(Setting.QUEUE_SIZE.key(), 256, 0, 100_000),
-        Duration.ofMillis(number(Setting.QUEUE_WAIT_MS.key(), 120_000, 1, 3_600_000)));
-  }
-
-  long queueBytes() {
-    return number(Setting.QUEUE_MIB.key(), 256, 1, 1 << 20) << 20;
+  boolean flag(Setting setting, boolean otherwise) {
+    return Boolean.parseBoolean(
+        choice(setting, Boolean.toString(otherwise), Boolean.toString(!otherwise)));
   }
 
   /** A built-in default gives way to a lower ceiling. One that the operator set does not. */
@@ -186,51 +184,45 @@ public final class Settings {
         ceilings);
   }
 
+  long number(Setting setting, long otherwise, long least, long most) {
+    return number(setting.key(), otherwise, least, most);
+  }
+
   private long number(String key, long otherwise, long least, long most) {
-    String value = values.get(Setting.variableOf(key));
+    Value value = values.get(Setting.variableOf(key));
     if (value == null) {
       return otherwise;
     }
-    if (!value.matches("[0-9]{1,18}")
-        || Long.parseLong(value) < least
-        || Long.parseLong(value) > most) {
-      throw wrong(key, value, "a whole number from " + least + " to " + most);
+    long number = value.text().matches("[0-9]{1,18}") ? Long.parseLong(value.text()) : -1;
+    if (number < least || number > most) {
+      throw wrong(key, "a whole number from " + least + " to " + most);
     }
-    return Long.parseLong(value);
+    return number;
   }
 
-  private static SetupException wrong(String key, String value, String expected) {
+  SetupException wrong(String key, String expected) {
+    Value value = requireNonNull(values.get(Setting.variableOf(key)));
     return new SetupException(
         "%s (%s) must be %s, not %s"
-            .formatted(key, Setting.variableOf(key), expected, Text.quote(value)));
+            .formatted(key, value.source(), expected, Text.quote(value.text())));
   }
 
-  /** A misspelt setting stops the start. A name like none of ours may be another program's. */
+  /** A misspelt variable stops the start. A name like none of ours may be another program's. */
   void checkNames() {
-    List<String> known = Setting.allKeys().stream().map(Setting::variableOf).toList();
     for (String name :
-        values.keySet().stream().filter(name -> !known.contains(name)).sorted().toList()) {
-      List<String> relatives =
-          known.stream().filter(other -> firstWord(other).equals(firstWord(name))).toList();
-      String nearest =
-          Collections.min(
-              relatives.isEmpty() ? known : relatives,
-              Comparator.comparingInt(candidate -> distance(name, candidate)));
-      int typos = distance(name, nearest);
-      if (typos <= (nearest.length() - PREFIX.length()) / 3 || !relatives.isEmpty()) {
+        values.keySet().stream()
+            .filter(name -> Setting.keyOfVariable(name).isEmpty())
+            .sorted()
+            .toList()) {
+      if (Setting.looksMisspelt(name)) {
         throw new SetupException(
-            Text.quote(name) + " is not a setting. Did you mean " + nearest + "?");
+            Text.quote(name)
+                + " is not a setting. Did you mean "
+                + Setting.variableOf(Setting.nearestKey(name))
+                + "?");
       }
       Logger.getLogger(Settings.class.getName())
           .warning(Text.quote(name) + " is not a setting, and is ignored");
     }
-  }
-
-  private static String firstWord(String variable) {
-    return variable.split("_", 3)[1];
-  }
-
-  private static int distance(String one, String other) {
-    return LevenshteinDistance.getDefaultInstance().apply(one, other);
   }
 }

@@ -1,12 +1,15 @@
 package dev.portfire.model;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import java.io.Closeable;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
@@ -37,9 +40,28 @@ public final class Disk {
     try {
       Files.writeString(partial, content, StandardOpenOption.SYNC, StandardOpenOption.WRITE);
       Files.move(partial, path, StandardCopyOption.ATOMIC_MOVE);
+      try (FileChannel directory = FileChannel.open(requireNonNull(path.getParent()))) {
+        directory.force(true);
+      }
     } finally {
       Files.deleteIfExists(partial);
     }
+  }
+
+  /** A text file as any editor saved it: UTF-8 or, after a byte order mark, UTF-16. */
+  public static String readText(Path file, int limit) throws IOException {
+    if (Files.isDirectory(file)) {
+      throw new IOException(file + " is a directory");
+    }
+    byte[] bytes;
+    try (InputStream in = Files.newInputStream(file)) {
+      bytes = in.readNBytes(limit + 1);
+    }
+    if (bytes.length > limit) {
+      throw new IOException(file + " is over " + limit + " bytes");
+    }
+    boolean wide = bytes.length >= 2 && (bytes[0] & 0xfe) == 0xfe && (bytes[0] ^ bytes[1]) == 1;
+    return new String(bytes, wide ? StandardCharsets.UTF_16 : UTF_8).replace("\uFEFF", "");
   }
 
   /** Leaves holes where the source has zeros, as most of a guest's memory does. */

@@ -33,6 +33,27 @@ public final class Refusal extends RuntimeException {
     return of(ErrorCode.INVALID_REQUEST, field, complaint);
   }
 
+  /** The field's value if it is within bounds, or the default if there is none. */
+  public static long within(
+      String field, @Nullable Long value, long otherwise, long least, long most) {
+    if (value != null && (value < least || value > most)) {
+      throw invalid(field, "must be from " + least + " to " + most);
+    }
+    return value == null ? otherwise : value;
+  }
+
+  public static String required(String field, @Nullable String value) {
+    if (value == null) {
+      throw invalid(field, "is required");
+    }
+    return value;
+  }
+
+  /** Also for what belongs to another tenant, in the same words. */
+  public static Refusal notFound(String kind, String name) {
+    return new Refusal(ErrorCode.NOT_FOUND, "there is no " + kind + " " + Text.quote(name));
+  }
+
   /** Any other failure is a fault of ours. It is logged, and the caller learns only that. */
   public static Refusal from(Throwable failure) {
     if (failure instanceof Refusal refusal) {

@@ -82,6 +82,10 @@ public final class Guests {
         .substring(0, 24);
   }
 
+  long hostMib(Shape shape) {
+    return backend.hostMib(shape);
+  }
+
   Guest start(Template template, Shape shape) throws IOException {
     if (snapshotter.isEmpty()) {
       return Guest.connect(
@@ -103,10 +107,11 @@ public final class Guests {
   }
 
   /** Only safe while no other process uses the home. */
-  public void removeStale(Template template) throws IOException {
+  public void removeAllBut(List<Template> used) throws IOException {
+    List<String> current = used.stream().map(this::generation).toList();
     for (Path snapshot : Disk.list(directory)) {
       if (snapshotter.isPresent()
-          && !snapshot.getFileName().toString().startsWith(generation(template))) {
+          && current.stream().noneMatch(snapshot.getFileName().toString()::startsWith)) {
         Disk.removeTree(snapshot);
       }
     }

@@ -13,7 +13,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -47,7 +46,7 @@ public final class Pool implements Closeable {
   /** Whether the last attempt to start a guest worked. */
   private boolean ready;
 
-  private Consumer<Boolean> onReadiness = _ -> {};
+  private Runnable onReadiness = () -> {};
 
   public Pool(Guests guests, Template template, Limits defaults, int size) {
     this.guests = guests;
@@ -60,11 +59,11 @@ public final class Pool implements Closeable {
   /**
    * Until this is called, guests are only started on demand.
    *
-   * @param listener hears of readiness now and at each change. It must not block
+   * @param listener is called now, and whenever readiness changes. It must not block
    */
-  public synchronized void keepFilled(Consumer<Boolean> listener) {
+  public synchronized void keepFilled(Runnable listener) {
     onReadiness = listener;
-    listener.accept(ready);
+    listener.run();
     int fillers = Math.max(1, Math.min(size, Runtime.getRuntime().availableProcessors() / 2));
     for (int i = 0; i < fillers; i++) {
       repeat("pool-filler", this::fill);
@@ -216,13 +215,18 @@ public final class Pool implements Closeable {
   private synchronized void setReady(boolean now) {
     if (ready != now) {
       ready = now;
-      onReadiness.accept(now);
+      onReadiness.run();
       notifyAll();
     }
   }
 
   public synchronized boolean isReady() {
     return ready && !isClosed();
+  }
+
+  /** The most that a VM of this size can take of the host's memory. */
+  public long hostMib(Shape wanted) {
+    return guests.hostMib(wanted);
   }
 
   public int size() {

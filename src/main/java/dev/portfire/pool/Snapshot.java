@@ -121,6 +121,11 @@ final class Snapshot implements Closeable {
   }
 
   private void capture() throws IOException {
+    // The VMM writes all of the memory, and what is not zero is then copied.
+    long neededMib = machine.shape().memoryMib() + 256L;
+    if (Files.getFileStore(workspace).getUsableSpace() >> 20 < neededMib) {
+      throw new IOException("making a snapshot needs " + neededMib + " MiB of free disk");
+    }
     LOG.info("making a snapshot for " + machine.shape() + " ...");
     long began = System.nanoTime();
     Path partial = Files.createTempDirectory(workspace, "snapshot");

@@ -2,30 +2,25 @@ package dev.portfire.run;
 
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonLocation;
-import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.StreamWriteFeature;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
-import com.fasterxml.jackson.databind.DeserializationContext;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.SerializationFeature;
-import com.fasterxml.jackson.databind.deser.std.StdScalarDeserializer;
 import com.fasterxml.jackson.databind.exc.InvalidNullException;
 import com.fasterxml.jackson.databind.exc.MismatchedInputException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.json.JsonMapper;
-import com.fasterxml.jackson.databind.module.SimpleModule;
-import dev.portfire.model.Bytes;
 import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
@@ -35,7 +30,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.math.BigDecimal;
 import java.nio.charset.CharacterCodingException;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
@@ -68,20 +62,22 @@ public final class Json {
           .disable(SerializationFeature.FLUSH_AFTER_WRITE_VALUE)
           .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
           .defaultSetterInfo(JsonSetter.Value.forContentNulls(Nulls.FAIL))
-          .addModule(
-              new SimpleModule()
-                  .addDeserializer(String.class, new Scalar<>(String.class, Json::string))
-                  .addDeserializer(Bytes.class, new Scalar<>(Bytes.class, Json::bytes))
-                  .addDeserializer(Long.class, new Scalar<>(Long.class, Json::integer))
-                  .addDeserializer(Boolean.class, new Scalar<>(Boolean.class, Json::truth)))
+          .addModule(Scalars.module())
+          .build();
+
+  private static final JsonMapper CANONICAL =
+      JsonMapper.builder()
+          .addModule(Scalars.module())
+          .enable(SerializationFeature.ORDER_MAP_ENTRIES_BY_KEYS)
+          .defaultPropertyInclusion(JsonInclude.Value.construct(JsonInclude.Include.NON_NULL, null))
           .build();
 
   private Json() {}
 
   /** An {@link IOException} is the stream's own failure. */
-  public static RunRequest readRequest(InputStream body) throws IOException {
+  public static <T> T read(InputStream body, Class<T> type) throws IOException {
     try {
-      RunRequest request = MAPPER.readValue(body, RunRequest.class);
+      T request = MAPPER.readValue(body, type);
       if (request == null) {
         throw Refusal.invalid("request", "must be an object");
       }
@@ -93,9 +89,9 @@ public final class Json {
     }
   }
 
-  public static RunRequest readRequest(JsonNode tree) {
+  public static <T> T read(JsonNode tree, Class<T> type) {
     try {
-      return MAPPER.treeToValue(tree, RunRequest.class);
+      return MAPPER.treeToValue(tree, type);
     } catch (JsonProcessingException e) {
       throw refusal(e);
     }
@@ -109,13 +105,14 @@ public final class Json {
     return MAPPER.valueToTree(value);
   }
 
-  /** The same for equal requests, however they were laid out. */
+  /**
+   * The same for equal requests, however they were laid out, and whatever fields a release adds.
+   */
   static String digest(RunRequest request) {
     MessageDigest digest = Digests.sha256();
     try {
-      MAPPER
-          .writer(SerializationFeature.ORDER_MAP_ENTRIES_BY_KEYS)
-          .writeValue(new DigestOutputStream(OutputStream.nullOutputStream(), digest), request);
+      CANONICAL.writeValue(
+          new DigestOutputStream(OutputStream.nullOutputStream(), digest), request);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -130,7 +127,7 @@ public final class Json {
             : failure;
     return switch (cause) {
       case Refusal refusal -> refusal;
-      case Complaint complaint -> Refusal.invalid(field, Text.cause(complaint));
+      case Scalars.Complaint complaint -> Refusal.invalid(field, Text.cause(complaint));
       case StreamConstraintsException e when e.getOriginalMessage().contains("Token count") ->
           Refusal.of(
               ErrorCode.REQUEST_TOO_LARGE,
@@ -201,69 +198,5 @@ public final class Json {
       at += Character.charCount(point);
     }
     return true;
-  }
-
-  private static String string(JsonParser parser) throws IOException {
-    require(parser.hasToken(JsonToken.VALUE_STRING), "must be a string");
-    String text = parser.getText();
-    require(isWellFormed(text), "has half of a surrogate pair");
-    return text;
-  }
-
-  private static Bytes bytes(JsonParser parser) throws IOException {
-    if (parser.hasToken(JsonToken.VALUE_EMBEDDED_OBJECT)) {
-      return Bytes.wrap(parser.getBinaryValue());
-    }
-    try {
-      return Bytes.fromBase64(string(parser));
-    } catch (IllegalArgumentException e) {
-      throw new Complaint("is not base64");
-    }
-  }
-
-  /** 1500.0 is what a client gets from 1.5 * 1000. */
-  private static Long integer(JsonParser parser) throws IOException {
-    require(parser.currentToken().isNumeric(), "must be a whole number");
-    try {
-      return new BigDecimal(parser.getText()).longValueExact();
-    } catch (ArithmeticException | NumberFormatException e) {
-      throw new Complaint("must be a whole number of at most 18 digits");
-    }
-  }
-
-  private static Boolean truth(JsonParser parser) throws IOException {
-    require(parser.currentToken().isBoolean(), "must be true or false");
-    return parser.getBooleanValue();
-  }
-
-  private static void require(boolean rule, String otherwise) {
-    if (!rule) {
-      throw new Complaint(otherwise);
-    }
-  }
-
-  /** Jackson wraps it in an exception that knows the field. */
-  private static final class Complaint extends RuntimeException {
-    Complaint(String message) {
-      super(message);
-    }
-  }
-
-  private interface Reader<T> {
-    T read(JsonParser parser) throws IOException;
-  }
-
-  private static final class Scalar<T> extends StdScalarDeserializer<T> {
-    private final transient Reader<T> reader;
-
-    Scalar(Class<T> type, Reader<T> reader) {
-      super(type);
-      this.reader = reader;
-    }
-
-    @Override
-    public T deserialize(JsonParser parser, DeserializationContext context) throws IOException {
-      return reader.read(parser);
-    }
   }
 }

@@ -10,6 +10,7 @@ import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.sandbox.Globs;
+import dev.portfire.sandbox.Harvest;
 import dev.portfire.sandbox.Program;
 import dev.portfire.sandbox.RelativePaths;
 import dev.portfire.template.Language;
@@ -33,7 +34,9 @@ record Plan(
     Bytes stdin,
     boolean stdinOpen,
     Globs collect,
-    Map<String, String> metadata) {
+    Map<String, String> metadata,
+    boolean async,
+    boolean stored) {
   private static final int MAX_FILES = 10_000;
   private static final int MAX_INODES = 60_000;
   private static final int PAGE = 4096;
@@ -55,6 +58,10 @@ record Plan(
             files(request.files()));
     checkCommandLine(request);
     checkRoom(program, limits);
+    if (request.inBackground() && Objects.equals(request.store(), false)) {
+      throw Refusal.invalid(
+          "store", "cannot be false for an async run, whose result is fetched later");
+    }
     return new Plan(
         template,
         program,
@@ -62,7 +69,22 @@ record Plan(
         either("stdin", request.stdin(), request.stdinBase64()).orElse(Bytes.EMPTY),
         Objects.equals(request.stdinOpen(), true),
         new Globs("collect", strings("collect", request.collect())),
-        metadata(request.metadata()));
+        metadata(request.metadata()),
+        request.inBackground(),
+        request.inBackground() || Objects.equals(request.store(), true));
+  }
+
+  long inputBytes() {
+    return stdin.length()
+        + program.allFiles().stream().mapToLong(file -> file.content().length()).sum();
+  }
+
+  /** The most that the run can take of the daemon's heap. Output is held as bytes and as text. */
+  long heapMib() {
+    long collected = collect.isEmpty() ? 0 : Harvest.MAX_BYTES;
+    return 1
+        + ((inputBytes() + (stored ? 3 : 1) * collected + (stored ? 16 : 12) * limits.outputBytes())
+            >> 20);
   }
 
   private static Program.Entry entry(RunRequest request, Template template) {

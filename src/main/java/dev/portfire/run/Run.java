@@ -2,18 +2,16 @@ package dev.portfire.run;
 
 import dev.portfire.channel.GuestProcess;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
 import dev.portfire.tenant.ByteBudget;
-import dev.portfire.tenant.Caller;
 import java.io.Closeable;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A run as its callers see it. Output is kept here, so a slow reader holds up neither the program
@@ -30,8 +28,7 @@ public final class Run {
     void accept(Output output) throws IOException;
   }
 
-  private final String id = Ids.next();
-  private final Caller owner;
+  private final RunResult.Header header;
   private final Stdin stdin;
   private final Capture stdout = new Capture();
   private final Capture stderr = new Capture();
@@ -40,21 +37,36 @@ public final class Run {
   private boolean started;
   private boolean cancelled;
 
-  Run(Caller owner, boolean stdinOpen) {
-    this.owner = owner;
+  Run(RunResult.Header header, boolean stdinOpen) {
+    this.header = header;
     this.stdin = new Stdin(stdinOpen);
   }
 
-  public String id() {
-    return id;
+  /** A run that is over, from its record. Its output is in its result, and has no events. */
+  static Run of(RunResult record) {
+    var run = new Run(record.header(), false);
+    run.finish(record);
+    return run;
   }
 
-  Caller owner() {
-    return owner;
+  public String id() {
+    return header.id();
+  }
+
+  RunResult.Header header() {
+    return header;
   }
 
   Stdin stdin() {
     return stdin;
+  }
+
+  /** Where it stands now, without output. */
+  public synchronized RunResult standing() {
+    return outcome.isDone()
+        ? outcome.resultNow().summary()
+        : header.withoutResult(
+            started ? RunResult.Status.RUNNING : RunResult.Status.QUEUED, null, null);
   }
 
   /** Throws the refusal if the program never starts. */
@@ -67,15 +79,22 @@ public final class Run {
     }
   }
 
-  /** Throws the refusal if there is no result. */
+  /** Throws the refusal if the program has no result. */
   public synchronized RunResult await() throws InterruptedException {
     while (!outcome.isDone()) {
       wait();
     }
-    if (outcome.isCompletedExceptionally()) {
-      throw (Refusal) outcome.exceptionNow();
+    RunResult result = outcome.resultNow();
+    if (result.error() != null) {
+      throw new Refusal(result.error().code(), result.error().detail());
     }
-    return outcome.resultNow();
+    return result;
+  }
+
+  synchronized void awaitEnd(Duration limit) throws InterruptedException {
+    for (var deadline = Deadline.in(limit); !outcome.isDone() && !deadline.hasPassed(); ) {
+      wait(deadline.left().toMillis() + 1);
+    }
   }
 
   /** Passes on all the output, from its beginning, and returns at the run's end. */
@@ -116,26 +135,24 @@ public final class Run {
     action.run();
   }
 
-  /** Counts the result against the budget, from when it is there until its reader has taken it. */
-  public Closeable chargeTo(ByteBudget budget) {
-    ByteBudget.Share share = budget.open();
+  /** Counts the result against the share, from when it is there until its reader has taken it. */
+  public Closeable chargeTo(ByteBudget.Share share) {
     CompletableFuture<Void> charged = outcome.thenAccept(result -> share.force(result.weight()));
     return () -> {
       var _ = charged.thenRun(share::close);
     };
   }
 
-  /** Calls back at the end, with the result or the refusal. */
-  void whenDone(BiConsumer<@Nullable RunResult, @Nullable Throwable> action) {
-    var _ = outcome.whenComplete(action);
-  }
-
   /** Says how to stop the step that now begins. Refuses to begin it if the run is cancelled. */
   synchronized void proceed(Runnable stop) {
     if (cancelled) {
-      throw new Refusal(ErrorCode.NOT_STARTED, "the run was cancelled before its program started");
+      throw cancelledEarly();
     }
     onCancel = stop;
+  }
+
+  static Refusal cancelledEarly() {
+    return new Refusal(ErrorCode.NOT_STARTED, "the run was cancelled before its program started");
   }
 
   synchronized long outputBytes() {
@@ -158,24 +175,17 @@ public final class Run {
     }
   }
 
-  /** The first end stands. */
-  void succeed(BiFunction<Capture.Rendering, Capture.Rendering, RunResult> compose) {
-    RunResult result;
-    synchronized (this) {
-      result = compose.apply(stdout.render(), stderr.render());
-    }
+  synchronized RunResult render(
+      BiFunction<Capture.Rendering, Capture.Rendering, RunResult> compose) {
+    return compose.apply(stdout.render(), stderr.render());
+  }
+
+  void finish(RunResult result) {
     outcome.complete(result);
-    finish();
-  }
-
-  void fail(Refusal refusal) {
-    outcome.completeExceptionally(refusal);
-    finish();
-  }
-
-  private synchronized void finish() {
-    onCancel = () -> {};
-    stdin.abandon();
-    notifyAll();
+    synchronized (this) {
+      onCancel = () -> {};
+      stdin.abandon();
+      notifyAll();
+    }
   }
 }

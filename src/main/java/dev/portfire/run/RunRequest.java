@@ -4,6 +4,7 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.Limit;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,16 @@ public record RunRequest(
     @Nullable List<InputFile> files,
     @Schema(description = "Patterns for the files to return.") @Nullable List<String> collect,
     @Schema(description = "Returned unchanged.") @Nullable Map<String, String> metadata,
-    @Nullable RequestedLimits limits) {
+    @Nullable RequestedLimits limits,
+    @Schema(description = "The weakest isolation that will do.") @Nullable String isolation,
+    @Schema(description = "Replies at once, and keeps the result to be fetched.")
+        @Nullable Boolean async,
+    @Schema(description = "Keeps the request and the output. An async run always does.")
+        @Nullable Boolean store) {
+
+  public boolean inBackground() {
+    return Objects.equals(async, true);
+  }
 
   /** The most that a request may take on the wire. */
   public static final int MAX_BYTES = 64 << 20;

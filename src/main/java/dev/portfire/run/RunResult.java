@@ -1,25 +1,31 @@
 package dev.portfire.run;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
+import dev.portfire.model.Refusal;
 import dev.portfire.model.Word;
 import dev.portfire.pool.Start;
 import dev.portfire.sandbox.Harvest;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** What a program did. */
+/** A run: where it stands, and what its program did. */
 public record RunResult(
     String id,
     Status status,
     @Schema(description = "Null unless the status is exited.") @Nullable Integer exitCode,
     @Nullable Integer signal,
-    String stdout,
-    String stderr,
+    @Schema(description = "Null until the end, and where output was not kept.")
+        @Nullable String stdout,
+    @Nullable String stderr,
     @Schema(description = "The exact bytes, only when they are not UTF-8.")
         @JsonInclude(JsonInclude.Include.NON_NULL)
         @Nullable Bytes stdoutBase64,
@@ -31,18 +37,89 @@ public record RunResult(
     List<Harvest.OmittedFile> filesOmitted,
     @Schema(description = "The limits that the program ran into, even if it survived.")
         List<Limit> limitsHit,
-    Usage usage,
-    Isolation isolation,
-    Start start,
-    Map<String, String> metadata) {
+    @Nullable Usage usage,
+    @Nullable Isolation isolation,
+    @Nullable Start start,
+    Map<String, String> metadata,
+    String tenant,
+    String keyId,
+    Instant createdAt,
+    @Nullable Instant endedAt,
+    @Schema(description = "Whether the request and the output are kept.") boolean stored,
+    @Schema(description = "Why the program has no result.") @Nullable Failure error) {
 
-  /** How the program ended. */
+  /** What is known of a run from its acceptance on. */
+  record Header(
+      String id,
+      String tenant,
+      String keyId,
+      Instant createdAt,
+      Map<String, String> metadata,
+      boolean stored) {
+    RunResult withoutResult(Status status, @Nullable Instant endedAt, @Nullable Failure error) {
+      return new RunResult(
+          id, status, null, null, null, null, null, null, false, false, List.of(), false, List.of(),
+          List.of(), null, null, null, metadata, tenant, keyId, createdAt, endedAt, stored, error);
+    }
+  }
+
+  /** A refusal, as a record keeps it. */
+  public record Failure(ErrorCode code, String detail) {
+    static Failure of(Refusal refusal) {
+      return new Failure(refusal.code(), refusal.getMessage());
+    }
+  }
+
+  Header header() {
+    return new Header(id, tenant, keyId, createdAt, metadata, stored);
+  }
+
+  /** Without anything that the program wrote, the names of its files included. */
+  RunResult summary() {
+    return summary(metadata);
+  }
+
+  RunResult summary(Map<String, String> labels) {
+    return new RunResult(
+        id,
+        status,
+        exitCode,
+        signal,
+        null,
+        null,
+        null,
+        null,
+        stdoutTruncated,
+        stderrTruncated,
+        List.of(),
+        filesTruncated,
+        List.of(),
+        limitsHit,
+        usage,
+        isolation,
+        start,
+        labels,
+        tenant,
+        keyId,
+        createdAt,
+        endedAt,
+        stored,
+        error);
+  }
+
+  /** How the program ended, or why it has not. */
   public enum Status implements Word {
     EXITED,
     SIGNALLED,
     TIMED_OUT,
     OUT_OF_MEMORY,
-    CANCELLED
+    CANCELLED,
+    QUEUED,
+    RUNNING,
+    /** It was accepted, but its program never started. */
+    REJECTED,
+    /** Its VM or its daemon died. The program may have run, in part or whole. */
+    LOST
   }
 
   /** The last two are null when the guest stopped answering, and so never reported them. */
@@ -51,7 +128,7 @@ public record RunResult(
   /** About how much memory this and its run's raw output take. */
   public long weight() {
     return 1024
-        + 3L * (stdout.length() + stderr.length())
+        + 3L * (requireNonNullElse(stdout, "").length() + requireNonNullElse(stderr, "").length())
         + files.stream().mapToLong(file -> file.size() + file.path().length() + 100).sum()
         + filesOmitted.stream().mapToLong(file -> file.path().length() + 100).sum()
         + metadata.entrySet().stream()

@@ -12,18 +12,22 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
+import dev.portfire.model.Word;
 import dev.portfire.pool.Pool;
 import dev.portfire.sandbox.Execution;
 import dev.portfire.sandbox.Harvest;
 import dev.portfire.sandbox.Sandbox;
 import dev.portfire.tenant.Admission;
+import dev.portfire.tenant.Load;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /** Takes one admitted run through its sandbox. */
 public final class Runner {
@@ -35,28 +39,51 @@ public final class Runner {
   private final Pool pool;
   private final Isolation isolation;
   private final Patience patience;
+  private final InstantSource clock;
 
-  public Runner(Pool pool, Isolation isolation, Patience patience) {
+  public Runner(Pool pool, Isolation isolation, Patience patience, InstantSource clock) {
     this.pool = pool;
     this.isolation = isolation;
     this.patience = patience;
+    this.clock = clock;
   }
 
-  PoolStatus status(Admission admission) {
-    return new PoolStatus(
-        isolation, pool.size(), pool.warm(), admission.running(), admission.queued());
+  PoolStatus status(Admission.Counts counts) {
+    return new PoolStatus(isolation, pool.size(), pool.warm(), counts.running(), counts.queued());
   }
 
-  /** Ends the run, and leaves destroying its VM to {@code afterwards}, off the request's path. */
-  void carryOut(Run run, Plan plan, Undo afterwards) {
+  /** A client is refused rather than given less than it demands. */
+  void requireIsolation(@Nullable String demanded) {
+    if (demanded != null
+        && Word.parse(Isolation.class, "isolation", demanded).compareTo(isolation) < 0) {
+      throw Refusal.of(
+          ErrorCode.ISOLATION_UNAVAILABLE,
+          "isolation",
+          "this host offers only " + isolation.word());
+    }
+  }
+
+  Load demandOf(Plan plan) {
+    return new Load(
+        1, pool.hostMib(Shape.of(plan.limits())), plan.heapMib(), plan.limits().cpuPercent());
+  }
+
+  /**
+   * Leaves destroying the VM to {@code afterwards}, off the request's path.
+   *
+   * @param beforeStart is the last thing that happens while none of the program has run
+   */
+  RunResult carryOut(Run run, Plan plan, Timeline timeline, Runnable beforeStart, Undo afterwards) {
     for (int attempt = 1; ; attempt++) {
       run.proceed(() -> {});
+      timeline.begin(Timeline.Phase.LEASE);
       Sandbox sandbox;
       Execution execution;
       try {
         sandbox =
             afterwards.own(
                 new Sandbox(pool.lease(plan.template(), Shape.of(plan.limits())), patience));
+        timeline.begin(Timeline.Phase.PREPARE);
         execution = sandbox.prepare(plan.program(), plan.limits());
       } catch (IOException e) {
         LOG.warning("run " + run.id() + " got no working VM: " + Text.cause(e));
@@ -67,9 +94,9 @@ public final class Runner {
         }
         continue;
       }
+      beforeStart.run();
       try {
-        execute(run, plan, sandbox, execution);
-        return;
+        return execute(run, plan, timeline, sandbox, execution);
       } catch (IOException e) {
         LOG.warning("run " + run.id() + " lost its VM: " + Text.cause(e));
         throw new Refusal(
@@ -80,9 +107,11 @@ public final class Runner {
     }
   }
 
-  private void execute(Run run, Plan plan, Sandbox sandbox, Execution execution)
+  private RunResult execute(
+      Run run, Plan plan, Timeline timeline, Sandbox sandbox, Execution execution)
       throws IOException {
     run.proceed(execution::kill);
+    timeline.begin(Timeline.Phase.EXECUTE);
     long began = System.nanoTime();
     Optional<Exit> exit = execution.run(new Wiring(run, plan.stdin()));
     Verdict verdict =
@@ -91,11 +120,13 @@ public final class Runner {
                 () ->
                     Verdict.ofSilence(
                         run.isCancelled(), Duration.ofNanos(System.nanoTime() - began)));
+    timeline.begin(Timeline.Phase.COLLECT);
     Harvest harvest =
         plan.collect().isEmpty() || exit.isEmpty() || run.isCancelled()
             ? Harvest.none(!plan.collect().isEmpty())
             : sandbox.collect(plan.collect());
-    run.succeed(
+    RunResult.Header header = run.header();
+    return run.render(
         (stdout, stderr) -> {
           List<Limit> hit =
               Arrays.stream(Limit.values())
@@ -123,7 +154,13 @@ public final class Runner {
               verdict.usage(),
               isolation,
               sandbox.start(),
-              plan.metadata());
+              header.metadata(),
+              header.tenant(),
+              header.keyId(),
+              header.createdAt(),
+              clock.instant(),
+              header.stored(),
+              null);
         });
   }
 

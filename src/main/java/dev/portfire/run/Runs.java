@@ -1,104 +1,191 @@
 package dev.portfire.run;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.portfire.model.Bytes;
-import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Patience;
+import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
-import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
-import dev.portfire.model.Waits;
-import dev.portfire.template.Catalogue;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
-import dev.portfire.tenant.LimitPolicy;
-import java.io.Closeable;
+import dev.portfire.tenant.Keys;
+import dev.portfire.tenant.Scope;
+import dev.portfire.tenant.Tenant;
+import dev.portfire.tenant.Tenants;
 import java.io.IOException;
-import java.time.Duration;
-import java.time.InstantSource;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** The core's door for runs: check, admit, and start. */
-public final class Runs implements Closeable {
+/** The core's door for new runs: authorise, check, admit, record, and start. */
+public final class Runs {
   /** The most for one write to stdin. */
   public static final int MAX_STDIN_WRITE = 4 << 20;
 
-  private final Catalogue catalogue;
-  private final LimitPolicy policy;
+  private static final Pattern IDEMPOTENCY_KEY = Pattern.compile("[ -~]{1,255}");
+
+  /** What comes beside a request, in its headers. */
+  public record Envelope(@Nullable String idempotencyKey, @Nullable String traceparent) {
+    public static final Envelope NONE = new Envelope(null, null);
+  }
+
+  private final Tenants tenants;
+  private final Keys keys;
+  private final Planner planner;
   private final Admission admission;
   private final Runner runner;
-  private final Patience patience;
-  private final Replays replays = new Replays(InstantSource.system());
-  private final Map<String, Run> live = new ConcurrentHashMap<>();
+  private final Ledger ledger;
+  private final Scheduler scheduler;
   private final ByteBudget stdinBudget = new ByteBudget(16L * MAX_STDIN_WRITE);
-  private volatile boolean closed;
+
+  /** A tenant's requests with idempotency keys are taken one at a time. */
+  private final Map<String, Object> claiming = new ConcurrentHashMap<>();
 
   public Runs(
-      Catalogue catalogue,
-      LimitPolicy policy,
+      Tenants tenants,
+      Keys keys,
+      Planner planner,
       Admission admission,
       Runner runner,
-      Patience patience) {
-    this.catalogue = catalogue;
-    this.policy = policy;
+      Ledger ledger,
+      Scheduler scheduler) {
+    this.tenants = tenants;
+    this.keys = keys;
+    this.planner = planner;
     this.admission = admission;
     this.runner = runner;
-    this.patience = patience;
+    this.ledger = ledger;
+    this.scheduler = scheduler;
   }
 
   /**
-   * Never waits: the run is queued or under way when this returns.
+   * Never waits for room: the run is recorded, and queued or under way, when this returns.
    *
-   * @param memory the request's share of the queue's bytes, closed when the run leaves the queue
+   * @param memory the request's share of the queue's bytes, which passes to the run
    */
-  public Run submit(
-      Caller caller, RunRequest request, @Nullable String idempotencyKey, Closeable memory) {
-    try (var queued = new Undo()) {
-      queued.own(memory);
-      Plan plan =
-          Plan.of(request, catalogue.named(requireNonNullElse(request.template(), "base")), policy);
-      return idempotencyKey == null
-          ? start(caller, plan, queued)
-          : replays.findOrStart(
-              caller, idempotencyKey, Json.digest(request), () -> start(caller, plan, queued));
+  public Run submit(Caller caller, RunRequest request, Envelope envelope, ByteBudget.Share memory) {
+    caller.require(Scope.RUN);
+    String key = envelope.idempotencyKey();
+    if (key == null) {
+      return start(caller, request, null, envelope, memory);
+    }
+    if (!IDEMPOTENCY_KEY.matcher(key).matches()) {
+      throw Refusal.invalid("Idempotency-Key", "must be 1 to 255 printable ASCII characters");
+    }
+    var claim = new Ledger.Claim(key, Json.digest(request));
+    synchronized (claiming.computeIfAbsent(caller.tenant(), _ -> new Object())) {
+      return ledger
+          .findClaim(caller.tenant(), key)
+          .map(row -> replay(row, claim, memory))
+          .orElseGet(() -> start(caller, request, claim, envelope, memory));
     }
   }
 
-  private Run start(Caller caller, Plan plan, Undo queued) {
-    Admission.Ticket ticket = admission.enter(Shape.of(plan.limits()));
-    var run = new Run(caller, plan.stdinOpen());
-    run.proceed(ticket::withdraw);
-    live.put(run.id(), run);
-    if (closed) {
-      run.cancel();
+  private Run replay(RunRow row, Ledger.Claim claim, ByteBudget.Share memory) {
+    if (!claim.digest().equals(row.digest())) {
+      throw Refusal.of(
+          ErrorCode.IDEMPOTENCY_MISMATCH, "Idempotency-Key", "was used for a different request");
     }
-    Undo inQueue = queued.handOver();
-    Thread.ofVirtual().name("run").start(() -> see(run, plan, ticket, inQueue));
+    String id = row.run().id();
+    return scheduler
+        .findRecent(id)
+        .orElseGet(
+            () -> {
+              RunResult now = ledger.find(id).orElse(row).run(); // it may have ended just now
+              return Run.of(
+                  row.async() || now.error() != null
+                      ? now
+                      : Stored.load(ledger.store(), id, RunResult.class, memory::grow)
+                          .orElseThrow(
+                              () ->
+                                  Refusal.of(
+                                      ErrorCode.RESULT_EXPIRED,
+                                      "Idempotency-Key",
+                                      "its run, "
+                                          + id
+                                          + ", is over, and the output is no longer kept")));
+            });
+  }
+
+  private Run start(
+      Caller caller,
+      RunRequest request,
+      Ledger.@Nullable Claim claim,
+      Envelope envelope,
+      ByteBudget.Share memory) {
+    Tenant tenant = tenants.of(caller);
+    Plan plan = planner.plan(tenant, request);
+    if (scheduler.isDraining()) {
+      throw Scheduler.stopping();
+    }
+    planner.requireDisk();
+    planner.provide(plan);
+    var run =
+        new Run(
+            new RunResult.Header(
+                Ids.next(),
+                tenant.name(),
+                caller.keyId(),
+                ledger.now(),
+                plan.metadata(),
+                plan.stored()),
+            plan.stdinOpen());
+    try (var undo = new Undo()) {
+      Admission.Ticket ticket =
+          undo.own(
+              admission.enter(tenant.name(), runner.demandOf(plan), plan.limits().memoryMib()));
+      ledger.accept(run.header(), plan, request, claim, tenant.quota());
+      scheduler.start(
+          new Scheduler.Job(
+              run,
+              plan,
+              tenant.quota(),
+              undo.keep(ticket),
+              memory.handOver(),
+              claim != null,
+              envelope.traceparent()));
+    }
+    try {
+      keys.callerOf(caller.keyId()); // a revocation that came just now would have missed this run
+      if (plan.async()) {
+        ledger.store().sync();
+      }
+    } catch (Refusal refusal) {
+      run.cancel();
+      throw refusal;
+    }
     return run;
   }
 
-  /**
-   * The ticket is held until the VM is gone, so that capacity counts what the host really holds.
-   */
-  private void see(Run run, Plan plan, Admission.Ticket ticket, Undo inQueue) {
-    try (ticket;
-        var afterwards = new Undo()) {
+  /** Settles what dead processes left, and queues again the async runs that never started. */
+  public void recover(ByteBudget budget) throws IOException {
+    for (RunRow row : ledger.recover()) {
+      RunResult.Header header = row.run().header();
       try {
-        try (inQueue) {
-          ticket.awaitTurn();
-        }
-        runner.carryOut(run, plan, afterwards);
-      } catch (InterruptedException | RuntimeException | Error e) {
-        run.fail(Refusal.from(e));
+        Tenant tenant = tenants.of(keys.callerOf(header.keyId()));
+        ByteBudget.Share memory = budget.open(tenant.name());
+        Plan plan =
+            planner.plan(
+                tenant,
+                Stored.load(ledger.store(), header.id(), RunRequest.class, _ -> {}).orElseThrow());
+        planner.provide(plan);
+        Admission.Ticket ticket =
+            admission.reenter(tenant.name(), runner.demandOf(plan), plan.limits().memoryMib());
+        memory.hold(plan.inputBytes());
+        scheduler.start(
+            new Scheduler.Job(
+                new Run(header, plan.stdinOpen()),
+                plan,
+                tenant.quota(),
+                ticket,
+                memory.handOver(),
+                false,
+                null));
+      } catch (Refusal refusal) {
+        ledger.end(row, RunResult.Status.REJECTED, refusal);
       }
-    } finally {
-      live.remove(run.id());
     }
   }
 
@@ -108,10 +195,14 @@ public final class Runs implements Closeable {
   }
 
   public void writeStdin(Caller caller, String id, Bytes data, boolean close) {
-    Run run = live.get(id);
-    if (run == null || !run.owner().equals(caller)) {
-      throw new Refusal(ErrorCode.NOT_FOUND, "no run " + Text.quote(id) + " is under way");
-    }
+    caller.require(Scope.RUN);
+    Run run =
+        scheduler
+            .find(id)
+            .filter(found -> caller.sees(found.header().tenant()))
+            .orElseThrow(
+                () ->
+                    new Refusal(ErrorCode.NOT_FOUND, "no run " + Text.quote(id) + " is under way"));
     if (data.length() > MAX_STDIN_WRITE) {
       throw new Refusal(
           ErrorCode.REQUEST_TOO_LARGE,
@@ -120,18 +211,9 @@ public final class Runs implements Closeable {
     run.stdin().write(data, close);
   }
 
-  public PoolStatus status() {
-    return runner.status(admission);
-  }
-
-  /** Cancels every run, and gives them a moment to say so. */
-  @Override
-  public void close() throws IOException {
-    closed = true;
-    live.values().forEach(Run::cancel);
-    for (var deadline = Deadline.in(patience.grace().multipliedBy(2));
-        !live.isEmpty() && !deadline.hasPassed(); ) {
-      Waits.sleep(Duration.ofMillis(2));
-    }
+  /** A tenant learns nothing of the others' runs. */
+  public PoolStatus status(Caller caller) {
+    caller.require(Scope.READ);
+    return runner.status(caller.isAdmin() ? admission.counts() : admission.counts(caller.tenant()));
   }
 }

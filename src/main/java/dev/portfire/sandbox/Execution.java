@@ -7,6 +7,7 @@ import dev.portfire.channel.GuestProcess;
 import dev.portfire.channel.Silence;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
+import dev.portfire.model.Shape;
 import dev.portfire.model.Waits;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -56,6 +57,7 @@ public final class Execution {
   public Optional<Exit> run(Streams streams) throws IOException {
     Duration timeout = Duration.ofMillis(limits.timeoutMs());
     List<Future<?>> readers = new ArrayList<>();
+    long began = System.nanoTime();
     Exit exit;
     try (var _ = agent.channel().within(timeout.plus(patience.grace()), "end the program")) {
       ChannelStream clock = agent.setClock(Instant.now());
@@ -72,7 +74,7 @@ public final class Execution {
       readers.add(Waits.start(() -> drain(stdout, GuestProcess.Pipe.STDOUT, streams)));
       readers.add(Waits.start(() -> drain(stderr, GuestProcess.Pipe.STDERR, streams)));
       try {
-        exit = Exit.of(start);
+        exit = Exit.of(start).within(Duration.ofNanos(System.nanoTime() - began), Shape.of(limits));
       } catch (Silence silence) {
         return Optional.empty();
       }

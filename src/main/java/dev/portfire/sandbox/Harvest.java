@@ -16,7 +16,7 @@ import java.util.Optional;
  * @param truncated whether a cap kept any out
  */
 public record Harvest(List<CollectedFile> files, List<OmittedFile> omitted, boolean truncated) {
-  private static final long MAX_BYTES = 64 << 20;
+  public static final long MAX_BYTES = 64 << 20;
   private static final int MAX_FILES = 10_000;
   private static final int MAX_OMISSIONS = 1000;
 

@@ -2,8 +2,10 @@ package dev.portfire.sandbox;
 
 import dev.portfire.channel.GuestFiles;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.Digests;
 import dev.portfire.template.Language;
 import dev.portfire.template.ParkedPython;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,6 +33,15 @@ public record Program(
           case Command command -> command.words();
         };
     return Stream.concat(start.stream(), arguments.stream()).toList();
+  }
+
+  /** The SHA-256 of the source, or of the command's words joined by NULs. */
+  public String digest() {
+    return switch (entry) {
+      case Source source ->
+          HexFormat.of().formatHex(Digests.sha256().digest(source.code().array()));
+      case Command command -> Digests.of(String.join("\0", command.words()));
+    };
   }
 
   /** The source's own file included. */

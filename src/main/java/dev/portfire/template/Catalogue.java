@@ -2,6 +2,7 @@ package dev.portfire.template;
 
 import dev.portfire.model.Disk;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
@@ -17,6 +18,7 @@ import java.util.List;
 /** The templates. Their files are kept in the home by digest, so a new build never alters them. */
 public final class Catalogue {
   private final Path images;
+  private final Path workspace;
   private final Template base;
 
   /**
@@ -26,34 +28,61 @@ public final class Catalogue {
    */
   public Catalogue(Path built, Path home, Owner owner) throws IOException {
     images = Disk.privateDirectory(home.resolve("images"));
+    workspace = owner.workspace();
     base =
         new Template(
             "base",
-            pin(built, "vmlinux", owner),
-            pin(built, "initramfs", owner),
-            pin(built, "root.erofs", owner),
+            pin(built, "vmlinux"),
+            pin(built, "initramfs"),
+            pin(built, "root.erofs"),
             List.of(Language.values()));
   }
 
-  private Path pin(Path built, String name, Owner owner) throws IOException {
+  private Path pin(Path built, String name) throws IOException {
     String checksum = Files.readString(built.resolve(name + ".sha256"));
     if (!checksum.matches("(?s)[0-9a-f]{64}\\s.*")) {
       throw new SetupException(built.resolve(name + ".sha256") + " does not begin with a SHA-256");
     }
     Path pinned = images.resolve(checksum.substring(0, 64));
     if (!Files.exists(pinned)) {
-      Path partial = owner.workspace().resolve(name);
+      Path partial = workspace.resolve(name);
       try {
-        Files.createLink(partial, built.resolve(name));
-      } catch (FileSystemException anotherFileSystem) {
-        Files.copy(built.resolve(name), partial);
-        try (FileChannel copy = FileChannel.open(partial)) {
-          copy.force(true);
-        }
+        Files.move(
+            Disk.chmod(Files.createLink(partial, built.resolve(name)), "r--r--r--"),
+            pinned,
+            StandardCopyOption.ATOMIC_MOVE);
+      } catch (FileSystemException notOursOrElsewhere) {
+        Files.deleteIfExists(partial);
+        copy(built.resolve(name), pinned);
       }
-      Files.move(Disk.chmod(partial, "r--r--r--"), pinned, StandardCopyOption.ATOMIC_MOVE);
     }
     return pinned;
+  }
+
+  private void copy(Path source, Path target) throws IOException {
+    Path partial = workspace.resolve(Ids.next());
+    try {
+      try (FileChannel copy = FileChannel.open(Files.copy(source, partial))) {
+        copy.force(true);
+      }
+      Files.move(Disk.chmod(partial, "r--r--r--"), target, StandardCopyOption.ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(partial);
+    }
+  }
+
+  /** Makes a tenant's own files, if the template has such and they are not there yet. */
+  public void provide(Template template) throws IOException {
+    if (template.equals(base) || template.files().stream().allMatch(Files::exists)) {
+      return;
+    }
+    synchronized (this) {
+      for (int i = 0; i < base.files().size(); i++) {
+        if (!Files.exists(template.files().get(i))) {
+          copy(base.files().get(i), template.files().get(i));
+        }
+      }
+    }
   }
 
   public Template base() {
@@ -69,9 +98,9 @@ public final class Catalogue {
   }
 
   /** Only safe while no other process uses the home. */
-  public void removeUnused() throws IOException {
+  public void removeAllBut(List<Template> used) throws IOException {
     for (Path image : Disk.list(images)) {
-      if (!List.of(base.kernel(), base.initramfs(), base.root()).contains(image)) {
+      if (used.stream().noneMatch(template -> template.files().contains(image))) {
         Files.delete(image);
       }
     }

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /** A read-only root image, with what boots it. The files are pinned in the home. */
 public record Template(
@@ -42,6 +43,16 @@ public record Template(
                     Text.quote(name)
                         + " is not one of "
                         + languages.stream().map(Language::word).toList()));
+  }
+
+  /** The same content in files of the tenant's own, so that its VMs share no page with others'. */
+  public Template copyFor(String tenant) {
+    UnaryOperator<Path> own = file -> Path.of(file + "." + tenant);
+    return new Template(name, own.apply(kernel), own.apply(initramfs), own.apply(root), languages);
+  }
+
+  List<Path> files() {
+    return List.of(kernel, initramfs, root);
   }
 
   public Machine machine(Shape shape) {

@@ -1,19 +1,38 @@
 package dev.portfire.tenant;
 
+import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
-import dev.portfire.model.Shape;
 import java.io.Closeable;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
 
-/** Lets runs start in order of arrival, while the host has room for their VMs. */
+/**
+ * Lets runs start while the host has room and their tenant has quota. Tenants take turns, and each
+ * one's runs keep their order. A run that is too large for the room there is may hold the others
+ * back, so that it does not starve, but only briefly: they may be waiting for a run that lasts an
+ * hour.
+ *
+ * <p>The byte budget's monitor is taken inside this one.
+ */
 public final class Admission {
-  /** The host's room, and the queue for it. */
-  public record Capacity(int runs, long memoryMib, int queued, Duration longestWait) {}
+  /** How often a waiting run looks again at what changes unannounced: free memory, and quotas. */
+  private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
+
+  private static final Duration HOLD = Duration.ofSeconds(5);
+  private static final Duration HOLD_EVERY = Duration.ofMinutes(1);
 
   private enum State {
     WAITING,
@@ -21,67 +40,201 @@ public final class Admission {
     CLOSED
   }
 
-  private final Capacity capacity;
-  private final Deque<Ticket> queue = new ArrayDeque<>();
-  private int running;
-  private long memoryMib;
+  /** One tenant's runs. */
+  private static final class Lane {
+    final String tenant;
+    final Deque<Ticket> waiting = new ArrayDeque<>();
+    int running;
+    long quotaMib;
+    long lastTurn;
 
-  public Admission(Capacity capacity) {
-    this.capacity = capacity;
+    Lane(String tenant) {
+      this.tenant = tenant;
+    }
   }
 
-  /** Never blocks: the ticket is admitted, or has a place in the queue, or is refused. */
-  public synchronized Ticket enter(Shape shape) {
-    var ticket = new Ticket(shape.memoryMib());
-    queue.add(ticket);
-    admit();
-    if (queue.size() > capacity.queued()) {
-      queue.removeLast();
+  /** How many runs are under way, and how many wait. */
+  public record Counts(int running, int queued) {}
+
+  private final Load capacity;
+  private final int queueSize;
+  private final Function<String, Optional<Tenant>> tenants;
+  private final ByteBudget budget;
+  private final LongSupplier freeMemoryMib;
+  private final Map<String, Lane> lanes = new HashMap<>();
+  private final Set<Lane> waitingLanes = new LinkedHashSet<>();
+  private final LongSupplier nanos;
+  private long holdBegan;
+  private Load load = Load.NONE;
+  private int queued;
+  private long turns;
+
+  /** The host's free memory counts too, since other programs may have taken ours. */
+  public Admission(
+      Load capacity,
+      int queueSize,
+      Function<String, Optional<Tenant>> tenants,
+      ByteBudget budget,
+      LongSupplier freeMemoryMib,
+      LongSupplier nanos) {
+    this.nanos = nanos;
+    this.holdBegan = nanos.getAsLong() - HOLD_EVERY.toNanos();
+    this.capacity = capacity;
+    this.queueSize = queueSize;
+    this.tenants = tenants;
+    this.budget = budget;
+    this.freeMemoryMib = freeMemoryMib;
+  }
+
+  /**
+   * Never blocks: the ticket is admitted, or has a place in the queue, or is refused. Beyond its
+   * first, a tenant may take no more places than it leaves free.
+   */
+  public synchronized Ticket enter(String tenant, Load demand, long quotaMib) {
+    Ticket ticket = reenter(tenant, demand, quotaMib);
+    int own = ticket.lane.waiting.size();
+    if (ticket.state == State.WAITING
+        && (queued > queueSize || (own > 1 && own > queueSize - queued))) {
+      ticket.close();
       throw new Refusal(
           ErrorCode.QUEUE_FULL,
-          "the queue is full: %d runs are under way and %d wait".formatted(running, queue.size()));
+          "the queue is full: this tenant has %d runs under way and %d waiting"
+              .formatted(ticket.lane.running, own - 1));
     }
     return ticket;
   }
 
-  public synchronized int running() {
-    return running;
+  /** For a run that had its place before a restart, and so is not refused one now. */
+  public synchronized Ticket reenter(String tenant, Load demand, long quotaMib) {
+    if (demand.memoryMib() > capacity.memoryMib()) {
+      throw Refusal.of(
+          ErrorCode.LIMIT_OVER_CEILING,
+          "limits.memory_mib",
+          "its VM would take %d MiB, and this host has %d for runs"
+              .formatted(demand.memoryMib(), capacity.memoryMib()));
+    }
+    var ticket = new Ticket(lanes.computeIfAbsent(tenant, Lane::new), demand, quotaMib);
+    ticket.lane.waiting.add(ticket);
+    waitingLanes.add(ticket.lane);
+    queued++;
+    admit();
+    return ticket;
   }
 
-  public synchronized int queued() {
-    return queue.size();
+  public synchronized Counts counts() {
+    return new Counts((int) load.runs(), queued);
   }
 
-  /** A VM larger than the whole capacity runs alone. The ceilings decide whether there is one. */
-  private void admit() {
-    for (Ticket next; (next = queue.peek()) != null; queue.remove()) {
-      if (running > 0
-          && (running >= capacity.runs() || memoryMib + next.mib > capacity.memoryMib())) {
+  public synchronized Counts counts(String tenant) {
+    Lane lane = lanes.get(tenant);
+    return lane == null ? new Counts(0, 0) : new Counts(lane.running, lane.waiting.size());
+  }
+
+  public synchronized Load load() {
+    return load;
+  }
+
+  public Load capacity() {
+    return capacity;
+  }
+
+  private synchronized void admit() {
+    while (true) {
+      List<Ticket> inTurn =
+          waitingLanes.stream()
+              .filter(this::hasQuota)
+              .sorted(Comparator.comparingLong(lane -> lane.lastTurn))
+              .map(lane -> lane.waiting.element())
+              .toList();
+      Optional<Ticket> next = inTurn.stream().filter(ticket -> hasRoom(ticket.demand)).findFirst();
+      if (next.isEmpty() || (!next.get().equals(inTurn.getFirst()) && holdsBack())) {
         return;
       }
-      running++;
-      memoryMib += next.mib;
-      next.state = State.ADMITTED;
-      next.settled.countDown();
+      next.get().admit();
     }
+  }
+
+  private boolean holdsBack() {
+    long now = nanos.getAsLong();
+    if (now - holdBegan >= HOLD_EVERY.toNanos()) {
+      holdBegan = now;
+    }
+    return now - holdBegan < HOLD.toNanos();
+  }
+
+  /** A run that was accepted before its tenant's quota was lowered still gets to run, alone. */
+  private boolean hasQuota(Lane lane) {
+    return !budget.isBackedUp(lane.tenant)
+        && (lane.running == 0
+            || tenants
+                .apply(lane.tenant)
+                .map(Tenant::quota)
+                .filter(
+                    quota ->
+                        lane.running < quota.vms()
+                            && lane.quotaMib + lane.waiting.element().quotaMib <= quota.memoryMib())
+                .isPresent());
+  }
+
+  /** A run that asks for more CPU or heap than there is runs alone. */
+  private boolean hasRoom(Load demand) {
+    return (load.runs() == 0 || load.plus(demand, 1).fitsIn(capacity))
+        && demand.memoryMib() <= freeMemoryMib.getAsLong();
   }
 
   /** A place in the queue, and then the room for one VM. */
   public final class Ticket implements Closeable {
-    private final long mib;
+    private final Lane lane;
+    private final Load demand;
+    private final long quotaMib;
     private final CountDownLatch settled = new CountDownLatch(1);
     private State state = State.WAITING;
 
-    private Ticket(long mib) {
-      this.mib = mib;
+    private Ticket(Lane lane, Load demand, long quotaMib) {
+      this.lane = lane;
+      this.demand = demand;
+      this.quotaMib = quotaMib;
     }
 
-    /** Also returns when the ticket is withdrawn. */
-    public void awaitTurn() throws InterruptedException {
-      if (!settled.await(capacity.longestWait().toNanos(), TimeUnit.NANOSECONDS) && withdraw()) {
-        throw new Refusal(
-            ErrorCode.QUEUE_TIMEOUT,
-            "no room for a VM within " + capacity.longestWait().toMillis() + " ms");
+    private void admit() {
+      leaveQueue();
+      count(1);
+      lane.lastTurn = ++turns;
+      state = State.ADMITTED;
+      settled.countDown();
+    }
+
+    private void leaveQueue() {
+      lane.waiting.remove(this);
+      queued--;
+      if (lane.waiting.isEmpty()) {
+        waitingLanes.remove(lane);
+      }
+    }
+
+    private void count(int times) {
+      load = load.plus(demand, times);
+      lane.running += times;
+      lane.quotaMib += times * quotaMib;
+    }
+
+    /** Returns false if the ticket was withdrawn. */
+    public boolean awaitTurn(Duration limit) throws InterruptedException {
+      var deadline = Deadline.in(limit);
+      while (!settled.await(
+          Math.min(deadline.left().toNanos(), LOOK_AGAIN.toNanos()), TimeUnit.NANOSECONDS)) {
+        if (deadline.hasPassed() && withdraw()) {
+          throw new Refusal(
+              ErrorCode.QUEUE_TIMEOUT, "no room for a VM within " + limit.toMillis() + " ms");
+        }
+        Admission.this.admit();
+      }
+      return isAdmitted();
+    }
+
+    public boolean isAdmitted() {
+      synchronized (Admission.this) {
+        return state == State.ADMITTED;
       }
     }
 
@@ -99,14 +252,14 @@ public final class Admission {
     @Override
     public void close() {
       synchronized (Admission.this) {
-        if (state == State.ADMITTED) {
-          running--;
-          memoryMib -= mib;
+        switch (state) {
+          case WAITING -> leaveQueue();
+          case ADMITTED -> count(-1);
+          case CLOSED -> {}
         }
-        queue.remove(this);
         state = State.CLOSED;
         settled.countDown();
-        admit();
+        Admission.this.admit();
       }
     }
   }

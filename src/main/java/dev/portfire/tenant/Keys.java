@@ -1,79 +1,250 @@
 package dev.portfire.tenant;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.portfire.audit.Audit;
 import dev.portfire.model.Digests;
-import dev.portfire.model.Disk;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
-import dev.portfire.model.SetupException;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.security.MessageDigest;
-import java.util.HexFormat;
-import java.util.Locale;
-import java.util.regex.Pattern;
+import dev.portfire.model.Text;
+import dev.portfire.model.Word;
+import dev.portfire.store.Store;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a key into a caller. Only hashes are kept in memory. */
+/**
+ * Turns a secret into a caller, from memory, and manages keys. No key can make, renew or end one
+ * that is stronger or longer-lived than itself.
+ */
 public final class Keys {
-  private static final Pattern FORM = Pattern.compile("e2b_[0-9a-f]{32,128}");
+  /** Of each tenant. As many again of those that have ended are remembered. */
+  private static final int MAX_LIVE = 1000;
 
-  private final byte[] adminHash;
+  private static final int MAX_NAME = 200;
+  private static final Duration LONGEST_GRACE = Duration.ofDays(30);
 
-  private Keys(String adminKey) {
-    adminHash = hash(adminKey);
+  private final Store store;
+  private final Audit audit;
+  private final Tenants tenants;
+  private final InstantSource clock;
+  private final String adminHash;
+  private final Map<String, StoredKey> byId = new ConcurrentHashMap<>();
+  private final Map<String, StoredKey> byHash = new ConcurrentHashMap<>();
+  private volatile Consumer<String> onCancelRuns = _ -> {};
+
+  public Keys(Store store, Audit audit, Tenants tenants, InstantSource clock, String adminKey) {
+    this.store = store;
+    this.audit = audit;
+    this.tenants = tenants;
+    this.clock = clock;
+    this.adminHash = Digests.of(adminKey);
+    store.read(StoredKey::readAll).forEach(this::remember);
   }
 
-  /** Reads the admin key, after making one if the file is not there. */
-  public static Keys open(Path adminKeyFile) throws IOException {
-    if (!Files.exists(adminKeyFile)) {
-      Disk.writeAtomically(
-          adminKeyFile, "e2b_" + HexFormat.of().formatHex(Ids.randomBytes(20)) + "\n");
+  /** Only hashes are compared, so the time that it takes tells nothing about a secret. */
+  public Caller authenticate(@Nullable String authorization, @Nullable String apiKey) {
+    String hash = Digests.of(KeyText.fromHeaders(authorization, apiKey));
+    if (hash.equals(adminHash)) {
+      return Caller.ADMIN;
     }
-    return new Keys(read(adminKeyFile));
+    StoredKey stored = byHash.get(hash);
+    if (stored == null || !stored.accepts(hash, clock.instant())) {
+      throw unauthenticated("is not valid");
+    }
+    return callerOf(stored.key().id());
   }
 
-  public static String read(Path file) throws IOException {
-    byte[] content;
-    try (InputStream in = Files.newInputStream(file)) {
-      content = in.readNBytes(4096);
+  /** Whose key it is or was, so that its tenant can see that a leaked one is still being tried. */
+  public Optional<ApiKey> recognise(@Nullable String authorization, @Nullable String apiKey) {
+    try {
+      return Optional.ofNullable(byHash.get(Digests.of(KeyText.fromHeaders(authorization, apiKey))))
+          .map(StoredKey::key);
+    } catch (Refusal none) {
+      return Optional.empty();
     }
-    String key = tidy(new String(content, UTF_8));
-    if (!FORM.matcher(key).matches()) {
-      throw new SetupException(
-          file + " must hold one key: e2b_ and 32 to 128 hex digits. Delete it to get a new one");
+  }
+
+  /** For work that goes on after its call was let in. It fails if the key has ended since. */
+  public Caller callerOf(String id) {
+    if (id.equals(Caller.ADMIN.keyId())) {
+      return Caller.ADMIN;
+    }
+    StoredKey stored = byId.get(id);
+    if (stored == null || tenants.find(stored.key().tenant()).isEmpty()) {
+      throw unauthenticated("is not valid");
+    }
+    ApiKey key = stored.key();
+    key.endedBy(clock.instant())
+        .ifPresent(
+            reason -> {
+              throw unauthenticated(reason);
+            });
+    return new Caller(key.tenant(), id, Set.copyOf(key.scopes()), key.expiresAt());
+  }
+
+  private static Refusal unauthenticated(String reason) {
+    return new Refusal(ErrorCode.UNAUTHENTICATED, "the key " + reason);
+  }
+
+  public synchronized ApiKey create(Caller caller, ApiKey.KeyRequest request) {
+    caller.require(Scope.KEYS);
+    String tenant =
+        tenants.visible(caller, requireNonNullElse(request.tenant(), caller.tenant())).name();
+    String name = requireNonNullElse(request.name(), "");
+    if (!Text.printable(name, MAX_NAME).equals(name)) {
+      throw Refusal.invalid("name", "must be one line of at most " + MAX_NAME + " characters");
+    }
+    List<Scope> scopes =
+        requireNonNullElse(request.scopes(), List.of("run", "read")).stream()
+            .map(word -> Word.parse(Scope.class, "scopes", word))
+            .distinct()
+            .sorted()
+            .toList();
+    if (scopes.isEmpty()) {
+      throw Refusal.invalid("scopes", "must not be empty");
+    }
+    var key =
+        new ApiKey(
+            Ids.next(),
+            tenant,
+            name,
+            scopes,
+            clock.instant(),
+            request.expiresAt() == null ? caller.expiresAt() : request.expiresAt(),
+            null,
+            null);
+    if (key.endedBy(clock.instant()).isPresent()) {
+      throw Refusal.invalid("expires_at", "is in the past");
+    }
+    requireNoStronger(key, caller);
+    makeRoom(tenant);
+    String secret = KeyText.random();
+    save(caller, "key.created", new StoredKey(key, Digests.of(secret), null, null));
+    return key.showing(secret);
+  }
+
+  private static void requireNoStronger(ApiKey key, Caller caller) {
+    key.scopes().forEach(caller::require);
+    if (caller.expiresAt() != null && key.endedBy(caller.expiresAt()).isEmpty()) {
+      throw new Refusal(
+          ErrorCode.FORBIDDEN,
+          "that key outlives this one, which expires at " + caller.expiresAt());
+    }
+  }
+
+  private void makeRoom(String tenant) {
+    List<StoredKey> all = of(tenant).toList();
+    List<StoredKey> ended =
+        all.stream().filter(stored -> stored.key().endedBy(clock.instant()).isPresent()).toList();
+    if (all.size() - ended.size() >= MAX_LIVE) {
+      throw new Refusal(
+          ErrorCode.QUOTA_EXCEEDED, "a tenant may have " + MAX_LIVE + " keys that work");
+    }
+    for (StoredKey oldest : ended.subList(0, Math.max(0, ended.size() - MAX_LIVE))) {
+      store.write(oldest::delete);
+      byId.remove(oldest.key().id());
+      oldest.hashes().forEach(byHash::remove);
+    }
+  }
+
+  public ApiKey.KeyList list(Caller caller, @Nullable String tenant) {
+    caller.require(Scope.KEYS);
+    return new ApiKey.KeyList(
+        of(tenants.visible(caller, requireNonNullElse(tenant, caller.tenant())).name())
+            .map(StoredKey::key)
+            .toList());
+  }
+
+  private Stream<StoredKey> of(String tenant) {
+    return byId.values().stream()
+        .filter(stored -> stored.key().tenant().equals(tenant))
+        .sorted(Comparator.comparing(stored -> stored.key().createdAt()));
+  }
+
+  /** The key keeps its id, and so its runs. */
+  public synchronized ApiKey rotate(Caller caller, ApiKey.Rotation rotation) {
+    StoredKey old = managed(caller, rotation.id());
+    long grace = Refusal.within("grace_ms", rotation.graceMs(), 0, 0, LONGEST_GRACE.toMillis());
+    old.key()
+        .endedBy(clock.instant())
+        .ifPresent(
+            reason -> {
+              throw new Refusal(ErrorCode.KEY_ENDED, "that key " + reason);
+            });
+    String secret = KeyText.random();
+    save(
+        caller,
+        "key.rotated",
+        new StoredKey(
+            old.key(), Digests.of(secret), old.hash(), clock.instant().plusMillis(grace)));
+    return old.key().showing(secret);
+  }
+
+  /** It can be repeated, to cancel runs that were first left to finish. */
+  public synchronized ApiKey revoke(Caller caller, ApiKey.Revocation revocation) {
+    StoredKey old = managed(caller, revocation.id());
+    ApiKey key = old.key().revoked(requireNonNullElse(old.key().revokedAt(), clock.instant()));
+    save(caller, "key.revoked", new StoredKey(key, old.hash(), null, null));
+    if (Objects.equals(revocation.cancelRuns(), true)) {
+      onCancelRuns.accept(key.id());
     }
     return key;
   }
 
-  /** A key as an editor or a shell may have left it. */
-  public static String tidy(String key) {
-    return key.replace("\uFEFF", "").strip().toLowerCase(Locale.ROOT);
+  public void onCancelRuns(Consumer<String> listener) {
+    onCancelRuns = listener;
   }
 
-  /** Takes the two headers that may carry a key. Where both are given, the first decides. */
-  public Caller authenticate(@Nullable String authorization, @Nullable String apiKey) {
-    String scheme = "Bearer ";
-    boolean bearer =
-        authorization != null && authorization.regionMatches(true, 0, scheme, 0, scheme.length());
-    String key =
-        authorization != null && bearer ? authorization.substring(scheme.length()) : apiKey;
-    if (key == null) {
-      throw new Refusal(
-          ErrorCode.UNAUTHENTICATED,
-          "a key is required: send Authorization: Bearer KEY, or X-API-Key");
+  private StoredKey managed(Caller caller, @Nullable String asked) {
+    caller.require(Scope.KEYS);
+    String id = Refusal.required("id", asked);
+    StoredKey stored = byId.get(id);
+    if (stored == null || !caller.sees(stored.key().tenant())) {
+      throw Refusal.notFound("key", id);
     }
-    if (!MessageDigest.isEqual(hash(tidy(key)), adminHash)) {
-      throw new Refusal(ErrorCode.UNAUTHENTICATED, "the key is not valid");
-    }
-    return Caller.ADMIN;
+    requireNoStronger(stored.key(), caller);
+    return stored;
   }
 
-  private static byte[] hash(String key) {
-    return Digests.sha256().digest(key.getBytes(UTF_8));
+  private void save(Caller caller, String action, StoredKey stored) {
+    ApiKey key = stored.key();
+    store.write(
+        transaction -> {
+          stored.save(transaction);
+          audit.append(
+              transaction,
+              caller.did(
+                  action,
+                  key.tenant(),
+                  key.id(),
+                  Map.of(
+                      "name",
+                      key.name(),
+                      "scopes",
+                      stored.scopeWords(),
+                      "expires_at",
+                      Objects.toString(key.expiresAt(), ""))));
+        });
+    remember(stored);
+    store.sync();
+  }
+
+  private void remember(StoredKey stored) {
+    StoredKey old = byId.put(stored.key().id(), stored);
+    stored.hashes().forEach(hash -> byHash.put(hash, stored));
+    if (old != null) {
+      old.hashes().forEach(hash -> byHash.remove(hash, old));
+    }
   }
 }

@@ -1,6 +1,7 @@
 package dev.portfire.vmm;
 
 import dev.portfire.model.Isolation;
+import dev.portfire.model.Shape;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.Optional;
@@ -11,6 +12,9 @@ public interface Backend extends Closeable {
 
   /** For the log: the VMM, and what confines it. */
   String description();
+
+  /** The most that a VM of this size, with its VMM, can take of the host's memory for itself. */
+  long hostMib(Shape shape);
 
   Vm boot(Machine machine) throws IOException;
 

@@ -45,6 +45,9 @@ public final class Backends {
 
   /** Also removes the VMs that dead processes left in this home. */
   public static Backend start(Options options, Path home, Owner owner) throws IOException {
+    if (options.helperSocket() != null) { // which would start Firecracker on any KVM at all
+      choose(options.enabled(), Kvm.hardwareObstacle(Path.of("/")), true);
+    }
     try (var undo = new Undo()) {
       Helper helper =
           undo.own(
@@ -63,6 +66,9 @@ public final class Backends {
             case "firecracker" -> Isolation.MICROVM_UNJAILED;
             default -> Isolation.EMULATED;
           };
+      if (isolation != Isolation.EMULATED) {
+        choose(Set.of(isolation), Kvm.hardwareObstacle(Path.of("/")), true);
+      }
       if (!options.enabled().contains(isolation)) {
         throw new SetupException(
             "the helper offers "
@@ -127,7 +133,7 @@ public final class Backends {
     return found.isPresent() ? found.get() : FirecrackerRelease.PINNED.install(cache);
   }
 
-  private static Optional<Path> onPath(String program) {
+  public static Optional<Path> onPath(String program) {
     return Arrays.stream(requireNonNullElse(System.getenv("PATH"), "/usr/bin").split(":", -1))
         .filter(directory -> directory.startsWith("/"))
         .map(directory -> Path.of(directory, program))
@@ -135,7 +141,7 @@ public final class Backends {
         .findFirst();
   }
 
-  private static String versionOf(Path program, Patience patience) throws IOException {
+  public static String versionOf(Path program, Patience patience) throws IOException {
     Process process =
         new ProcessBuilder(program.toString(), "--version").redirectErrorStream(true).start();
     try (InputStream output = process.getInputStream();

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Patience;
+import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Watchdog;
 import java.io.IOException;
@@ -41,6 +42,11 @@ final class Firecracker implements Backend, Snapshotter {
   @Override
   public Isolation isolation() {
     return isolation;
+  }
+
+  @Override
+  public long hostMib(Shape shape) {
+    return shape.memoryMib() + (OVERHEAD_BYTES >> 20);
   }
 
   @Override

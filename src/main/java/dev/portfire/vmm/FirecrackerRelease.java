@@ -42,7 +42,7 @@ public record FirecrackerRelease(String version, URI archive, String sha256) {
   private static final Duration DOWNLOAD_LIMIT = Duration.ofMinutes(10);
 
   /** Before 1.17, vsock can hang after a pause, and a guest can reach the VMM's memory. */
-  static void requireSupported(String versionLine) {
+  public static void requireSupported(String versionLine) {
     Matcher version = VERSION.matcher(versionLine);
     if (!version.matches()
         || Integer.parseInt(version.group(1)) * 10_000 + Integer.parseInt(version.group(2))

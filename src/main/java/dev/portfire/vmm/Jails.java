@@ -1,5 +1,6 @@
 package dev.portfire.vmm;
 
+import dev.portfire.model.Chore;
 import dev.portfire.model.Disk;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Undo;
@@ -9,7 +10,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
 import java.util.logging.Logger;
 
 /** Makes this process's jails, and removes those that a dead process left. */
@@ -22,21 +22,19 @@ final class Jails {
   private final Owner owner;
   private final Helper helper;
   private final Set<Jail> live = ConcurrentHashMap.newKeySet();
+  private final Chore reaper;
   private volatile boolean closed;
 
   Jails(Path home, Owner owner, Helper helper) throws IOException {
     this.directory = Disk.privateDirectory(home.resolve("vms"));
     this.owner = owner;
     this.helper = helper;
-    Thread.ofVirtual().name("jail-reaper").start(this::finishRemovals);
-  }
-
-  /** A used VM must not outlive an outage of the helper. */
-  private void finishRemovals() {
-    while (!closed) {
-      LockSupport.parkNanos(RETRY_EVERY.toNanos());
-      live.stream().filter(Jail::isClosed).forEach(Jail::close);
-    }
+    // A used VM must not outlive an outage of the helper.
+    this.reaper =
+        Chore.every(
+            RETRY_EVERY,
+            "removing VMs",
+            () -> live.stream().filter(Jail::isClosed).forEach(Jail::close));
   }
 
   /**
@@ -72,6 +70,7 @@ final class Jails {
   /** Kills every VM, those that are still starting included. */
   void close() {
     closed = true;
+    reaper.close();
     List.copyOf(live).forEach(Jail::close);
     Undo.quietly(helper);
   }

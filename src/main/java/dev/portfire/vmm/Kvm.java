@@ -13,6 +13,16 @@ public final class Kvm {
 
   private Kvm() {}
 
+  /** What holds for every user, the root helper too. */
+  public static Optional<String> hardwareObstacle(Path root) throws IOException {
+    if (Files.exists(root.resolve("sys/module/kvm_pvm"))) {
+      return Optional.of("KVM here is PVM, a software KVM on which stock kernels do not run");
+    }
+    return HARDWARE.matcher(Files.readString(root.resolve("proc/cpuinfo"))).find()
+        ? Optional.empty()
+        : Optional.of("the CPU shows neither vmx nor svm");
+  }
+
   /**
    * Why not, with the fix where there is one.
    *
@@ -20,11 +30,9 @@ public final class Kvm {
    */
   public static Optional<String> obstacle(Path root) throws IOException {
     Path device = root.resolve("dev/kvm");
-    if (Files.exists(root.resolve("sys/module/kvm_pvm"))) {
-      return Optional.of("KVM here is PVM, a software KVM on which stock kernels do not run");
-    }
-    if (!HARDWARE.matcher(Files.readString(root.resolve("proc/cpuinfo"))).find()) {
-      return Optional.of("the CPU shows neither vmx nor svm");
+    Optional<String> hardware = hardwareObstacle(root);
+    if (hardware.isPresent()) {
+      return hardware;
     }
     if (!Files.exists(device)) {
       return Optional.of("there is no /dev/kvm. Fix: sudo modprobe kvm_intel (or kvm_amd)");

@@ -13,16 +13,21 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** The few Linux calls that the JDK lacks. Each yields a descriptor that Java reaches by path. */
-final class Libc {
+/** The few Linux calls that the JDK lacks. Java reaches their descriptors by path. */
+public final class Libc {
+  private static final int SYS_WRITE = 1;
   private static final int SYS_OPEN = 2;
   private static final int SYS_CLOSE = 3;
+  private static final int SYS_SOCKET = 41;
+  private static final int SYS_CONNECT = 42;
   private static final int SYS_FCNTL = 72;
   private static final int SYS_MEMFD_CREATE = 319;
   private static final int O_NOFOLLOW_CLOEXEC_PATH = 0x20000 | 0x80000 | 0x200000;
   private static final int MFD_CLOEXEC_ALLOW_SEALING = 3;
   private static final int F_ADD_SEALS = 1033;
   private static final int SEAL_SEALS_SHRINK_GROW_WRITE = 15;
+  private static final int AF_UNIX = 1;
+  private static final int SOCK_DGRAM_NONBLOCK_CLOEXEC = 2 | 0x800 | 0x80000;
   private static final int ENOENT = 2;
 
   private static final MemoryLayout CALL_STATE = Linker.Option.captureStateLayout();
@@ -53,6 +58,19 @@ final class Libc {
 
   static Descriptor memoryFile(String name) throws IOException {
     return named(SYS_MEMFD_CREATE, name, MFD_CLOEXEC_ALLOW_SEALING);
+  }
+
+  /** To a Unix socket. An address that begins with @ is abstract. */
+  public static void sendDatagram(String address, String message) throws IOException {
+    try (Arena arena = Arena.ofConfined();
+        var socket =
+            new Descriptor(syscall(address, SYS_SOCKET, AF_UNIX, SOCK_DGRAM_NONBLOCK_CLOEXEC, 0))) {
+      MemorySegment name =
+          arena.allocateFrom("\1\0" + address.replaceFirst("^@", "\0")); // AF_UNIX first
+      MemorySegment text = arena.allocateFrom(message);
+      syscall(address, SYS_CONNECT, socket.number, name.address(), name.byteSize() - 1);
+      syscall(address, SYS_WRITE, socket.number, text.address(), text.byteSize() - 1);
+    }
   }
 
   private static Descriptor named(int call, String name, int flags) throws IOException {

@@ -1,5 +1,6 @@
 package dev.portfire.vmm;
 
+import dev.portfire.model.Chore;
 import dev.portfire.model.Disk;
 import dev.portfire.model.Ids;
 import java.io.Closeable;
@@ -19,11 +20,6 @@ public final class Owner implements Closeable {
   private final Path owners;
   private final Closeable lock;
 
-  /** Work that is safe only while no other process uses the home. */
-  public interface Chore {
-    void run() throws IOException;
-  }
-
   public Owner(Path home) throws IOException {
     owners = Disk.privateDirectory(home.resolve("owners"));
     try (var _ = exclusively()) {
@@ -31,7 +27,7 @@ public final class Owner implements Closeable {
     }
   }
 
-  String id() {
+  public String id() {
     return id;
   }
 
@@ -40,12 +36,12 @@ public final class Owner implements Closeable {
     return owners.resolve(id);
   }
 
-  boolean isAlive(String owner) throws IOException {
+  public boolean isAlive(String owner) throws IOException {
     return owner.equals(id) || Disk.isLocked(owners.resolve(owner).resolve("lock"));
   }
 
   /** Removes dead owners' workspaces. Then, if no other owner is left, does the chore. */
-  public void tidy(Chore whenAlone) throws IOException {
+  public void tidy(Chore.Work whenAlone) throws IOException {
     try (var _ = exclusively()) {
       boolean alone = true;
       for (Path other : Disk.list(owners)) {

@@ -51,6 +51,11 @@ final class Qemu implements Backend, Snapshotter {
   }
 
   @Override
+  public long hostMib(Shape shape) {
+    return shape.memoryMib() + (OVERHEAD_BYTES >> 20);
+  }
+
+  @Override
   public String description() {
     return version + ", confined by " + confinement;
   }

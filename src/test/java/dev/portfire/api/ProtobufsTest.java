@@ -8,37 +8,69 @@ import dev.portfire.api.v1.Portfire;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Refusal;
 import dev.portfire.run.Json;
-import dev.portfire.run.PoolStatus;
 import dev.portfire.run.RunRequest;
-import dev.portfire.run.RunResult;
-import dev.portfire.sandbox.Harvest;
+import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.RecordComponent;
+import java.lang.reflect.Type;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.AlphaChars;
 import net.jqwik.api.constraints.Size;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class ProtobufsTest {
   private static final Message REQUEST = dev.portfire.api.v1.RunRequest.getDefaultInstance();
 
+  static Stream<Class<?>> records() {
+    return Routes.ALL.stream()
+        .flatMap(route -> Stream.<Type>of(route.request(), route.reply()))
+        .flatMap(ProtobufsTest::recordsIn)
+        .distinct();
+  }
+
+  private static Stream<Class<?>> recordsIn(Type type) {
+    if (type instanceof ParameterizedType list) {
+      return recordsIn(list.getActualTypeArguments()[0]);
+    }
+    Class<?> plain = (Class<?>) type;
+    return !plain.isRecord()
+        ? Stream.empty()
+        : Stream.concat(
+            Stream.of(plain),
+            Arrays.stream(plain.getRecordComponents())
+                .flatMap(field -> recordsIn(field.getGenericType())));
+  }
+
+  @Test
+  void eachRouteIsAMethodOfTheSameTypes() {
+    assertThat(
+            Portfire.getDescriptor().getServices().stream()
+                .flatMap(service -> service.getMethods().stream())
+                .map(
+                    method ->
+                        method.getName()
+                            + method.getInputType().getName()
+                            + method.getOutputType().getName()))
+        .containsAll(
+            Routes.ALL.stream()
+                .map(
+                    route ->
+                        route.name()
+                            + route.request().getSimpleName()
+                            + route.reply().getSimpleName())
+                .toList());
+  }
+
   @ParameterizedTest
-  @ValueSource(
-      classes = {
-        RunRequest.class,
-        RunRequest.InputFile.class,
-        RunRequest.RequestedLimits.class,
-        RunResult.class,
-        RunResult.Usage.class,
-        Harvest.CollectedFile.class,
-        Harvest.OmittedFile.class,
-        PoolStatus.class
-      })
+  @MethodSource("records")
   void eachRecordAndItsMessageShareEveryField(Class<?> record) {
     assertThat(
             Portfire.getDescriptor()
@@ -59,7 +91,7 @@ class ProtobufsTest {
   private static String describe(RecordComponent component) {
     Class<?> type = component.getType();
     String kind =
-        type.isEnum()
+        type.isEnum() || type == Instant.class
             ? "STRING"
             : type.isRecord() ? "MESSAGE" : type.getSimpleName().toUpperCase(Locale.ROOT);
     return component.getName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT)
@@ -70,7 +102,7 @@ class ProtobufsTest {
   @Property(seed = "1", tries = 3000)
   void anyBytesAreARequestOrARefusal(@ForAll @Size(max = 12) byte[] wire) {
     try {
-      assertThat(Json.readRequest(Protobufs.read(wire, REQUEST))).isNotNull();
+      assertThat(Json.read(Protobufs.read(wire, REQUEST), RunRequest.class)).isNotNull();
     } catch (Refusal refusal) {
       assertThat(refusal.code().status()).isEqualTo(400);
     }
@@ -94,12 +126,16 @@ class ProtobufsTest {
             List.of(new RunRequest.InputFile(text, "", null, false)),
             null,
             null,
-            new RunRequest.RequestedLimits(number, null, null, null, null, null, 0L));
+            new RunRequest.RequestedLimits(number, null, null, null, null, null, 0L),
+            text,
+            false,
+            null);
     assertThat(
-            Json.readRequest(
+            Json.read(
                 Protobufs.read(
                     Protobufs.write(Json.tree(request), REQUEST.newBuilderForType()).toByteArray(),
-                    REQUEST)))
+                    REQUEST),
+                RunRequest.class))
         .isEqualTo(request);
   }
 }

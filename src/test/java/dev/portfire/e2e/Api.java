@@ -1,5 +1,6 @@
 package dev.portfire.e2e;
 
+import static dev.portfire.e2e.Api.python;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,6 +10,7 @@ import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.portfire.model.Ids;
 import java.io.BufferedReader;
 import java.io.Closeable;
 import java.io.IOException;
@@ -20,6 +22,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /** A daemon's REST API, as any client sees it. */
@@ -112,6 +115,78 @@ record Api(String url, String key) {
   /** The output of a program that must succeed. */
   String output(Request request) {
     return run(request).exited(0).stdout();
+  }
+
+  /** A call such as {@code GET /v1/pool}. Its body is JSON with single quotes, or empty. */
+  HttpResponse<String> call(String call, String body) {
+    String[] parts = call.split(" ", 2);
+    return send(to(parts[1]).method(parts[0], BodyPublishers.ofString(body.replace('\'', '"'))));
+  }
+
+  JsonNode ask(String call, String body) {
+    HttpResponse<String> response = call(call, body);
+    assertThat(response.statusCode()).as(response.body()).isIn(200, 201);
+    return parse(response.body());
+  }
+
+  JsonNode get(String path) {
+    return ask("GET " + path, "");
+  }
+
+  /** A new tenant with such fields, and its name. */
+  String newTenant(String fields) {
+    return ask(
+            "POST /v1/tenants",
+            "{'name': '" + Ids.next() + "'" + (fields.isEmpty() ? "" : ", " + fields) + "}")
+        .get("name")
+        .asText();
+  }
+
+  Api newKey(String tenant, String... scopes) {
+    return new Api(
+        url,
+        ask(
+                "POST /v1/keys",
+                "{'tenant': '%s', 'scopes': ['%s']}".formatted(tenant, String.join("', '", scopes)))
+            .get("key")
+            .asText());
+  }
+
+  Api newClient(String tenantFields) {
+    return newKey(newTenant(tenantFields), "run", "read", "keys", "audit");
+  }
+
+  /** Starts an async run, and returns its id. */
+  String submit(Request request) {
+    HttpResponse<String> response = send(posting(request.with("async", true)));
+    assertThat(response.statusCode()).as(response.body()).isEqualTo(202);
+    String id = parse(response.body()).get("id").asText();
+    assertThat(response.headers().firstValue("Location")).contains("/v1/runs/" + id);
+    return id;
+  }
+
+  String status(String run) {
+    return get("/v1/runs/" + run).get("status").asText();
+  }
+
+  /** An async run that is under way, and ends at the end of its stdin. */
+  String occupy() {
+    String id =
+        submit(
+            python("import sys; print(sys.stdin.read())")
+                .with("stdin_open", true)
+                .limit("timeout_ms", 3_000_000));
+    assertThat(writeStdin(id, "", false)).isEqualTo(204);
+    return id;
+  }
+
+  Result await(String run) {
+    return new Result(
+        Host.eventually()
+            .pollInterval(Duration.ofMillis(10))
+            .until(
+                () -> get("/v1/runs/" + run + "?wait_ms=20000"),
+                record -> record.hasNonNull("ended_at")));
   }
 
   JsonNode pool() {

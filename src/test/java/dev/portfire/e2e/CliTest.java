@@ -107,6 +107,11 @@ class CliTest extends SharedServer {
         "run /no/such/file",
         "run /",
         "nope",
+        "keys",
+        "keys revoke e2b_00",
+        "tenants create -",
+        "runs list --from yesterday",
+        "audit query --limit 0",
         "serve --listen 7411",
         "bench --samples 0"
       })
@@ -117,7 +122,21 @@ class CliTest extends SharedServer {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"run", "serve", "setup", "bench"})
+  @ValueSource(
+      strings = {
+        "run",
+        "serve",
+        "setup",
+        "bench",
+        "doctor",
+        "selftest",
+        "keys",
+        "tenants",
+        "runs",
+        "audit",
+        "backup",
+        "restore"
+      })
   void hasHelp(String command) {
     assertThat(portfire(home, "", command, "--help").succeeded())
         .contains("Usage: portfire " + command);
@@ -126,6 +145,60 @@ class CliTest extends SharedServer {
   @Test
   void anArgumentThatIsNotUtf8IsRefused() {
     assertThat(inShell(home, "\"$0\" run -c pass -- $'\\xff'").stderr()).contains("is not UTF-8");
+  }
+
+  @Test
+  void anOperatorsDay() {
+    assertThat(server.portfire("tenants create Day --vms 2 --ceiling timeout_ms=99000").succeeded())
+        .matches("(?s)NAME .*\nday +2 .*timeout_ms=99000 +false");
+    assertThat(server.portfire("tenants update day --vms 3").succeeded())
+        .matches("(?s).*\nday +3 .*timeout_ms=99000.*");
+    var client =
+        new Api(
+            api.url(),
+            server.portfire("keys create --tenant day --name ci --scopes run,read").succeeded());
+    String run =
+        portfire(
+                Map.of("PORTFIRE_URL", api.url(), "PORTFIRE_KEY", client.key()),
+                "",
+                "run",
+                "--async",
+                "-c",
+                "print(7)")
+            .succeeded();
+    assertThat(
+            new Result(Api.parse(server.portfire("runs get --wait " + run).succeeded())).stdout())
+        .isEqualTo("7\n");
+    assertThat(server.portfire("runs list --tenant day --status exited").succeeded())
+        .hasLineCount(2)
+        .contains(run);
+    assertThat(server.portfire("runs usage --tenant day").succeeded()).matches("(?s).*\nday +1 .*");
+    String key =
+        Api.parse(server.portfire("keys list --tenant day --json").succeeded())
+            .at("/keys/0/id")
+            .asText();
+    var renewed = new Api(api.url(), server.portfire("keys rotate " + key).succeeded());
+    assertThat(Stream.of(client, renewed).map(each -> each.call("GET /v1/pool", "").statusCode()))
+        .containsExactly(401, 200);
+    server.portfire("keys revoke --cancel-runs " + key).succeeded();
+    assertThat(
+            server
+                .portfire("audit export --tenant day --subject " + key)
+                .succeeded()
+                .lines()
+                .map(line -> Api.parse(line).get("action").asText()))
+        .containsExactly("key.created", "key.rotated", "key.revoked");
+    assertThat(server.portfire("audit query --subject " + run).succeeded())
+        .containsSubsequence("run.accepted", "run.ended", "exited");
+    assertThat(server.portfire("audit verify").succeeded()).startsWith("intact");
+  }
+
+  @Test
+  void theDoctorFailsAnEmulatedDaemon() {
+    Shell doctor = server.portfire("doctor");
+    assertThat(doctor.status()).isEqualTo(1);
+    assertThat(doctor.stdout())
+        .containsPattern("fail +daemon +ready, with isolation emulated\n +Fix: ");
   }
 
   @Test

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
-import dev.portfire.api.v1.GetPoolRequest;
 import dev.portfire.api.v1.InputFile;
 import dev.portfire.api.v1.PoolGrpc;
 import dev.portfire.api.v1.RequestedLimits;
@@ -109,9 +108,21 @@ class GrpcTest extends SharedServer {
     assertThat(result.getMetadataMap()).isEqualTo(Map.of("k", "v"));
     assertThat(
             PoolGrpc.newBlockingStub(channel)
-                .getPool(GetPoolRequest.getDefaultInstance())
+                .getPool(dev.portfire.api.v1.Nothing.getDefaultInstance())
                 .getIsolation())
         .isEqualTo(Host.ISOLATION);
+  }
+
+  @Test
+  void async() {
+    String id = runs.run(python("print(1)").setAsync(true).build()).getId();
+    api.await(id);
+    assertThat(
+            runs.getRun(dev.portfire.api.v1.GetRunRequest.newBuilder().setId(id).build())
+                .getStdout())
+        .isEqualTo("1\n");
+    assertThat(refusal(() -> runs.stream(python("").setAsync(true).build()).next()))
+        .startsWith("INVALID_ARGUMENT invalid_request async");
   }
 
   @Test
@@ -187,7 +198,7 @@ class GrpcTest extends SharedServer {
               refusal(
                   () ->
                       PoolGrpc.newBlockingStub(stranger)
-                          .getPool(GetPoolRequest.getDefaultInstance())))
+                          .getPool(dev.portfire.api.v1.Nothing.getDefaultInstance())))
           .startsWith("UNAUTHENTICATED");
       assertThat(refusal(() -> HealthGrpc.newBlockingStub(stranger).check(check)))
           .startsWith("UNAUTHENTICATED");

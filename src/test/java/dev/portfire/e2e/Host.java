@@ -29,11 +29,14 @@ final class Host {
 
   /** Runs a script there, which must succeed. In the lab it runs as root. */
   static String sh(String script) {
+    return attempt(script).succeeded();
+  }
+
+  static Shell attempt(String script) {
     String strict = "set -eu; shopt -s nullglob; " + script;
-    return (IS_LAB
-            ? Shell.run(Map.of(), "", variable("LAB_SHELL"), strict)
-            : Shell.run(Map.of(), "", "bash", "-c", strict))
-        .succeeded();
+    return IS_LAB
+        ? Shell.run(Map.of(), "", variable("LAB_SHELL"), strict)
+        : Shell.run(Map.of(), "", "bash", "-c", strict);
   }
 
   static boolean isAlive(String pid) {

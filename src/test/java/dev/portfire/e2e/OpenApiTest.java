@@ -8,8 +8,12 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
 import dev.portfire.api.v1.Portfire;
+import dev.portfire.model.Ids;
 import java.io.IOException;
+import java.net.http.HttpResponse;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -72,6 +76,51 @@ class OpenApiTest extends SharedServer {
         .isEmpty();
     assertThat(faults("/paths/~1v1~1pool/get/responses/200", "application/json", api.pool()))
         .isEmpty();
+  }
+
+  @Test
+  void everyOtherReply() {
+    String tenant = api.newTenant("'quota': {'ceilings': {'cpu_ms': 99999}}");
+    Map<String, String> ids =
+        Map.of(
+            "tenants",
+            tenant,
+            "keys",
+            api.ask("POST /v1/keys", "{'expires_at': '2999-01-01'}").get("id").asText(),
+            "runs",
+            api.await(api.submit(bash("echo"))).text("id"));
+    List<String> checked = new ArrayList<>();
+    for (String method : List.of("get", "post", "delete")) {
+      document
+          .get("paths")
+          .forEachEntry(
+              (path, item) -> {
+                String operation = item.at("/" + method + "/operationId").asText();
+                if (!List.of("", "Run", "WriteStdin").contains(operation)) {
+                  HttpResponse<String> reply =
+                      api.call(
+                          method.toUpperCase(Locale.ROOT)
+                              + " "
+                              + path.replaceFirst(
+                                  "\\{\\w+}", ids.getOrDefault(path.split("/", -1)[2], "")),
+                          operation.equals("CreateTenant") ? "{'name': '" + Ids.next() + "'}" : "");
+                  assertThat(
+                          faults(
+                              "/paths/"
+                                  + path.replace("/", "~1")
+                                  + "/"
+                                  + method
+                                  + "/responses/"
+                                  + reply.statusCode(),
+                              "application/json",
+                              Api.parse(reply.body())))
+                      .as(operation)
+                      .isEmpty();
+                  checked.add(operation);
+                }
+              });
+    }
+    assertThat(checked).hasSize(document.findValues("operationId").size() - 2);
   }
 
   @Test

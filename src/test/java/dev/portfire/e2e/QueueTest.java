@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.net.http.HttpResponse;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -12,7 +13,7 @@ import org.junit.jupiter.api.Test;
 @Tag("emulated")
 class QueueTest {
   private static Server oneAtATime() {
-    return Server.seeded().set("CAPACITY_RUNS", "1").set("QUEUE_SIZE", "2").set("QUEUE_MIB", "1");
+    return Server.seeded().set("CAPACITY_RUNS", "1").set("QUEUE_SIZE", "4").set("QUEUE_MIB", "2");
   }
 
   private static Api.Events occupy(Api api) {
@@ -45,6 +46,24 @@ class QueueTest {
           .isEqualTo(204);
       assertThat(Result.of(first.join()).stdout()).isEqualTo("large\n");
       assertThat(api.output(large)).as("the bytes were given back").isEqualTo("large\n");
+    }
+  }
+
+  @Test
+  void aFloodNeitherShutsOutNorOvertakesAnotherTenant() {
+    try (Server server = oneAtATime().start().awaitReady()) {
+      Api flood = server.api.newClient("");
+      Api victim = server.api.newClient("");
+      String occupant = flood.occupy();
+      List<String> waiting = List.of(flood.submit(python("")), flood.submit(python("")));
+      Api.problem(Api.send(flood.posting(python(""))), 429, "queue_full");
+      String late = victim.submit(python("input()").with("stdin_open", true));
+      assertThat(List.of(victim.count("running"), victim.count("queued")))
+          .as("it sees only its own")
+          .containsExactly(0, 1);
+      flood.writeStdin(occupant, "", true);
+      Host.eventually().until(() -> victim.status(late).equals("running"));
+      assertThat(waiting.stream().map(flood::status)).containsOnly("queued");
     }
   }
 

@@ -66,7 +66,12 @@ final class Server implements Closeable {
         "mkdir "
             + home
             + (Host.IS_LAB && rights != Rights.ROOT ? "; chown 65534:65534 " + home : ""));
-    set("HOME", home).set("POOL_SIZE", "0").set("PATIENCE", Host.IS_LAB ? "5" : "2");
+    set("HOME", home)
+        .set("CONFIG", "/dev/null")
+        .set("DRAIN_MS", "0")
+        .set("LISTEN_INSECURE", Boolean.toString(Host.IS_LAB))
+        .set("POOL_SIZE", "0")
+        .set("PATIENCE", Host.IS_LAB ? "5" : "2");
     if (Host.IS_LAB) {
       set("FIRECRACKER_PATH", Host.app())
           .set("ISOLATION_ENABLED", rights == Rights.NONE ? "microvm-unjailed" : "microvm");
@@ -136,6 +141,20 @@ final class Server implements Closeable {
     return this;
   }
 
+  /** The portfire command on the daemon's host, as its operator would call it. */
+  String command(String arguments) {
+    return "env PORTFIRE_CONFIG=/dev/null PORTFIRE_HOME="
+        + home
+        + " "
+        + Shell.quote(Host.launcher())
+        + " "
+        + arguments;
+  }
+
+  Shell portfire(String arguments) {
+    return Host.attempt(command(arguments));
+  }
+
   Server awaitReady() {
     Host.eventually().until(() -> isReady() || log().contains("cannot start a VM"));
     assertThat(isReady()).as(this::log).isTrue();
@@ -198,8 +217,12 @@ final class Server implements Closeable {
   void stop(String signal) {
     if (!pid.isEmpty() && Host.isAlive(pid)) {
       Host.sh("kill -" + signal + " " + pid);
-      Host.eventually().until(() -> !Host.isAlive(pid));
+      awaitExit();
     }
+  }
+
+  void awaitExit() {
+    Host.eventually().until(() -> !Host.isAlive(pid));
   }
 
   @Override

@@ -41,10 +41,11 @@ record Shell(int status, String stdout, String stderr) {
     builder
         .environment()
         .keySet()
-        .removeIf(name -> name.matches("PORTFIRE_(?!CACHE|DEBIAN_MIRROR).*"));
+        .removeIf(name -> name.matches("PORTFIRE_(?!CACHE|DEBIAN_MIRROR|KERNEL).*"));
     builder
         .environment()
         .put("PORTFIRE_ISOLATION_ENABLED", Host.IS_LAB ? "microvm,microvm-unjailed" : "emulated");
+    builder.environment().put("PORTFIRE_CONFIG", "/dev/null");
     builder.environment().putAll(environment);
     return builder;
   }

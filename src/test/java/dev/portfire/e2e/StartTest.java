@@ -46,7 +46,8 @@ class StartTest {
 
   @Test
   void stoppingWhileThePoolFillsLeavesNothing() {
-    try (Server server = Server.seeded().set("POOL_SIZE", "50")) {
+    try (Server server =
+        Server.seeded().set("POOL_SIZE", "50").set("CAPACITY_MEMORY_MIB", "99999")) {
       for (int started = 1; started <= 3; started++) {
         int enough = started;
         server.start();

@@ -35,7 +35,8 @@ class PlanTest {
 
   private static Plan plan(String json) throws IOException {
     return Plan.of(
-        Json.readRequest(new ByteArrayInputStream(json.replace('\'', '"').getBytes(UTF_8))),
+        Json.read(
+            new ByteArrayInputStream(json.replace('\'', '"').getBytes(UTF_8)), RunRequest.class),
         BASE,
         POLICY);
   }
@@ -173,7 +174,7 @@ class PlanTest {
             .getBytes(UTF_8);
     json[at] = replacement;
     try {
-      assertThat(Plan.of(Json.readRequest(new ByteArrayInputStream(json)), BASE, POLICY))
+      assertThat(Plan.of(Json.read(new ByteArrayInputStream(json), RunRequest.class), BASE, POLICY))
           .isNotNull();
     } catch (Refusal refusal) {
       assertThat(refusal.code().status()).isEqualTo(400);

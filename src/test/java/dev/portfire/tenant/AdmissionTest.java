@@ -1,44 +1,155 @@
 package dev.portfire.tenant;
 
+import static dev.portfire.Fixture.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.portfire.model.Shape;
+import dev.portfire.model.Rate;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
 
 class AdmissionTest {
-  private static final Shape SMALL = new Shape(256, 1);
-  private static final Shape LARGE = new Shape(4096, 1);
+  private static final Load SMALL = new Load(1, 100, 1, 10);
 
-  private final Admission admission =
-      new Admission(new Admission.Capacity(3, 1000, 2, Duration.ofMillis(1)));
+  private final ByteBudget budget = new ByteBudget(8 << 20);
+  private Tenant.Quota quota = Tenant.Quota.HIGHEST;
+  private long freeMib = 9999;
+  private long now;
 
-  private List<Integer> counts() {
-    return List.of(admission.running(), admission.queued());
+  private Admission admission(int slots, int queue) {
+    return new Admission(
+        new Load(slots, 1000, 100, 200),
+        queue,
+        name -> Optional.of(new Tenant(name, quota, false, Instant.EPOCH)),
+        budget,
+        () -> freeMib,
+        () -> now);
   }
 
   @Test
-  void memoryBoundsRunsAndNobodyOvertakes() {
-    Admission.Ticket first = admission.enter(SMALL);
-    Admission.Ticket large = admission.enter(LARGE);
-    admission.enter(SMALL);
-    assertThat(counts()).containsExactly(1, 2);
-    assertThatThrownBy(() -> admission.enter(SMALL)).hasMessageContaining("the queue is full");
-    first.close();
-    first.close();
-    assertThat(counts()).as("one that is larger than the host runs alone").containsExactly(1, 1);
-    large.close();
-    assertThat(counts()).containsExactly(1, 0);
+  void eachResourceBoundsRunsAndALargeOneGetsItsTurn() {
+    for (Load large :
+        List.of(new Load(1, 950, 1, 1), new Load(1, 1, 100, 1), new Load(1, 1, 1, 400))) {
+      Admission admission = admission(3, 9);
+      Admission.Ticket first = admission.enter("a", SMALL, 1);
+      Admission.Ticket second = admission.enter("b", large, 1);
+      Admission.Ticket third = admission.enter("a", SMALL, 1);
+      assertThat(admission.counts()).isEqualTo(new Admission.Counts(1, 2));
+      first.close();
+      first.close();
+      assertThat(List.of(second.isAdmitted(), third.isAdmitted())).containsExactly(true, false);
+      second.close();
+      assertThat(admission.load()).isEqualTo(SMALL);
+    }
   }
 
   @Test
-  void aWaitThatRunsOutMakesWayForTheNext() {
-    admission.enter(SMALL);
-    Admission.Ticket large = admission.enter(LARGE);
-    admission.enter(SMALL);
-    assertThatThrownBy(large::awaitTurn).hasMessageContaining("no room");
-    assertThat(counts()).containsExactly(2, 0);
+  void aLargeRunHoldsOthersBackOnlyBriefly() {
+    Admission admission = admission(9, 9);
+    admission.enter("sleeper", SMALL, 1);
+    admission.enter("large", new Load(1, 1, 1, 400), 1);
+    assertThat(admission.enter("small", SMALL, 1).isAdmitted()).isFalse();
+    now += Duration.ofSeconds(5).toNanos();
+    admission.enter("small", SMALL, 1);
+    assertThat(admission.counts("small")).isEqualTo(new Admission.Counts(2, 0));
+  }
+
+  @Test
+  void oneLargeCallFitsBesideOtherTenantsSmallOnes() {
+    budget.open("a").grow(1000);
+    budget.open("b").grow(99 << 20);
+    assertThat(refusal(() -> budget.open("c").grow(99 << 20))).startsWith("queue_full");
+  }
+
+  @Test
+  void whatCouldNeverFitIsRefusedAtOnce() {
+    assertThat(refusal(() -> admission(3, 9).enter("a", new Load(1, 1001, 1, 1), 1)))
+        .startsWith("limit_over_ceiling limits.memory_mib");
+  }
+
+  @Test
+  void memoryThatOtherProgramsTookIsWaitedFor() throws InterruptedException {
+    freeMib = 99;
+    Admission admission = admission(3, 9);
+    Admission.Ticket impatient = admission.enter("a", SMALL, 1);
+    Admission.Ticket patient = admission.enter("a", SMALL, 1);
+    assertThat(refusal(() -> impatient.awaitTurn(Duration.ofMillis(1))))
+        .startsWith("queue_timeout");
+    freeMib = 100;
+    assertThat(patient.awaitTurn(Duration.ofMinutes(1))).isTrue();
+  }
+
+  /** However the flood's runs end, and however many of the victim's are under way. */
+  @Property(seed = "1", tries = 200)
+  void behindAFloodATenantWaitsOneTurnover(@ForAll long seed) {
+    var random = new Random(seed);
+    Admission admission = admission(4, 20);
+    List<Admission.Ticket> all = new ArrayList<>();
+    for (int round = 0; round < 20; round++) {
+      assertThat(
+              refusal(
+                  () -> {
+                    while (true) {
+                      all.add(admission.enter("flood", SMALL, 1));
+                    }
+                  }))
+          .startsWith("queue_full");
+      Admission.Ticket victim = admission.enter("victim", SMALL, 1);
+      List<Admission.Ticket> running = all.stream().filter(Admission.Ticket::isAdmitted).toList();
+      running.get(random.nextInt(running.size())).close();
+      assertThat(victim.isAdmitted()).isTrue();
+      victim.close();
+    }
+  }
+
+  @Test
+  void aTenantAtItsQuotaHoldsUpNobodyElse() {
+    quota = new Tenant.Quota(2, 300, 1, 1, Map.of());
+    Admission admission = admission(9, 9);
+    Stream.of(100, 100, 100).forEach(mib -> admission.enter("many", SMALL, mib));
+    Stream.of(200, 200).forEach(mib -> admission.enter("large", SMALL, mib));
+    admission.enter("other", SMALL, 100);
+    assertThat(Stream.of("many", "large", "other").map(admission::counts))
+        .containsExactly(
+            new Admission.Counts(2, 1), new Admission.Counts(1, 1), new Admission.Counts(1, 0));
+  }
+
+  @Test
+  void theQueueIsBoundedOverAllTenants() {
+    Admission admission = admission(1, 3);
+    Stream.of("a", "b", "c", "d").forEach(tenant -> admission.enter(tenant, SMALL, 1));
+    assertThat(refusal(() -> admission.enter("e", SMALL, 1))).startsWith("queue_full");
+    assertThat(admission.counts()).isEqualTo(new Admission.Counts(1, 3));
+  }
+
+  @Test
+  void aTenantsBytesAndUnreadRepliesHoldUpOnlyItself() {
+    budget.open("a").grow(3 << 20);
+    assertThat(refusal(() -> budget.open("a").grow(2 << 20))).startsWith("queue_full");
+    budget.open("b").grow(2 << 20);
+    budget.open("a").force(99 << 20);
+    budget.open("c").grow(1000);
+    Admission admission = admission(9, 9);
+    assertThat(Stream.of("a", "c").map(tenant -> admission.enter(tenant, SMALL, 1).isAdmitted()))
+        .containsExactly(false, true);
+  }
+
+  @Test
+  void aRateAllowsTwoSecondsWorthAtOnce() {
+    var nanos = new AtomicLong();
+    var rate = new Rate(nanos::get);
+    assertThat(IntStream.range(0, 99).filter(_ -> rate.allows(10))).hasSize(20);
+    nanos.set(500_000_000);
+    assertThat(IntStream.range(0, 99).filter(_ -> rate.allows(10))).hasSize(5);
   }
 }

@@ -1,0 +1,12 @@
+package dev.portfire.api;
+
+import dev.portfire.audit.Audit;
+import dev.portfire.run.Records;
+import dev.portfire.run.Runs;
+import dev.portfire.tenant.ByteBudget;
+import dev.portfire.tenant.Keys;
+import dev.portfire.tenant.Tenants;
+
+/** The doors of the core that the API translates to. */
+public record Core(
+    Runs runs, Records records, Keys keys, Tenants tenants, Audit audit, ByteBudget budget) {}

@@ -1,0 +1,63 @@
+package dev.portfire.api;
+
+import dev.portfire.api.v1.AuditGrpc;
+import dev.portfire.api.v1.KeysGrpc;
+import dev.portfire.api.v1.PoolGrpc;
+import dev.portfire.api.v1.TenantsGrpc;
+import io.grpc.BindableService;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.ServiceDescriptor;
+import io.quarkus.grpc.GrpcService;
+import java.util.Map;
+
+/** The gRPC services whose every method is one of {@link Routes}. */
+public final class GrpcServices {
+  private GrpcServices() {}
+
+  /** What they share. */
+  public static class Routed {
+    private final ServiceDescriptor service;
+    private final Core core;
+
+    Routed(ServiceDescriptor service, Core core) {
+      this.service = service;
+      this.core = core;
+    }
+
+    public ServerServiceDefinition bindService() {
+      return GrpcBinder.bind(service, core, Map.of());
+    }
+  }
+
+  /** portfire.v1.Pool. */
+  @GrpcService
+  public static final class PoolService extends Routed implements BindableService {
+    PoolService(Core core) {
+      super(PoolGrpc.getServiceDescriptor(), core);
+    }
+  }
+
+  /** portfire.v1.Keys. */
+  @GrpcService
+  public static final class KeysService extends Routed implements BindableService {
+    KeysService(Core core) {
+      super(KeysGrpc.getServiceDescriptor(), core);
+    }
+  }
+
+  /** portfire.v1.Tenants. */
+  @GrpcService
+  public static final class TenantsService extends Routed implements BindableService {
+    TenantsService(Core core) {
+      super(TenantsGrpc.getServiceDescriptor(), core);
+    }
+  }
+
+  /** portfire.v1.Audit. */
+  @GrpcService
+  public static final class AuditService extends Routed implements BindableService {
+    AuditService(Core core) {
+      super(AuditGrpc.getServiceDescriptor(), core);
+    }
+  }
+}

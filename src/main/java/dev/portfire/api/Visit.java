@@ -1,0 +1,115 @@
+package dev.portfire.api;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.portfire.audit.Audit;
+import dev.portfire.audit.Event;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import dev.portfire.tenant.ApiKey;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Keys;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.ext.web.RoutingContext;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One call that needs a key, REST or gRPC, from its arrival to its place in the audit log. */
+public final class Visit {
+  /** What observers learn of a call that is over. */
+  public record Ended(String operation, String outcome) {}
+
+  private final RoutingContext context;
+  private final Supplier<Caller> authentication;
+  private final Supplier<Optional<ApiKey>> recognition;
+  private volatile @Nullable Caller caller;
+  private volatile String operation = "none";
+  private volatile @Nullable ErrorCode refusal;
+  private volatile boolean answered;
+
+  Visit(RoutingContext context, Keys keys) {
+    this.context = context;
+    String authorization = context.request().getHeader("Authorization");
+    String apiKey = context.request().getHeader("X-API-Key");
+    this.authentication = () -> keys.authenticate(authorization, apiKey);
+    this.recognition = () -> keys.recognise(authorization, apiKey);
+    context.put(Visit.class.getName(), this);
+  }
+
+  static Optional<Visit> find(RoutingContext context) {
+    return Optional.ofNullable(context.get(Visit.class.getName()));
+  }
+
+  static Visit of(RoutingContext context) {
+    return find(context).orElseThrow();
+  }
+
+  /** gRPC's own code never sees the request, but runs on its event loop's context. */
+  void shareWithGrpc() {
+    io.vertx.core.Vertx.currentContext().putLocal(Visit.class, this);
+  }
+
+  static Visit ofGrpc() {
+    return requireNonNull(io.vertx.core.Vertx.currentContext().getLocal(Visit.class));
+  }
+
+  /** Checks the key each time, since it may have been revoked while a body was arriving. */
+  Caller authenticate() {
+    Caller now = authentication.get();
+    caller = now;
+    return now;
+  }
+
+  String tenant() {
+    return requireNonNull(caller).tenant();
+  }
+
+  void isFor(String name) {
+    operation = name;
+  }
+
+  void wasRefused(Refusal cause) {
+    refusal = cause.code();
+  }
+
+  void wasAnswered() {
+    answered = true;
+  }
+
+  /** However it ends. Call it on the event loop. */
+  void onEnd(Runnable action) {
+    context.addEndHandler(_ -> action.run());
+  }
+
+  Ended record(Audit audit) {
+    ErrorCode code = refusal;
+    Caller who = caller;
+    HttpServerRequest request = context.request();
+    String outcome =
+        code != null
+            ? code.word()
+            : answered || (operation.equals("none") && context.response().ended())
+                ? "ok"
+                : "abandoned";
+    Optional<ApiKey> ended = who == null ? recognition.get() : Optional.empty();
+    var event =
+        new Event(
+            who == null ? ended.map(ApiKey::tenant).orElse("") : who.tenant(),
+            who == null ? ended.map(ApiKey::id).orElse("") : who.keyId(),
+            "call",
+            Text.printable(request.method() + " " + request.path(), 200),
+            outcome,
+            Map.of(
+                "peer",
+                request.remoteAddress() == null ? "" : request.remoteAddress().hostAddress()));
+    if (who == null || code == ErrorCode.RATE_LIMITED) {
+      audit.noteStranger(event);
+    } else {
+      audit.note(event);
+    }
+    return new Ended(operation, outcome);
+  }
+}

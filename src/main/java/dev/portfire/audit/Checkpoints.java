@@ -1,0 +1,117 @@
+package dev.portfire.audit;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.portfire.model.Disk;
+import dev.portfire.model.SetupException;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.security.PrivateKey;
+import java.security.PublicKey;
+import java.security.spec.PKCS8EncodedKeySpec;
+import java.security.spec.X509EncodedKeySpec;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The directory with the signing key and the checkpoints. Every process of a home shares it. */
+public record Checkpoints(Path directory) {
+  /** The newest checkpoint. */
+  static final String HEAD = "head";
+
+  /** Where the chain begins, once entries have expired. */
+  static final String START = "start";
+
+  /** One for each hour, and any head that the database no longer agreed with. */
+  static final String HISTORY = "history";
+
+  private static final String PRIVATE_KEY = "signing.key";
+  private static final String PUBLIC_KEY = "signing.pub";
+  private static final int MAX_FILE_BYTES = 256 << 20;
+
+  /** All that a backup needs. */
+  public static final List<String> FILES = List.of(PRIVATE_KEY, PUBLIC_KEY, START, HISTORY, HEAD);
+
+  public Closeable lock() throws IOException {
+    return Disk.lock(Disk.privateDirectory(directory).resolve("lock"), Duration.ofMinutes(2));
+  }
+
+  public Path publicKeyFile() {
+    return directory.resolve(PUBLIC_KEY);
+  }
+
+  /** The caller holds the lock. */
+  void makeKeysIfMissing() throws IOException {
+    try {
+      if (!Files.exists(directory.resolve(PRIVATE_KEY))) {
+        KeyPair pair = KeyPairGenerator.getInstance("Ed25519").generateKeyPair();
+        Disk.writeAtomically(publicKeyFile(), pem("PUBLIC KEY", pair.getPublic().getEncoded()));
+        Disk.writeAtomically(
+            directory.resolve(PRIVATE_KEY), pem("PRIVATE KEY", pair.getPrivate().getEncoded()));
+      }
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("every JDK has Ed25519", e);
+    }
+  }
+
+  /** Changes when entries expire. */
+  public String startStamp() throws IOException {
+    return read(START).toString();
+  }
+
+  PrivateKey signingKey() throws IOException {
+    Path file = directory.resolve(PRIVATE_KEY);
+    try {
+      return KeyFactory.getInstance("Ed25519")
+          .generatePrivate(new PKCS8EncodedKeySpec(unpem(file)));
+    } catch (GeneralSecurityException | IllegalArgumentException e) {
+      throw new SetupException(file + " is not an Ed25519 private key in PEM", e);
+    }
+  }
+
+  static PublicKey publicKey(Path file) throws IOException {
+    try {
+      return KeyFactory.getInstance("Ed25519").generatePublic(new X509EncodedKeySpec(unpem(file)));
+    } catch (GeneralSecurityException | IllegalArgumentException e) {
+      throw new SetupException(file + " is not an Ed25519 public key in PEM", e);
+    }
+  }
+
+  private static String pem(String label, byte[] content) {
+    return "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----\n"
+        .formatted(label, Base64.getEncoder().encodeToString(content));
+  }
+
+  private static byte[] unpem(Path file) throws IOException {
+    return Base64.getMimeDecoder()
+        .decode(Disk.readText(file, 4096).replaceAll("-----[^-]+-----", ""));
+  }
+
+  /** None if the file is not there. */
+  List<Checkpoint> read(String name) throws IOException {
+    return Files.exists(directory.resolve(name)) ? readFile(directory.resolve(name)) : List.of();
+  }
+
+  static List<Checkpoint> readFile(Path file) throws IOException {
+    return Disk.readText(file, MAX_FILE_BYTES)
+        .lines()
+        .flatMap(line -> Checkpoint.parse(line).stream())
+        .toList();
+  }
+
+  void write(String name, List<Checkpoint> checkpoints) throws IOException {
+    Disk.writeAtomically(
+        directory.resolve(name), checkpoints.stream().map(Checkpoint::line).collect(joining()));
+  }
+
+  void addToHistory(Checkpoint checkpoint) throws IOException {
+    write(HISTORY, Stream.concat(read(HISTORY).stream(), Stream.of(checkpoint)).toList());
+  }
+}

@@ -1,0 +1,78 @@
+package dev.portfire.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.portfire.model.Text;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.IntStream;
+import picocli.CommandLine.Option;
+
+/** How a command shows a reply: as a table, or as the API's own JSON. */
+final class Output {
+  @Option(names = "--json", description = "Prints the API's reply, in place of a table.")
+  boolean json;
+
+  /** The columns are paths in each row. */
+  int table(Map<String, Object> reply, List<?> rows, List<String> columns) throws IOException {
+    if (json) {
+      return asJson(reply);
+    }
+    List<List<String>> cells = new ArrayList<>();
+    cells.add(
+        columns.stream()
+            .map(path -> path.substring(path.lastIndexOf('.') + 1).toUpperCase(Locale.ROOT))
+            .toList());
+    rows.forEach(
+        row ->
+            cells.add(columns.stream().map(path -> cell(Trees.at(row, path).orElse(""))).toList()));
+    int[] widths =
+        IntStream.range(0, columns.size())
+            .map(column -> cells.stream().mapToInt(row -> row.get(column).length()).max().orElse(0))
+            .toArray();
+    for (List<String> row : cells) {
+      System.out.println(
+          IntStream.range(0, widths.length)
+              .mapToObj(
+                  column -> row.get(column) + " ".repeat(widths[column] - row.get(column).length()))
+              .collect(joining("  "))
+              .stripTrailing());
+    }
+    Trees.at(reply, "next_cursor")
+        .ifPresent(cursor -> Main.say("there are more: add --cursor " + cursor));
+    return finish();
+  }
+
+  int row(Map<String, Object> reply, List<String> columns) throws IOException {
+    return table(reply, List.of(reply), columns);
+  }
+
+  static int asJson(Object reply) throws IOException {
+    System.out.println(Trees.line(reply));
+    return finish();
+  }
+
+  /** System.out keeps its failures to itself, and a full disk must not pass for success. */
+  static int finish() throws IOException {
+    if (System.out.checkError()) {
+      throw new IOException("cannot write the output");
+    }
+    return 0;
+  }
+
+  private static String cell(Object value) {
+    String text =
+        switch (value) {
+          case List<?> list -> list.stream().map(String::valueOf).collect(joining(","));
+          case Map<?, ?> map ->
+              map.entrySet().stream()
+                  .map(pair -> pair.getKey() + "=" + pair.getValue())
+                  .collect(joining(","));
+          default -> value.toString();
+        };
+    return text.isEmpty() ? "-" : Text.printable(text, 120);
+  }
+}

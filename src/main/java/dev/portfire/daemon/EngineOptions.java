@@ -1,0 +1,40 @@
+package dev.portfire.daemon;
+
+import dev.portfire.model.Patience;
+import dev.portfire.tenant.LimitPolicy;
+import dev.portfire.vmm.Backends;
+import java.time.Duration;
+
+/** The engine's settings, all checked before anything is touched. */
+record EngineOptions(
+    Backends.Options backend,
+    LimitPolicy limits,
+    Sizing sizing,
+    boolean useSnapshots,
+    Duration queueWait,
+    Duration runRetention,
+    Duration auditRetention) {
+  static EngineOptions of(Settings settings) {
+    settings.checkNames();
+    var patience = new Patience((int) settings.number(Setting.PATIENCE, 1, 1, 100));
+    return new EngineOptions(
+        new Backends.Options(
+            settings.isolations(),
+            () -> settings.app().resolve("portfire-helper"),
+            settings.path(Setting.HELPER_SOCKET).orElse(null),
+            settings.firecracker().orElse(null),
+            settings.path(Setting.QEMU_PATH).orElse(null),
+            settings.cache(),
+            patience),
+        settings.limits(),
+        Sizing.of(settings, Sizing.Host.here()),
+        settings.flag(Setting.SNAPSHOTS_ENABLED, true),
+        Duration.ofMillis(settings.number(Setting.QUEUE_WAIT_MS, 120_000, 1, 3_600_000)),
+        Duration.ofDays(settings.number(Setting.RUNS_RETENTION_DAYS, 30, 1, 36_500)),
+        settings.auditRetention());
+  }
+
+  Patience patience() {
+    return backend.patience();
+  }
+}

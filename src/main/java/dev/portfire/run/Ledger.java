@@ -1,0 +1,342 @@
+package dev.portfire.run;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.portfire.audit.Audit;
+import dev.portfire.audit.Event;
+import dev.portfire.model.Deadline;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Limit;
+import dev.portfire.model.Refusal;
+import dev.portfire.store.Rows;
+import dev.portfire.store.Store;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Tenant;
+import dev.portfire.vmm.Owner;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jdbi.v3.core.Handle;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes the records of runs. A run is recorded before it is accepted, marked before its program
+ * starts, and ended once. So after a crash the table tells what never ran from what may have.
+ */
+public final class Ledger {
+  private static final int EXPIRY_BATCH = 200;
+
+  /** Metadata up to this size is a run's own label, and is never refused for lack of quota. */
+  private static final int FREE_METADATA_BYTES = 1024;
+
+  /** An idempotency key, with the digest of its request. */
+  record Claim(String key, String digest) {}
+
+  private record Ending(
+      RunResult summary, @Nullable Stored whole, long memoryMib, boolean freesKey) {}
+
+  private static final Duration EXPIRY_TURN = Duration.ofSeconds(5);
+
+  private final Store store;
+  private final Audit audit;
+  private final Owner owner;
+  private final InstantSource clock;
+
+  /**
+   * Ends that the database would not take yet. No new run is accepted meanwhile, so they are few.
+   */
+  private final Map<String, Ending> unsaved = new ConcurrentHashMap<>();
+
+  public Ledger(Store store, Audit audit, Owner owner, InstantSource clock) {
+    this.store = store;
+    this.audit = audit;
+    this.owner = owner;
+    this.clock = clock;
+  }
+
+  Store store() {
+    return store;
+  }
+
+  Instant now() {
+    return clock.instant();
+  }
+
+  void accept(
+      RunResult.Header run,
+      Plan plan,
+      RunRequest request,
+      @Nullable Claim claim,
+      Tenant.Quota quota) {
+    saveUnsaved();
+    String metadata = RunRow.linesOf(run.metadata());
+    Stored stored = plan.stored() ? Stored.of(request) : null;
+    long bytes =
+        metadata.getBytes(UTF_8).length + (stored == null ? 0L : stored.gzipped().length());
+    Event accepted =
+        new Event(
+            run.tenant(),
+            run.keyId(),
+            "run.accepted",
+            run.id(),
+            "ok",
+            Map.of("program_sha256", plan.program().digest(), "template", plan.template().name()));
+    store.write(
+        transaction -> {
+          transaction.execute(
+              "INSERT INTO runs VALUES (?, ?, ?, ?, 'queued', ?, ?, ?, NULL, ?, NULL, ?, ?, ?)",
+              run.id(),
+              run.tenant(),
+              run.keyId(),
+              owner.id(),
+              plan.async(),
+              run.stored(),
+              run.createdAt().toEpochMilli(),
+              metadata,
+              claim == null ? null : claim.key(),
+              claim == null ? null : claim.digest(),
+              bytes);
+          if (addStored(transaction, run.tenant(), bytes) > quota.storedMib() << 20
+              && (stored != null || bytes > FREE_METADATA_BYTES)) {
+            throw overQuota(quota);
+          }
+          if (stored != null) {
+            stored.insert(transaction, run.id());
+          }
+          audit.append(transaction, accepted);
+        });
+  }
+
+  private static Refusal overQuota(Tenant.Quota quota) {
+    return new Refusal(
+        ErrorCode.QUOTA_EXCEEDED,
+        "this tenant's stored runs would pass its quota.stored_mib of "
+            + quota.storedMib()
+            + ". Delete some");
+  }
+
+  /** Returns the tenant's new total. */
+  private static long addStored(Handle transaction, String tenant, long bytes) {
+    return transaction
+        .select(
+            "INSERT INTO stored_totals VALUES (?, ?) ON CONFLICT (tenant) DO UPDATE SET bytes ="
+                + " stored_totals.bytes + excluded.bytes RETURNING bytes",
+            tenant,
+            bytes)
+        .mapTo(long.class)
+        .one();
+  }
+
+  /**
+   * Refuses a run whose record has been ended, or whose tenant's results have meanwhile filled its
+   * quota. An async run would be started again if a power cut lost this mark.
+   */
+  void start(RunResult.Header run, boolean async, Tenant.Quota quota) {
+    store.write(
+        transaction -> {
+          if (run.stored() && addStored(transaction, run.tenant(), 0) > quota.storedMib() << 20) {
+            throw overQuota(quota);
+          }
+          if (transaction.execute(
+                  "UPDATE runs SET status = 'running' WHERE id = ? AND ended_at IS NULL", run.id())
+              == 0) {
+            throw Run.cancelledEarly();
+          }
+        });
+    if (async) {
+      store.sync();
+    }
+  }
+
+  /** Never fails: an end that can't be written now is written later. */
+  void end(RunResult result, long memoryMib, boolean async) {
+    boolean mayBeRepeated = !async && result.error() != null && result.error().code().isRetryable();
+    var ending =
+        new Ending(
+            result.summary(),
+            result.stored() && result.error() == null ? Stored.of(result) : null,
+            memoryMib,
+            mayBeRepeated);
+    try {
+      save(ending);
+    } catch (Refusal unavailable) {
+      unsaved.put(result.id(), ending);
+    }
+  }
+
+  public void saveUnsaved() {
+    unsaved.forEach(
+        (id, ending) -> {
+          save(ending);
+          unsaved.remove(id);
+        });
+  }
+
+  private void save(Ending ending) {
+    RunResult run = ending.summary();
+    long bytes = ending.whole() == null ? 0 : ending.whole().gzipped().length();
+    String outcome = Json.tree(run.summary(Map.of())).toString();
+    store.write(
+        transaction -> {
+          if (transaction.execute(
+                  "UPDATE runs SET status = ?, ended_at = ?, outcome = ?, stored_bytes ="
+                      + " stored_bytes + ?, idempotency_key = CASE WHEN ? THEN NULL ELSE"
+                      + " idempotency_key END WHERE id = ? AND ended_at IS NULL",
+                  run.status().word(),
+                  Rows.millis(run.endedAt()),
+                  outcome,
+                  bytes,
+                  ending.freesKey(),
+                  run.id())
+              == 0) {
+            return;
+          }
+          if (ending.whole() != null) {
+            ending.whole().insert(transaction, run.id());
+          }
+          addStored(transaction, run.tenant(), bytes);
+          Metering.count(transaction, run, ending.memoryMib());
+          audit.append(
+              transaction,
+              new Event(
+                  run.tenant(),
+                  run.keyId(),
+                  "run.ended",
+                  run.id(),
+                  run.status().word(),
+                  verdictOf(run)));
+        });
+  }
+
+  private static Map<String, String> verdictOf(RunResult run) {
+    JsonNode tree = Json.tree(run.summary(Map.of()));
+    Map<String, String> verdict = new HashMap<>();
+    for (String path :
+        List.of(
+            "/exit_code",
+            "/signal",
+            "/isolation",
+            "/usage/wall_ms",
+            "/usage/cpu_ms",
+            "/error/code")) {
+      if (tree.at(path).isValueNode() && !tree.at(path).isNull()) {
+        verdict.put(path.substring(path.lastIndexOf('/') + 1), tree.at(path).asText());
+      }
+    }
+    if (!run.limitsHit().isEmpty()) {
+      verdict.put("limits_hit", run.limitsHit().stream().map(Limit::word).collect(joining(" ")));
+    }
+    return verdict;
+  }
+
+  Optional<RunRow> find(String id) {
+    return store.read(database -> RunRow.where(database, "id = ?", id)).stream().findFirst();
+  }
+
+  Optional<RunRow> findClaim(String tenant, String key) {
+    saveUnsaved();
+    return store
+        .read(database -> RunRow.where(database, "tenant = ? AND idempotency_key = ?", tenant, key))
+        .stream()
+        .findFirst();
+  }
+
+  boolean isUnsaved(String id) {
+    return unsaved.containsKey(id);
+  }
+
+  /**
+   * Ends the runs that dead processes left, each with the truth about it.
+   *
+   * @return the async runs that never started, oldest first. They are now this process's
+   */
+  List<RunRow> recover() throws IOException {
+    List<RunRow> waiting = new ArrayList<>();
+    for (RunRow row :
+        store.read(database -> RunRow.where(database, "ended_at IS NULL ORDER BY created_at"))) {
+      if (owner.isAlive(row.owner())) {
+        continue;
+      }
+      if (row.run().status() == RunResult.Status.RUNNING) {
+        end(
+            row,
+            RunResult.Status.LOST,
+            new Refusal(ErrorCode.VM_LOST, "the daemon stopped while the program ran"));
+      } else if (!row.async()) {
+        end(
+            row,
+            RunResult.Status.REJECTED,
+            new Refusal(ErrorCode.NOT_STARTED, "the daemon stopped before the program started"));
+      } else {
+        store.write(
+            transaction ->
+                transaction.execute(
+                    "UPDATE runs SET owner = ? WHERE id = ?", owner.id(), row.run().id()));
+        waiting.add(row);
+      }
+    }
+    return waiting;
+  }
+
+  void end(RunRow row, RunResult.Status status, Refusal reason) {
+    end(
+        row.run().header().withoutResult(status, now(), RunResult.Failure.of(reason)),
+        0,
+        row.async());
+  }
+
+  /** For a database from a backup: what waited then may have run since, and must not run again. */
+  public static void distrustQueue(Store store) {
+    store.write(
+        transaction ->
+            transaction.execute("UPDATE runs SET status = 'running' WHERE ended_at IS NULL"));
+  }
+
+  void delete(Caller caller, RunResult run) {
+    store.write(
+        transaction -> {
+          remove(transaction, run.id());
+          audit.append(transaction, caller.did("run.deleted", run.tenant(), run.id(), Map.of()));
+        });
+  }
+
+  private static void remove(Handle transaction, String id) {
+    transaction
+        .select("DELETE FROM runs WHERE id = ? RETURNING tenant, stored_bytes", id)
+        .map((row, _) -> Map.entry(row.getString(1), row.getLong(2)))
+        .list()
+        .forEach(gone -> addStored(transaction, gone.getKey(), -gone.getValue()));
+  }
+
+  /** Removes records that have been over for so long, with code and output, for a few seconds. */
+  public void expire(Duration retention) {
+    long horizon = now().minus(retention).toEpochMilli();
+    var deadline = Deadline.in(EXPIRY_TURN);
+    List<String> batch;
+    do {
+      batch =
+          store.read(
+              database ->
+                  database
+                      .select(
+                          "SELECT id FROM runs WHERE created_at < ? AND ended_at < ? ORDER BY"
+                              + " created_at LIMIT ?",
+                          horizon,
+                          horizon,
+                          EXPIRY_BATCH)
+                      .mapTo(String.class)
+                      .list());
+      // One at a time, so that a large one holds up no other writer for long.
+      batch.forEach(id -> store.write(transaction -> remove(transaction, id)));
+    } while (batch.size() == EXPIRY_BATCH && !deadline.hasPassed());
+  }
+}

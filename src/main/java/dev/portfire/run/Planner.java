@@ -1,0 +1,51 @@
+package dev.portfire.run;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import dev.portfire.template.Catalogue;
+import dev.portfire.template.Template;
+import dev.portfire.tenant.LimitPolicy;
+import dev.portfire.tenant.Tenant;
+import java.io.IOException;
+
+/** Turns a tenant's request into a plan that this host can carry out, or refuses it. */
+public final class Planner {
+  private final Catalogue catalogue;
+  private final LimitPolicy policy;
+  private final Runner runner;
+  private final Runnable requireDisk;
+
+  /** {@code requireDisk} throws a refusal when the host's disk is too full for more work. */
+  public Planner(Catalogue catalogue, LimitPolicy policy, Runner runner, Runnable requireDisk) {
+    this.catalogue = catalogue;
+    this.policy = policy;
+    this.runner = runner;
+    this.requireDisk = requireDisk;
+  }
+
+  Plan plan(Tenant tenant, RunRequest request) {
+    runner.requireIsolation(request.isolation());
+    Template shared = catalogue.named(requireNonNullElse(request.template(), "base"));
+    return Plan.of(
+        request,
+        tenant.dedicated() ? shared.copyFor(tenant.name()) : shared,
+        policy.within(tenant.quota()));
+  }
+
+  void requireDisk() {
+    requireDisk.run();
+  }
+
+  /** Puts in place what the plan needs on the disk. */
+  void provide(Plan plan) {
+    try {
+      catalogue.provide(plan.template());
+    } catch (IOException e) {
+      throw new Refusal(
+          ErrorCode.STORAGE_UNAVAILABLE, "cannot copy the tenant's images: " + Text.cause(e), e);
+    }
+  }
+}

@@ -1,0 +1,17 @@
+package dev.portfire.tenant;
+
+import dev.portfire.model.Word;
+
+/** What a key may do. All but the last two are within its own tenant. */
+public enum Scope implements Word {
+  /** Start runs, write to them, and cancel them. */
+  RUN,
+  /** See runs, usage, quotas and the pool. */
+  READ,
+  /** Manage keys that are no stronger than this one. */
+  KEYS,
+  AUDIT,
+  METRICS,
+  /** The operator: everything, for every tenant. */
+  ADMIN
+}

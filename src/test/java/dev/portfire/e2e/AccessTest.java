@@ -1,0 +1,154 @@
+package dev.portfire.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.portfire.api.v1.Portfire;
+import java.net.URI;
+import java.net.http.HttpResponse;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+
+/** Every operation, over REST and gRPC, with no key, a weak key and a foreign key. */
+@Tag("emulated")
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class AccessTest extends SharedServer {
+  /**
+   * An operation, aimed at the owner's objects.
+   *
+   * @param foreign what another tenant's key gets, though it has every scope that a tenant can have
+   */
+  record Row(String operation, String call, String fields, String scope, String foreign) {}
+
+  private static final String TABLE =
+      """
+      Run              | POST /v1/runs                 | 'code': ''          | run     | ok
+      Stream           | -                             | 'code': ''          | run     | ok
+      Interact         | -                             | 'request': {'code': ''} | run | ok
+      WriteStdin       | POST /v1/runs/RUN/stdin       | 'id': 'RUN'         | run     | not_found
+      ListRuns         | GET /v1/runs                  | 'tenant': 'OWNER'   | read    | not_found
+      GetRun           | GET /v1/runs/RUN              | 'id': 'RUN'         | read    | not_found
+      GetStoredRequest | GET /v1/runs/RUN/request      | 'id': 'RUN'         | read    | not_found
+      CancelRun        | POST /v1/runs/RUN/cancel      | 'id': 'RUN'         | run     | not_found
+      DeleteRun        | DELETE /v1/runs/RUN           | 'id': 'RUN'         | run     | not_found
+      GetPool          | GET /v1/pool                  |                     | read    | ok
+      CreateKey        | POST /v1/keys                 | 'tenant': 'OWNER'   | keys    | not_found
+      ListKeys         | GET /v1/keys                  | 'tenant': 'OWNER'   | keys    | not_found
+      RotateKey        | POST /v1/keys/KEY/rotate      | 'id': 'KEY'         | keys    | not_found
+      RevokeKey        | DELETE /v1/keys/KEY           | 'id': 'KEY'         | keys    | not_found
+      CreateTenant     | POST /v1/tenants              | 'name': 'OWNER'     | admin   | forbidden
+      ListTenants      | GET /v1/tenants               |                     | read    | ok
+      GetTenant        | GET /v1/tenants/OWNER         | 'name': 'OWNER'     | read    | not_found
+      UpdateTenant     | POST /v1/tenants/OWNER        | 'name': 'OWNER'     | admin   | forbidden
+      DeleteTenant     | DELETE /v1/tenants/OWNER      | 'name': 'OWNER'     | admin   | forbidden
+      GetUsage         | GET /v1/usage                 | 'tenant': 'OWNER'   | read    | not_found
+      ListAuditEntries | GET /v1/audit                 | 'tenant': 'OWNER'   | audit   | not_found
+      -                | GET /q/metrics                |                     | metrics | forbidden
+      """;
+
+  private final String owner = api.newTenant("");
+  private final Api ownersKey = api.newKey(owner, "run", "read");
+  private final String keyId = api.get("/v1/keys?tenant=" + owner).at("/keys/0/id").asText();
+  private final Api stranger = api.newClient("");
+
+  static Stream<Row> rows() {
+    return TABLE
+        .lines()
+        .map(line -> line.split("\\s*\\|\\s*", -1))
+        .map(cells -> new Row(cells[0], cells[1], cells[2], cells[3], cells[4].strip()));
+  }
+
+  @Test
+  void noOperationIsMissingFromTheTable() {
+    assertThat(rows().filter(row -> !row.operation().equals("-")).map(Row::operation))
+        .containsExactlyInAnyOrderElementsOf(
+            Portfire.getDescriptor().getServices().stream()
+                .flatMap(service -> service.getMethods().stream())
+                .map(method -> method.getName())
+                .toList());
+    assertThat(rows().filter(row -> row.call().contains("/v1/")).map(Row::operation))
+        .containsExactlyInAnyOrderElementsOf(
+            api.get("/q/openapi?format=json").findValuesAsText("operationId"));
+  }
+
+  @Test
+  void eachRefusesWhomItShould() {
+    String run = ownersKey.occupy();
+    UnaryOperator<String> aim =
+        text -> text.replace("RUN", run).replace("KEY", keyId).replace("OWNER", owner);
+    for (Row row : rows().toList()) {
+      Api weak =
+          api.newKey(
+              owner,
+              Stream.of("run", "read", "keys", "audit", "metrics")
+                  .filter(scope -> !scope.equals(row.scope()))
+                  .toArray(String[]::new));
+      Map.of(new Api(api.url(), ""), "unauthenticated", weak, "forbidden", stranger, row.foreign())
+          .forEach(
+              (client, expected) -> {
+                String body = "{" + aim.apply(row.fields()) + "}";
+                if (!row.call().equals("-")) {
+                  assertThat(overRest(client, aim.apply(row.call()), body))
+                      .as("%s", row)
+                      .isEqualTo(expected);
+                }
+                if (!row.operation().equals("-")) {
+                  assertThat(overGrpc(client, row.operation(), body))
+                      .as("%s over gRPC", row)
+                      .isEqualTo(expected);
+                }
+              });
+    }
+    assertThat(ownersKey.writeStdin(run, "untouched", true)).isEqualTo(204);
+    assertThat(ownersKey.await(run).stdout()).isEqualTo("untouched\n");
+    for (String listing : List.of("runs", "keys", "tenants", "usage")) {
+      assertThat(stranger.get("/v1/" + listing).toString())
+          .contains("\"" + stranger.get("/v1/tenants").at("/tenants/0/name").asText())
+          .doesNotContain(owner, run, keyId, "default");
+    }
+    assertThat(Set.copyOf(stranger.get("/v1/audit?limit=1000").findValuesAsText("tenant")))
+        .hasSize(1)
+        .doesNotContain(owner);
+    assertThat(stranger.call("GET /v1/runs/" + run, "").body().replace(run, "x"))
+        .as("as if it did not exist")
+        .isEqualTo(stranger.call("GET /v1/runs/x", "").body());
+  }
+
+  private static String overRest(Api client, String call, String body) {
+    HttpResponse<String> reply = client.call(call, call.contains("/q/") ? "" : body);
+    return reply.statusCode() < 300 ? "ok" : Api.parse(reply.body()).get("code").asText();
+  }
+
+  private static String overGrpc(Api client, String operation, String body) {
+    String service =
+        Portfire.getDescriptor().getServices().stream()
+            .filter(each -> each.findMethodByName(operation) != null)
+            .findFirst()
+            .orElseThrow()
+            .getFullName();
+    Shell reply =
+        Shell.run(
+            Map.of(),
+            "",
+            "grpcurl",
+            "-v",
+            "-plaintext",
+            "-proto",
+            "src/main/proto/portfire.proto",
+            "-H",
+            "x-api-key: " + client.key(),
+            "-d",
+            body.replace('\'', '"'),
+            URI.create(client.url()).getAuthority(),
+            service + "/" + operation);
+    Matcher code = Pattern.compile("portfire-code: (\\w+)").matcher(reply.stdout());
+    return reply.status() == 0 ? "ok" : code.find() ? code.group(1) : reply.toString();
+  }
+}

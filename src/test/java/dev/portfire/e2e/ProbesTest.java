@@ -1,0 +1,100 @@
+package dev.portfire.e2e;
+
+import static dev.portfire.e2e.Api.python;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import dev.portfire.cli.Probe;
+import dev.portfire.model.Ids;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** That each of the selftest's probes notices when its guard is off. */
+@Tag("emulated")
+class ProbesTest extends SharedServer {
+  private static final Map<String, Long> ROOMY =
+      Map.of(
+          "timeout_ms",
+          60_000L,
+          "cpu_ms",
+          60_000L,
+          "memory_mib",
+          256L,
+          "cpu_percent",
+          100L,
+          "tmp_mib",
+          50L,
+          "processes",
+          128L,
+          "output_bytes",
+          1L << 20);
+  private static final Map<String, String> SIGNS =
+      Map.of(
+          "host-files",
+          "found /",
+          "read-only-root",
+          "writable /",
+          "environment",
+          "found ",
+          "host-processes",
+          "found process",
+          "network",
+          "reached the host",
+          "privilege",
+          "can gain privileges",
+          "residue",
+          "found ./");
+
+  @TempDir Path directory;
+
+  static Stream<Named<Probe>> probes() {
+    return Probe.all().stream().map(probe -> Named.of(probe.name(), probe));
+  }
+
+  /** The same VM, with the limit lifted. */
+  private Map<String, Object> withoutLimit(Map<String, Object> request) {
+    Api.Request lifted = python((String) request.get("code"));
+    ROOMY.forEach(lifted::limit);
+    return Api.JSON.convertValue(api.run(lifted).exited(0).json(), new TypeReference<>() {});
+  }
+
+  /** A plain process, with no VM around it. */
+  private Map<String, Object> withoutVm(Map<String, Object> request) {
+    Stream<String> command =
+        Stream.of("env", "-C", directory.toString(), "python3", "-c", (String) request.get("code"));
+    return Map.of(
+        "stdout",
+        Shell.run(
+                    Map.of(),
+                    "",
+                    Stream.concat(
+                            command, ((List<?>) request.get("args")).stream().map(String::valueOf))
+                        .toArray(String[]::new))
+                .succeeded()
+            + "\n");
+  }
+
+  @ParameterizedTest
+  @MethodSource("probes")
+  void fails(Probe probe) throws IOException {
+    try (var listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      assertThat(
+              probe.breach(
+                  probe.limits().isEmpty() ? this::withoutVm : this::withoutLimit,
+                  new Probe.Bait(directory, listener.getLocalPort(), Ids.next())))
+          .get()
+          .asString()
+          .contains(SIGNS.getOrDefault(probe.name(), "exited, limits hit []"));
+    }
+  }
+}

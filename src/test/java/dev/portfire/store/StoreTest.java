@@ -1,0 +1,113 @@
+package dev.portfire.store;
+
+import static dev.portfire.Fixture.refusal;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.portfire.Fixture;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jdbi.v3.core.Handle;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class StoreTest {
+  @TempDir Path home;
+  private final List<Integer> backups = new ArrayList<>();
+
+  private Store open(Migrations migrations) throws IOException {
+    return Store.open(home.resolve("portfire.db"), migrations, backups::add);
+  }
+
+  private static Migrations later(String directory) {
+    return new Migrations(2, List.of("classpath:db/migration", "classpath:db/" + directory));
+  }
+
+  private static int tenants(Store store) {
+    return store.read(
+        database -> database.select("SELECT count(*) FROM tenants").mapTo(int.class).one());
+  }
+
+  @BeforeEach
+  void fill() throws IOException {
+    new Fixture(home).close();
+  }
+
+  @Test
+  void aMigrationComesAfterABackupAndThereIsNoWayBack() throws IOException {
+    open(Migrations.CURRENT).close();
+    assertThat(backups).isEmpty();
+    try (Store store = open(later("next"))) {
+      assertThat(tenants(store)).isEqualTo(1);
+    }
+    assertThat(backups).containsExactly(1);
+    assertThatThrownBy(() -> open(Migrations.CURRENT))
+        .hasMessageContaining("schema 2, from a newer Portfire");
+  }
+
+  @Test
+  void aFailedBackupOrMigrationChangesNothing() throws IOException {
+    assertThatThrownBy(
+            () ->
+                Store.open(
+                    home.resolve("portfire.db"),
+                    later("next"),
+                    _ -> {
+                      throw new IOException("no room");
+                    }))
+        .hasMessage("no room");
+    assertThatThrownBy(() -> open(later("broken"))).hasMessageContaining("cannot migrate");
+    try (Store store = open(Migrations.CURRENT)) {
+      assertThat(tenants(store)).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void aFullDatabaseRefusesWholeChangesAndRecovers() throws IOException {
+    try (Store store = open(Migrations.CURRENT)) {
+      Consumer<Handle> change =
+          database -> {
+            database.execute("DELETE FROM tenants");
+            database.execute("INSERT INTO stored_totals VALUES (?, 0)", "secret".repeat(100_000));
+          };
+      store.write(database -> database.select("PRAGMA max_page_count = 1").mapTo(int.class).one());
+      assertThat(refusal(() -> store.write(change)))
+          .startsWith("storage_unavailable")
+          .contains("full")
+          .doesNotContain("secret");
+      assertThat(List.of(tenants(store), store.isWritable())).containsExactly(1, false);
+      store.write(
+          database -> database.select("PRAGMA max_page_count = 99999").mapTo(int.class).one());
+      store.write(change);
+      assertThat(List.of(tenants(store), store.isWritable())).containsExactly(0, true);
+    }
+  }
+
+  @Test
+  void whatIsDeletedGivesItsRoomBack() throws IOException {
+    try (Store store = open(Migrations.CURRENT)) {
+      store.write(
+          database ->
+              database.execute("INSERT INTO stored_totals VALUES (?, 0)", "x".repeat(9 << 20)));
+      store.write(database -> database.execute("DELETE FROM stored_totals"));
+    }
+    assertThat(Files.size(home.resolve("portfire.db"))).isLessThan(1 << 20);
+  }
+
+  @Test
+  void anyDirectorysNameWillDo() throws IOException {
+    Path odd = Files.createDirectory(home.resolve("a b?c#d%20"));
+    new Fixture(odd).close();
+    assertThat(Files.size(odd.resolve("portfire.db"))).isPositive();
+    assertThat(
+            PosixFilePermissions.toString(
+                Files.getPosixFilePermissions(odd.resolve("portfire.db"))))
+        .isEqualTo("rw-------");
+  }
+}

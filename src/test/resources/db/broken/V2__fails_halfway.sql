@@ -1,0 +1,2 @@
+DELETE FROM tenants;
+NOT SQL;
