@@ -1,0 +1,162 @@
+package dev.portfire.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** The .deb's whole life under real systemd, with Firecracker. */
+@Tag("lab")
+@Timeout(3600)
+class SystemdTest {
+  private static final String DROP_IN = "/etc/systemd/system/portfire.service.d";
+  private static final String VMS = "/sys/fs/cgroup/portfire.slice/portfire-vms.service";
+  private static final String INSTALL = "dpkg -i " + Host.app() + "/portfire.deb";
+
+  private static String show(String unit, String property) {
+    return Host.sh("systemctl show --value -p " + property + " " + unit);
+  }
+
+  private static List<String> vmms() {
+    return Host.sh("cat /dev/null " + VMS + "/portfire-*/cgroup.procs").lines().toList();
+  }
+
+  private static String journal() {
+    return Host.sh("journalctl --no-pager -n 40 -u 'portfire*'");
+  }
+
+  private static void awaitReady() {
+    Host.eventually()
+        .until(
+            () ->
+                show("portfire", "StatusText").equals("ready")
+                    || !show("portfire", "ActiveState").startsWith("activ")
+                    || journal().contains("cannot start a VM"));
+    assertThat(show("portfire", "StatusText")).as(SystemdTest::journal).isEqualTo("ready");
+  }
+
+  private static Result run() {
+    Result result =
+        new Result(
+                Api.parse(
+                    Host.sh("portfire run --json --isolation microvm -c 'print(6*7)' </dev/null")))
+            .exited(0);
+    assertThat(result.stdout()).isEqualTo("42\n");
+    return result;
+  }
+
+  @Test
+  void installRunRestartUpgradeRemove() {
+    assertThat(Host.attempt("ls -d /var/lib/portfire /usr/lib/portfire").stdout())
+        .as("this would purge a real installation")
+        .isEmpty();
+    try {
+      Host.sh(
+          "mkdir -p "
+              + DROP_IN
+              + "; printf '[Service]\\n"
+              + "Environment=PORTFIRE_LISTEN=127.0.0.1:0 PORTFIRE_PATIENCE=5"
+              + " PORTFIRE_POOL_SIZE=1\\n"
+              + "' >"
+              + DROP_IN
+              + "/lab.conf; "
+              + INSTALL);
+      awaitReady();
+      String first = run().text("id");
+      isConfined();
+      Host.sh(
+          "systemctl start portfire-selftest.service || { journalctl -u portfire-selftest; false;"
+              + " }; systemctl enable --now portfire-selftest.timer");
+      theWatchdogEndsAHungDaemonAndItsVmsAreSwept();
+
+      Host.sh(
+          "echo 'queue.size = 9' >>/etc/portfire/portfire.conf; systemctl restart portfire-helper"
+              + " portfire");
+      awaitReady();
+      String before = show("portfire", "MainPID");
+      Host.sh(INSTALL);
+      awaitReady();
+      assertThat(show("portfire", "MainPID")).isNotEqualTo(before);
+      run();
+      assertThat(
+              Host.sh(
+                  "portfire runs list; portfire audit verify; cat /etc/portfire/portfire.conf;"
+                      + " portfire backup | tar tz"))
+          .contains(first, "intact", "queue.size = 9", "portfire.db");
+      assertThat(Host.sh("find /var/lib/portfire -user root"))
+          .as("root's commands leave no file of root's")
+          .isEmpty();
+
+      Host.sh("dpkg --remove portfire");
+      assertThat(
+              Host.sh(
+                  "systemctl list-units --no-legend --state=active,failed 'portfire*'; find"
+                      + " /sys/fs/cgroup /run /usr/lib /etc/systemd -maxdepth 3 -name 'portfire*'"
+                      + " -not -path '/sys/fs/cgroup/portfire' -not -path"
+                      + " '/sys/fs/cgroup/portfire/*' -not -path "
+                      + DROP_IN
+                      + "; pgrep -u portfire || true"))
+          .isEmpty();
+      Host.sh(
+          "test -s /var/lib/portfire/portfire.db; dpkg --purge portfire; test ! -e"
+              + " /var/lib/portfire; test ! -e /etc/portfire");
+    } finally {
+      Host.attempt("rm -rf " + DROP_IN + "; dpkg --purge portfire");
+    }
+  }
+
+  private static void isConfined() {
+    assertThat(
+            Host.sh(
+                "ps -o user= -p "
+                    + show("portfire", "MainPID")
+                    + "; cat /proc/"
+                    + show("portfire", "MainPID")
+                    + "/status"))
+        .startsWith("portfire")
+        .contains("CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2");
+    Host.eventually()
+        .untilAsserted(
+            () ->
+                assertThat(
+                        vmms().stream()
+                            .map(
+                                pid -> Host.attempt("ps -o uid=,comm= -p " + pid).stdout().strip()))
+                    .singleElement()
+                    .asString()
+                    .matches("\\d{10} firecracker"));
+    assertThat(
+            Host.attempt(
+                    "setpriv --reuid=65534 --regid=65534 --clear-groups curl -sv --unix-socket"
+                        + " /run/portfire/helper.sock http://helper/")
+                .stderr())
+        .contains("Permission denied");
+    for (String unit : List.of("portfire", "portfire-helper")) {
+      System.out.println(Host.sh("systemd-analyze security --no-pager " + unit + " | tail -n 1"));
+    }
+    Host.sh(
+        "systemd-analyze security --threshold=20 portfire; systemd-analyze verify --man=no"
+            + " /usr/lib/systemd/system/portfire*");
+    assertThat(Host.attempt("portfire doctor").stdout())
+        .containsPattern("ok +kvm ")
+        .containsPattern("ok +cgroups")
+        .containsPattern("ok +vmm-owner")
+        .containsPattern("warn +vmm-seccomp|ok +vmm-seccomp")
+        .containsPattern("ok +daemon");
+  }
+
+  private static void theWatchdogEndsAHungDaemonAndItsVmsAreSwept() {
+    assertThat(show("portfire", "NRestarts")).as("a healthy one keeps it fed").isEqualTo("0");
+    Host.eventually().until(() -> vmms().size() == 1);
+    Host.sh("kill -STOP " + show("portfire", "MainPID"));
+    List<String> orphans = vmms();
+    Host.eventually()
+        .until(
+            () ->
+                show("portfire", "NRestarts").equals("1")
+                    && show("portfire", "ActiveState").equals("active"));
+    assertThat(orphans).isNotEmpty().noneMatch(Host::isAlive);
+  }
+}
