@@ -7,6 +7,7 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
+import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
@@ -63,9 +64,12 @@ public final class Runner {
     }
   }
 
-  Load demandOf(Plan plan) {
-    return new Load(
-        1, pool.hostMib(Shape.of(plan.limits())), plan.heapMib(), plan.limits().cpuPercent());
+  Admission.Demand demandOf(Plan plan) {
+    Limits limits = plan.limits();
+    return new Admission.Demand(
+        new Load(1, pool.hostMib(Shape.of(limits)), plan.heapMib(), limits.cpuPercent()),
+        limits.memoryMib(),
+        Duration.ofMillis(limits.timeoutMs()));
   }
 
   /**

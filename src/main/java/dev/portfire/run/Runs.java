@@ -133,9 +133,7 @@ public final class Runs {
                 plan.stored()),
             plan.stdinOpen());
     try (var undo = new Undo()) {
-      Admission.Ticket ticket =
-          undo.own(
-              admission.enter(tenant.name(), runner.demandOf(plan), plan.limits().memoryMib()));
+      Admission.Ticket ticket = undo.own(admission.enter(tenant.name(), runner.demandOf(plan)));
       ledger.accept(run.header(), plan, request, claim, tenant.quota());
       scheduler.start(
           new Scheduler.Job(
@@ -171,8 +169,7 @@ public final class Runs {
                 tenant,
                 Stored.load(ledger.store(), header.id(), RunRequest.class, _ -> {}).orElseThrow());
         planner.provide(plan);
-        Admission.Ticket ticket =
-            admission.reenter(tenant.name(), runner.demandOf(plan), plan.limits().memoryMib());
+        Admission.Ticket ticket = admission.reenter(tenant.name(), runner.demandOf(plan));
         memory.hold(plan.inputBytes());
         scheduler.start(
             new Scheduler.Job(

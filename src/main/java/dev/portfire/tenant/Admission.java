@@ -9,6 +9,7 @@ import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -21,18 +22,15 @@ import java.util.function.LongSupplier;
 
 /**
  * Lets runs start while the host has room and their tenant has quota. Tenants take turns, and each
- * one's runs keep their order. A run that is too large for the room there is may hold the others
- * back, so that it does not starve, but only briefly: they may be waiting for a run that lasts an
- * hour.
+ * one's runs keep their order. A run that is too large for the room there is may be overtaken, but
+ * only by runs that will be over before its room is sure to be free. So it does not starve, and
+ * short runs do not wait with it for one that lasts an hour.
  *
  * <p>The byte budget's monitor is taken inside this one.
  */
 public final class Admission {
   /** How often a waiting run looks again at what changes unannounced: free memory, and quotas. */
   private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
-
-  private static final Duration HOLD = Duration.ofSeconds(5);
-  private static final Duration HOLD_EVERY = Duration.ofMinutes(1);
 
   private enum State {
     WAITING,
@@ -53,6 +51,9 @@ public final class Admission {
     }
   }
 
+  /** What a run takes of the host and of its tenant's memory quota, and for how long at most. */
+  public record Demand(Load load, long quotaMib, Duration timeout) {}
+
   /** How many runs are under way, and how many wait. */
   public record Counts(int running, int queued) {}
 
@@ -63,8 +64,8 @@ public final class Admission {
   private final LongSupplier freeMemoryMib;
   private final Map<String, Lane> lanes = new HashMap<>();
   private final Set<Lane> waitingLanes = new LinkedHashSet<>();
+  private final Set<Ticket> admitted = new HashSet<>();
   private final LongSupplier nanos;
-  private long holdBegan;
   private Load load = Load.NONE;
   private int queued;
   private long turns;
@@ -78,7 +79,7 @@ public final class Admission {
       LongSupplier freeMemoryMib,
       LongSupplier nanos) {
     this.nanos = nanos;
-    this.holdBegan = nanos.getAsLong() - HOLD_EVERY.toNanos();
+
     this.capacity = capacity;
     this.queueSize = queueSize;
     this.tenants = tenants;
@@ -90,8 +91,8 @@ public final class Admission {
    * Never blocks: the ticket is admitted, or has a place in the queue, or is refused. Beyond its
    * first, a tenant may take no more places than it leaves free.
    */
-  public synchronized Ticket enter(String tenant, Load demand, long quotaMib) {
-    Ticket ticket = reenter(tenant, demand, quotaMib);
+  public synchronized Ticket enter(String tenant, Demand demand) {
+    Ticket ticket = reenter(tenant, demand);
     int own = ticket.lane.waiting.size();
     if (ticket.state == State.WAITING
         && (queued > queueSize || (own > 1 && own > queueSize - queued))) {
@@ -105,15 +106,15 @@ public final class Admission {
   }
 
   /** For a run that had its place before a restart, and so is not refused one now. */
-  public synchronized Ticket reenter(String tenant, Load demand, long quotaMib) {
-    if (demand.memoryMib() > capacity.memoryMib()) {
+  public synchronized Ticket reenter(String tenant, Demand demand) {
+    if (demand.load().memoryMib() > capacity.memoryMib()) {
       throw Refusal.of(
           ErrorCode.LIMIT_OVER_CEILING,
           "limits.memory_mib",
           "its VM would take %d MiB, and this host has %d for runs"
-              .formatted(demand.memoryMib(), capacity.memoryMib()));
+              .formatted(demand.load().memoryMib(), capacity.memoryMib()));
     }
-    var ticket = new Ticket(lanes.computeIfAbsent(tenant, Lane::new), demand, quotaMib);
+    var ticket = new Ticket(lanes.computeIfAbsent(tenant, Lane::new), demand);
     ticket.lane.waiting.add(ticket);
     waitingLanes.add(ticket.lane);
     queued++;
@@ -146,20 +147,30 @@ public final class Admission {
               .sorted(Comparator.comparingLong(lane -> lane.lastTurn))
               .map(lane -> lane.waiting.element())
               .toList();
-      Optional<Ticket> next = inTurn.stream().filter(ticket -> hasRoom(ticket.demand)).findFirst();
-      if (next.isEmpty() || (!next.get().equals(inTurn.getFirst()) && holdsBack())) {
+      Optional<Ticket> next =
+          inTurn.stream()
+              .filter(ticket -> hasRoom(ticket) && !delays(ticket, inTurn.getFirst()))
+              .findFirst();
+      if (next.isEmpty()) {
         return;
       }
       next.get().admit();
     }
   }
 
-  private boolean holdsBack() {
-    long now = nanos.getAsLong();
-    if (now - holdBegan >= HOLD_EVERY.toNanos()) {
-      holdBegan = now;
+  /** Whether the first in turn lacks room now, and is sure to have it before this one times out. */
+  private boolean delays(Ticket ticket, Ticket first) {
+    if (fits(first, load)) {
+      return false;
     }
-    return now - holdBegan < HOLD.toNanos();
+    long due = ticket.dueIfAdmittedNow();
+    Load outlasting = Load.NONE;
+    for (Ticket other : admitted) {
+      if (other.due - due > 0) {
+        outlasting = outlasting.plus(other.demand.load(), 1);
+      }
+    }
+    return fits(first, outlasting);
   }
 
   /** A run that was accepted before its tenant's quota was lowered still gets to run, alone. */
@@ -172,32 +183,41 @@ public final class Admission {
                 .filter(
                     quota ->
                         lane.running < quota.vms()
-                            && lane.quotaMib + lane.waiting.element().quotaMib <= quota.memoryMib())
+                            && lane.quotaMib + lane.waiting.element().demand.quotaMib()
+                                <= quota.memoryMib())
                 .isPresent());
   }
 
+  private boolean hasRoom(Ticket ticket) {
+    return fits(ticket, load) && ticket.demand.load().memoryMib() <= freeMemoryMib.getAsLong();
+  }
+
   /** A run that asks for more CPU or heap than there is runs alone. */
-  private boolean hasRoom(Load demand) {
-    return (load.runs() == 0 || load.plus(demand, 1).fitsIn(capacity))
-        && demand.memoryMib() <= freeMemoryMib.getAsLong();
+  private boolean fits(Ticket ticket, Load beside) {
+    return beside.runs() == 0 || beside.plus(ticket.demand.load(), 1).fitsIn(capacity);
   }
 
   /** A place in the queue, and then the room for one VM. */
   public final class Ticket implements Closeable {
     private final Lane lane;
-    private final Load demand;
-    private final long quotaMib;
+    private final Demand demand;
     private final CountDownLatch settled = new CountDownLatch(1);
     private State state = State.WAITING;
+    private long due;
 
-    private Ticket(Lane lane, Load demand, long quotaMib) {
+    private Ticket(Lane lane, Demand demand) {
       this.lane = lane;
       this.demand = demand;
-      this.quotaMib = quotaMib;
+    }
+
+    private long dueIfAdmittedNow() {
+      return nanos.getAsLong() + demand.timeout().toNanos();
     }
 
     private void admit() {
       leaveQueue();
+      due = dueIfAdmittedNow();
+      admitted.add(this);
       count(1);
       lane.lastTurn = ++turns;
       state = State.ADMITTED;
@@ -213,9 +233,9 @@ public final class Admission {
     }
 
     private void count(int times) {
-      load = load.plus(demand, times);
+      load = load.plus(demand.load(), times);
       lane.running += times;
-      lane.quotaMib += times * quotaMib;
+      lane.quotaMib += times * demand.quotaMib();
     }
 
     /** Returns false if the ticket was withdrawn. */
@@ -254,7 +274,10 @@ public final class Admission {
       synchronized (Admission.this) {
         switch (state) {
           case WAITING -> leaveQueue();
-          case ADMITTED -> count(-1);
+          case ADMITTED -> {
+            admitted.remove(this);
+            count(-1);
+          }
           case CLOSED -> {}
         }
         state = State.CLOSED;

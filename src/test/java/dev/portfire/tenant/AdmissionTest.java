@@ -16,6 +16,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 
 class AdmissionTest {
@@ -25,6 +26,10 @@ class AdmissionTest {
   private Tenant.Quota quota = Tenant.Quota.HIGHEST;
   private long freeMib = 9999;
   private long now;
+
+  private static Admission.Demand demand(Load load, long quotaMib) {
+    return new Admission.Demand(load, quotaMib, Duration.ofSeconds(30));
+  }
 
   private Admission admission(int slots, int queue) {
     return new Admission(
@@ -41,9 +46,9 @@ class AdmissionTest {
     for (Load large :
         List.of(new Load(1, 950, 1, 1), new Load(1, 1, 100, 1), new Load(1, 1, 1, 400))) {
       Admission admission = admission(3, 9);
-      Admission.Ticket first = admission.enter("a", SMALL, 1);
-      Admission.Ticket second = admission.enter("b", large, 1);
-      Admission.Ticket third = admission.enter("a", SMALL, 1);
+      Admission.Ticket first = admission.enter("a", demand(SMALL, 1));
+      Admission.Ticket second = admission.enter("b", demand(large, 1));
+      Admission.Ticket third = admission.enter("a", demand(SMALL, 1));
       assertThat(admission.counts()).isEqualTo(new Admission.Counts(1, 2));
       first.close();
       first.close();
@@ -54,14 +59,41 @@ class AdmissionTest {
   }
 
   @Test
-  void aLargeRunHoldsOthersBackOnlyBriefly() {
+  void onlyRunsThatCannotDelayALargeOneOvertakeIt() {
     Admission admission = admission(9, 9);
-    admission.enter("sleeper", SMALL, 1);
-    admission.enter("large", new Load(1, 1, 1, 400), 1);
-    assertThat(admission.enter("small", SMALL, 1).isAdmitted()).isFalse();
-    now += Duration.ofSeconds(5).toNanos();
-    admission.enter("small", SMALL, 1);
-    assertThat(admission.counts("small")).isEqualTo(new Admission.Counts(2, 0));
+    admission.enter("sleeper", new Admission.Demand(SMALL, 1, Duration.ofHours(1)));
+    admission.enter("large", demand(new Load(1, 1, 1, 400), 1));
+    assertThat(admission.enter("small", demand(SMALL, 1)).isAdmitted()).isTrue();
+    now += Duration.ofMinutes(59).plusSeconds(31).toNanos();
+    assertThat(admission.enter("small", demand(SMALL, 1)).isAdmitted()).isFalse();
+  }
+
+  @Test
+  void aLargeRunThatWaitsForOtherProgramsMemoryHoldsNobodyBack() {
+    freeMib = 500;
+    Admission admission = admission(9, 9);
+    assertThat(admission.enter("large", demand(new Load(1, 900, 1, 1), 1)).isAdmitted()).isFalse();
+    assertThat(admission.enter("small", demand(SMALL, 1)).isAdmitted()).isTrue();
+  }
+
+  /** The flood's runs take so long each, and end one after another. */
+  @Property(seed = "1", tries = 100)
+  void behindAFloodALargeRunWaitsOnlyForTheSlotsThatItNeeds(
+      @ForAll @IntRange(min = 1, max = 10) int slots,
+      @ForAll @IntRange(min = 1, max = 30) int seconds) {
+    Admission admission = admission(10, 99);
+    List<Admission.Ticket> flood = new ArrayList<>();
+    long gap = Duration.ofSeconds(seconds).toNanos() / 10;
+    for (int i = 0; i < 40; i++, now += i < 10 ? gap : 0) {
+      flood.add(admission.enter("flood", demand(SMALL, 1)));
+    }
+    Admission.Ticket large = admission.enter("victim", demand(new Load(1, 100L * slots, 1, 1), 1));
+    for (Admission.Ticket ended : flood.subList(0, slots)) {
+      assertThat(large.isAdmitted()).isFalse();
+      now += gap;
+      ended.close();
+    }
+    assertThat(large.isAdmitted()).isTrue();
   }
 
   @Test
@@ -73,7 +105,7 @@ class AdmissionTest {
 
   @Test
   void whatCouldNeverFitIsRefusedAtOnce() {
-    assertThat(refusal(() -> admission(3, 9).enter("a", new Load(1, 1001, 1, 1), 1)))
+    assertThat(refusal(() -> admission(3, 9).enter("a", demand(new Load(1, 1001, 1, 1), 1))))
         .startsWith("limit_over_ceiling limits.memory_mib");
   }
 
@@ -81,8 +113,8 @@ class AdmissionTest {
   void memoryThatOtherProgramsTookIsWaitedFor() throws InterruptedException {
     freeMib = 99;
     Admission admission = admission(3, 9);
-    Admission.Ticket impatient = admission.enter("a", SMALL, 1);
-    Admission.Ticket patient = admission.enter("a", SMALL, 1);
+    Admission.Ticket impatient = admission.enter("a", demand(SMALL, 1));
+    Admission.Ticket patient = admission.enter("a", demand(SMALL, 1));
     assertThat(refusal(() -> impatient.awaitTurn(Duration.ofMillis(1))))
         .startsWith("queue_timeout");
     freeMib = 100;
@@ -100,11 +132,11 @@ class AdmissionTest {
               refusal(
                   () -> {
                     while (true) {
-                      all.add(admission.enter("flood", SMALL, 1));
+                      all.add(admission.enter("flood", demand(SMALL, 1)));
                     }
                   }))
           .startsWith("queue_full");
-      Admission.Ticket victim = admission.enter("victim", SMALL, 1);
+      Admission.Ticket victim = admission.enter("victim", demand(SMALL, 1));
       List<Admission.Ticket> running = all.stream().filter(Admission.Ticket::isAdmitted).toList();
       running.get(random.nextInt(running.size())).close();
       assertThat(victim.isAdmitted()).isTrue();
@@ -116,9 +148,9 @@ class AdmissionTest {
   void aTenantAtItsQuotaHoldsUpNobodyElse() {
     quota = new Tenant.Quota(2, 300, 1, 1, Map.of());
     Admission admission = admission(9, 9);
-    Stream.of(100, 100, 100).forEach(mib -> admission.enter("many", SMALL, mib));
-    Stream.of(200, 200).forEach(mib -> admission.enter("large", SMALL, mib));
-    admission.enter("other", SMALL, 100);
+    Stream.of(100, 100, 100).forEach(mib -> admission.enter("many", demand(SMALL, mib)));
+    Stream.of(200, 200).forEach(mib -> admission.enter("large", demand(SMALL, mib)));
+    admission.enter("other", demand(SMALL, 100));
     assertThat(Stream.of("many", "large", "other").map(admission::counts))
         .containsExactly(
             new Admission.Counts(2, 1), new Admission.Counts(1, 1), new Admission.Counts(1, 0));
@@ -127,8 +159,8 @@ class AdmissionTest {
   @Test
   void theQueueIsBoundedOverAllTenants() {
     Admission admission = admission(1, 3);
-    Stream.of("a", "b", "c", "d").forEach(tenant -> admission.enter(tenant, SMALL, 1));
-    assertThat(refusal(() -> admission.enter("e", SMALL, 1))).startsWith("queue_full");
+    Stream.of("a", "b", "c", "d").forEach(tenant -> admission.enter(tenant, demand(SMALL, 1)));
+    assertThat(refusal(() -> admission.enter("e", demand(SMALL, 1)))).startsWith("queue_full");
     assertThat(admission.counts()).isEqualTo(new Admission.Counts(1, 3));
   }
 
@@ -140,7 +172,9 @@ class AdmissionTest {
     budget.open("a").force(99 << 20);
     budget.open("c").grow(1000);
     Admission admission = admission(9, 9);
-    assertThat(Stream.of("a", "c").map(tenant -> admission.enter(tenant, SMALL, 1).isAdmitted()))
+    assertThat(
+            Stream.of("a", "c")
+                .map(tenant -> admission.enter(tenant, demand(SMALL, 1)).isAdmitted()))
         .containsExactly(false, true);
   }
 
