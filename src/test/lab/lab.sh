@@ -17,6 +17,7 @@ stage() {
   find "$app" -maxdepth 1 -type f -not -name classes.aot -exec cp -t "$1" {} +
   cp -L "$2/firecracker" "$2/jailer" "$1"
   cp "${distribution:?}"/*.deb "$1/portfire.deb"
+  cp "$distribution"/*.tar.gz "$1/portfire.tar.gz"
   # shellcheck disable=SC2016 # the written script expands these
   printf '#!/bin/sh\napp=$(dirname "$0")\nLC_ALL=C.UTF-8 exec %s %s -Dportfire.app="$app" -cp "$app/portfire.jar" dev.portfire.cli.Main "$@"\n' \
     "$3" "${java_flags[*]@Q}" >"$1/portfire"

@@ -2,12 +2,19 @@ package dev.portfire.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** The .deb's whole life under real systemd, with Firecracker. */
+/** Each package's whole life under real systemd, with Firecracker. */
 @Tag("lab")
 @Timeout(3600)
 class SystemdTest {
@@ -47,64 +54,99 @@ class SystemdTest {
     return result;
   }
 
-  @Test
-  void installRunRestartUpgradeRemove() {
-    assertThat(Host.attempt("ls -d /var/lib/portfire /usr/lib/portfire").stdout())
-        .as("this would purge a real installation")
+  @BeforeAll
+  static void requireNoInstallation() {
+    assertThat(Host.attempt("ls -d /var/lib/portfire /usr/lib/portfire /etc/portfire").stdout())
+        .as("these tests would purge a real installation")
         .isEmpty();
+  }
+
+  @BeforeEach
+  void fitTheServiceToTheLab() {
+    Host.sh(
+        "mkdir -p %1$s; printf '[Service]\\nEnvironment=%2$s\\n' >%1$s/lab.conf"
+            .formatted(
+                DROP_IN, "PORTFIRE_LISTEN=127.0.0.1:0 PORTFIRE_PATIENCE=5 PORTFIRE_POOL_SIZE=1"));
+  }
+
+  @AfterEach
+  void purge() {
+    Host.attempt("dpkg --purge portfire; rm -rf /var/lib/portfire /etc/portfire " + DROP_IN);
+  }
+
+  /** The commands of the guide's block that has these words. */
+  private static String fromTheGuide(String words) throws IOException {
+    return "sudo() { \"$@\"; }; "
+        + Pattern.compile("(?s)```sh\n(.*?)```")
+            .matcher(Files.readString(Path.of("docs/operations.md")))
+            .results()
+            .map(block -> block.group(1))
+            .filter(block -> block.contains(words))
+            .findFirst()
+            .orElseThrow();
+  }
+
+  @Test
+  void theTarballBecomesTheServiceAsTheGuideSays() throws IOException {
+    String unpacked = Host.sh("mktemp -d /var/tmp/portfire-test.XXXXXX");
     try {
       Host.sh(
-          "mkdir -p "
-              + DROP_IN
-              + "; printf '[Service]\\n"
-              + "Environment=PORTFIRE_LISTEN=127.0.0.1:0 PORTFIRE_PATIENCE=5"
-              + " PORTFIRE_POOL_SIZE=1\\n"
-              + "' >"
-              + DROP_IN
-              + "/lab.conf; "
-              + INSTALL);
+          "cd %s; tar xzf %s/portfire.tar.gz; %s"
+              .formatted(unpacked, Host.app(), fromTheGuide("postinst configure")));
       awaitReady();
-      String first = run().text("id");
-      isConfined();
-      Host.sh(
-          "systemctl start portfire-selftest.service || { journalctl -u portfire-selftest; false;"
-              + " }; systemctl enable --now portfire-selftest.timer");
-      theWatchdogEndsAHungDaemonAndItsVmsAreSwept();
-
-      Host.sh(
-          "echo 'queue.size = 9' >>/etc/portfire/portfire.conf; systemctl restart portfire-helper"
-              + " portfire");
-      awaitReady();
-      String before = show("portfire", "MainPID");
-      Host.sh(INSTALL);
-      awaitReady();
-      assertThat(show("portfire", "MainPID")).isNotEqualTo(before);
       run();
-      assertThat(
-              Host.sh(
-                  "portfire runs list; portfire audit verify; cat /etc/portfire/portfire.conf;"
-                      + " portfire backup | tar tz"))
-          .contains(first, "intact", "queue.size = 9", "portfire.db");
-      assertThat(Host.sh("find /var/lib/portfire -user root"))
-          .as("root's commands leave no file of root's")
-          .isEmpty();
-
-      Host.sh("dpkg --remove portfire");
-      assertThat(
-              Host.sh(
-                  "systemctl list-units --no-legend --state=active,failed 'portfire*'; find"
-                      + " /sys/fs/cgroup /run /usr/lib /etc/systemd -maxdepth 3 -name 'portfire*'"
-                      + " -not -path '/sys/fs/cgroup/portfire' -not -path"
-                      + " '/sys/fs/cgroup/portfire/*' -not -path "
-                      + DROP_IN
-                      + "; pgrep -u portfire || true"))
-          .isEmpty();
-      Host.sh(
-          "test -s /var/lib/portfire/portfire.db; dpkg --purge portfire; test ! -e"
-              + " /var/lib/portfire; test ! -e /etc/portfire");
     } finally {
-      Host.attempt("rm -rf " + DROP_IN + "; dpkg --purge portfire");
+      Host.sh("rm -rf " + unpacked + "; " + fromTheGuide("prerm remove"));
     }
+    isRemoved();
+  }
+
+  @Test
+  void theDebInstallsRunsRestartsUpgradesAndGoes() {
+    Host.sh(INSTALL);
+    awaitReady();
+    String first = run().text("id");
+    isConfined();
+    Host.sh(
+        "systemctl start portfire-selftest.service || { journalctl -u portfire-selftest; false;"
+            + " }; systemctl enable --now portfire-selftest.timer");
+    theWatchdogEndsAHungDaemonAndItsVmsAreSwept();
+
+    Host.sh(
+        "echo 'queue.size = 9' >>/etc/portfire/portfire.conf; systemctl restart portfire-helper"
+            + " portfire");
+    awaitReady();
+    String before = show("portfire", "MainPID");
+    Host.sh(INSTALL);
+    awaitReady();
+    assertThat(show("portfire", "MainPID")).isNotEqualTo(before);
+    run();
+    assertThat(
+            Host.sh(
+                "portfire runs list; portfire audit verify; cat /etc/portfire/portfire.conf;"
+                    + " portfire backup | tar tz"))
+        .contains(first, "intact", "queue.size = 9", "portfire.db");
+    assertThat(Host.sh("find /var/lib/portfire -user root"))
+        .as("root's commands leave no file of root's")
+        .isEmpty();
+
+    Host.sh("dpkg --remove portfire");
+    isRemoved();
+    Host.sh("dpkg --purge portfire; test ! -e /var/lib/portfire; test ! -e /etc/portfire");
+  }
+
+  /** Only the state is left. */
+  private static void isRemoved() {
+    assertThat(
+            Host.sh(
+                "systemctl list-units --no-legend --state=active,failed 'portfire*'; find"
+                    + " /sys/fs/cgroup /run /usr/lib /etc/systemd -maxdepth 3 -name 'portfire*'"
+                    + " -not -path '/sys/fs/cgroup/portfire' -not -path"
+                    + " '/sys/fs/cgroup/portfire/*' -not -path "
+                    + DROP_IN
+                    + "; pgrep -u portfire || true"))
+        .isEmpty();
+    Host.sh("test -s /var/lib/portfire/portfire.db");
   }
 
   private static void isConfined() {
