@@ -47,10 +47,24 @@ public record Checkpoints(Path directory) {
     return directory.resolve(PUBLIC_KEY);
   }
 
+  public boolean hasSigningKey() {
+    return Files.exists(directory.resolve(PRIVATE_KEY));
+  }
+
+  /** With a new key, no entry that is there already would verify. */
+  public void requireSigningKey() {
+    if (!hasSigningKey()) {
+      throw new SetupException(
+          "the audit log's key is not in "
+              + directory
+              + ". Check portfire.audit.directory, or put that directory's files back");
+    }
+  }
+
   /** The caller holds the lock. */
   void makeKeysIfMissing() throws IOException {
     try {
-      if (!Files.exists(directory.resolve(PRIVATE_KEY))) {
+      if (!hasSigningKey()) {
         KeyPair pair = KeyPairGenerator.getInstance("Ed25519").generateKeyPair();
         Disk.writeAtomically(publicKeyFile(), pem("PUBLIC KEY", pair.getPublic().getEncoded()));
         Disk.writeAtomically(

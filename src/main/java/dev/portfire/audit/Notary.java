@@ -30,6 +30,9 @@ final class Notary {
     this.files = files;
     this.clock = clock;
     try (var _ = files.lock()) {
+      if (store.read(Audit::newest).seq() > 0) {
+        files.requireSigningKey();
+      }
       files.makeKeysIfMissing();
       key = files.signingKey();
       List<Checkpoint> history = files.read(Checkpoints.HISTORY);

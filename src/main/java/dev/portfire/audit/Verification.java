@@ -9,10 +9,10 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The chain, checked against itself and against its checkpoints.
@@ -26,19 +26,37 @@ public record Verification(
   private static final int MAX_FAULTS = 100;
   private static final int PAGE = 5000;
 
+  /** Queries compare stored values and use the index, so either could hide an entry from them. */
+  private static final String ROWS =
+      """
+      SELECT *, typeof(happened_at) = 'integer'
+          AND typeof(tenant) || typeof(key_id) || typeof(action) || typeof(subject) = 'texttexttexttext'
+          AND EXISTS (SELECT 1 FROM audit AS same INDEXED BY audit_by_tenant
+                      WHERE same.tenant = audit.tenant AND same.seq = audit.seq) AS findable
+      FROM audit WHERE seq >= ? ORDER BY seq LIMIT ?
+      """;
+
+  private record Row(AuditEntry entry, String seal, boolean findable) {}
+
   /**
    * Checks the whole log. A daemon may go on writing to it.
    *
+   * @param withSeals they need the signing key, which an outside auditor must not have
    * @param copies more checkpoints, from files that were kept elsewhere
    * @param horizon nothing that was signed after this may have expired
    */
   public static Verification of(
-      Store store, Checkpoints files, Path publicKey, List<Path> copies, Instant horizon)
+      Store store,
+      Checkpoints files,
+      boolean withSeals,
+      Path publicKey,
+      List<Path> copies,
+      Instant horizon)
       throws IOException {
     while (true) {
       List<Checkpoint> start = files.read(Checkpoints.START);
       Verification verification =
-          new Walk(store, new Seal(files.signingKey()), horizon)
+          new Walk(store, withSeals ? new Seal(files.signingKey()) : null, horizon)
               .check(files, start, Checkpoints.publicKey(publicKey), copies);
       if (start.equals(files.read(Checkpoints.START))) { // else entries expired meanwhile
         return verification;
@@ -48,7 +66,7 @@ public record Verification(
 
   private static final class Walk {
     final Store store;
-    final Seal seal;
+    final @Nullable Seal seal;
     final Instant horizon;
     final List<String> faults = new ArrayList<>();
     final NavigableMap<Long, Set<String>> signed = new TreeMap<>();
@@ -56,7 +74,7 @@ public record Verification(
     String hash = AuditEntry.NO_HASH;
     long entries;
 
-    Walk(Store store, Seal seal, Instant horizon) {
+    Walk(Store store, @Nullable Seal seal, Instant horizon) {
       this.store = store;
       this.seal = seal;
       this.horizon = horizon;
@@ -124,24 +142,28 @@ public record Verification(
 
     /** Expired entries are deleted soon after their checkpoint, so some may still be there. */
     void walk(long expired) {
-      List<Map.Entry<AuditEntry, String>> page = List.of();
+      List<Row> page = List.of();
       do {
-        long from = page.isEmpty() ? Long.MIN_VALUE : page.getLast().getKey().seq() + 1;
+        long from = page.isEmpty() ? Long.MIN_VALUE : page.getLast().entry().seq() + 1;
         page =
             store.read(
                 database ->
                     database
-                        .select(
-                            "SELECT * FROM audit WHERE seq >= ? ORDER BY seq LIMIT ?", from, PAGE)
+                        .select(ROWS, from, PAGE)
                         .map(
                             (row, _) ->
-                                Map.entry(
-                                    AuditEntry.read(row), String.valueOf(row.getString("seal"))))
+                                new Row(
+                                    AuditEntry.read(row),
+                                    String.valueOf(row.getString("seal")),
+                                    row.getBoolean("findable")))
                         .list());
-        for (Map.Entry<AuditEntry, String> sealed : page) {
-          AuditEntry entry = sealed.getKey();
-          if (!seal.of(entry).equals(sealed.getValue())) {
+        for (Row row : page) {
+          AuditEntry entry = row.entry();
+          if (seal != null && !seal.of(entry).equals(row.seal())) {
             fault("entry " + entry.seq() + " was not written by Portfire");
+          }
+          if (!row.findable()) {
+            fault("entry " + entry.seq() + " was hidden from queries");
           }
           if (entry.seq() > expired) {
             step(entry);

@@ -140,11 +140,16 @@ final class AuditCommand {
       throws IOException {
     Settings settings = Settings.ofProcess();
     Home home = settings.home();
+    boolean withSeals = publicKey == null || home.checkpoints().hasSigningKey();
+    if (!withSeals) {
+      Main.say("without signing.key, an entry that was added before its checkpoint cannot be told");
+    }
     try (Store store = open(home)) {
       Verification found =
           Verification.of(
               store,
               home.checkpoints(),
+              withSeals,
               requireNonNullElse(publicKey, home.checkpoints().publicKeyFile()),
               requireNonNullElse(copies, List.of()),
               Instant.now().minus(settings.auditRetention()));

@@ -2,7 +2,9 @@ package dev.portfire.daemon;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.portfire.audit.Audit;
 import dev.portfire.audit.Checkpoints;
+import dev.portfire.audit.Event;
 import dev.portfire.model.Disk;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
@@ -17,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.time.InstantSource;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -52,6 +55,7 @@ public final class Backup {
     if (!Files.exists(home.database())) {
       throw new SetupException("there is no " + home.database() + ", or this user may not read it");
     }
+    home.checkpoints().requireSigningKey();
     try (var owner = new Owner(home.path())) {
       write(home, owner.workspace(), out);
     }
@@ -147,6 +151,9 @@ public final class Backup {
           throw new SetupException("the backup's database is damaged: " + Text.quote(verdict));
         }
         Ledger.distrustQueue(store);
+        try (var audit = new Audit(store, stage.checkpoints(), InstantSource.system())) {
+          audit.note(Event.ofDaemon("daemon.restored", Map.of()));
+        }
       }
       Disk.privateDirectory(home.auditDirectory());
       for (Map.Entry<String, Path> member : members(home).entrySet()) {
@@ -173,8 +180,10 @@ public final class Backup {
         Disk.chmod(target, "rw-------");
       }
       gzip.transferTo(OutputStream.nullOutputStream()); // its checksum is at its end
-      if (!Files.exists(requireNonNull(members.get("portfire.db")))) {
-        throw new IOException("it has no database");
+      for (String needed : List.of("portfire.db", "audit/signing.key")) {
+        if (!Files.exists(requireNonNull(members.get(needed)))) {
+          throw new IOException("it has no " + needed);
+        }
       }
     } catch (IOException e) {
       throw new SetupException(

@@ -1,6 +1,7 @@
 package dev.portfire.audit;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.portfire.Fixture;
 import dev.portfire.model.Digests;
@@ -47,6 +48,7 @@ class AuditTest {
     return Verification.of(
         core.store,
         core.checkpoints,
+        core.checkpoints.hasSigningKey(),
         core.checkpoints.publicKeyFile(),
         List.of(copies),
         core.now.minus(Duration.ofDays(1)));
@@ -70,6 +72,9 @@ class AuditTest {
           UPDATE audit SET tenant = 'tk', key_id = '' WHERE seq = 4    | entry 4 was edited
           UPDATE audit SET detail = '{"a":"c"}' WHERE seq = 4          | entry 4 was edited
           UPDATE audit SET detail = 'null' WHERE seq = 4               | entry 4 was edited
+          UPDATE audit SET tenant = x'74' WHERE seq = 4                | entry 4 was hidden
+          UPDATE audit SET action = CAST(action AS BLOB) WHERE seq = 4 | entry 4 was hidden
+          UPDATE audit SET happened_at = happened_at + 0.5 WHERE seq = 4 | entry 4 was hidden
           DELETE FROM audit WHERE seq = 4                              | entries 4 to 4 were removed
           DELETE FROM audit WHERE seq < 3                              | entries 1 to 2 were removed
           DELETE FROM audit WHERE seq = 10                             | the tail is cut off
@@ -78,6 +83,28 @@ class AuditTest {
   void tamperingIsFound(String statement, String fault) throws IOException {
     core.sql(statement);
     assertThat(verify().faults()).singleElement().asString().startsWith(fault);
+  }
+
+  @Test
+  void anEntryCannotBeLeftOutOfTheIndex() throws IOException {
+    String index = "CREATE INDEX audit_by_tenant ON audit (tenant, seq)";
+    core.sql("DROP INDEX audit_by_tenant");
+    core.sql(index + " WHERE seq <> 4");
+    core.sql("PRAGMA writable_schema = ON");
+    core.sql("UPDATE sqlite_master SET sql = '" + index + "' WHERE name = 'audit_by_tenant'");
+    core.close();
+    core = new Fixture(home);
+    assertThat(verify().faults()).containsExactly("entry 4 was hidden from queries");
+  }
+
+  @Test
+  void aMissingKeyIsNotMadeAnewAndAnAuditorNeedsNone() throws IOException {
+    Files.delete(home.resolve("audit/signing.key"));
+    assertThatThrownBy(() -> new Audit(core.store, core.checkpoints, core.clock))
+        .hasMessageContaining("portfire.audit.directory");
+    assertThat(verify().faults()).isEmpty();
+    core.sql("UPDATE audit SET outcome = 'no' WHERE seq = 4");
+    assertThat(verify().faults()).containsExactly("entry 4 was edited");
   }
 
   @Test
