@@ -10,6 +10,7 @@ import dev.portfire.daemon.Settings;
 import dev.portfire.run.Json;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Tenants;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -68,7 +69,8 @@ final class AuditCommand {
       }
       AuditQuery query = Json.read(Json.tree(fields), AuditQuery.class);
       return Trees.read(
-          Json.tree(query.ask(store, Caller.ADMIN.narrow(query.tenant()))).toString());
+          Json.tree(query.ask(store, Tenants.narrow(store, Caller.ADMIN, query.tenant())))
+              .toString());
     }
 
     @Override

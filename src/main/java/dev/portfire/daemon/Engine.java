@@ -106,14 +106,16 @@ public final class Engine implements Closeable {
               System::nanoTime);
       ledger = new Ledger(store, audit, owner, CLOCK);
       var runner = new Runner(pool, backend.isolation(), options.patience(), CLOCK);
-      scheduler = undo.own(new Scheduler(runner, ledger, options.queueWait(), options.patience()));
+      scheduler =
+          undo.own(
+              new Scheduler(admission, runner, ledger, options.queueWait(), options.patience()));
       keys.onCancelRuns(scheduler::cancelRunsOfKey);
       tenants.onDeleted(scheduler::cancelRunsOfTenant);
       var planner = new Planner(catalogue, options.limits(), runner, headroom::requireDisk);
       core =
           new Core(
               new Runs(tenants, keys, planner, admission, runner, ledger, scheduler),
-              new Records(ledger, scheduler),
+              new Records(tenants, ledger, scheduler),
               keys,
               tenants,
               audit,

@@ -1,5 +1,6 @@
 package dev.portfire.pool;
 
+import dev.portfire.model.Backoff;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Text;

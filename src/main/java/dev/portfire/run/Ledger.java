@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
@@ -257,9 +258,10 @@ public final class Ledger {
   /**
    * Ends the runs that dead processes left, each with the truth about it.
    *
+   * @param onEnded is told of each that is ended
    * @return the async runs that never started, oldest first. They are now this process's
    */
-  List<RunRow> recover() throws IOException {
+  List<RunRow> recover(Consumer<RunResult> onEnded) throws IOException {
     List<RunRow> waiting = new ArrayList<>();
     for (RunRow row :
         store.read(database -> RunRow.where(database, "ended_at IS NULL ORDER BY created_at"))) {
@@ -267,15 +269,18 @@ public final class Ledger {
         continue;
       }
       if (row.run().status() == RunResult.Status.RUNNING) {
-        end(
-            row,
-            RunResult.Status.LOST,
-            new Refusal(ErrorCode.VM_LOST, "the daemon stopped while the program ran"));
+        onEnded.accept(
+            end(
+                row,
+                RunResult.Status.LOST,
+                new Refusal(ErrorCode.VM_LOST, "the daemon stopped while the program ran")));
       } else if (!row.async()) {
-        end(
-            row,
-            RunResult.Status.REJECTED,
-            new Refusal(ErrorCode.NOT_STARTED, "the daemon stopped before the program started"));
+        onEnded.accept(
+            end(
+                row,
+                RunResult.Status.REJECTED,
+                new Refusal(
+                    ErrorCode.NOT_STARTED, "the daemon stopped before the program started")));
       } else {
         store.write(
             transaction ->
@@ -287,11 +292,11 @@ public final class Ledger {
     return waiting;
   }
 
-  void end(RunRow row, RunResult.Status status, Refusal reason) {
-    end(
-        row.run().header().withoutResult(status, now(), RunResult.Failure.of(reason)),
-        0,
-        row.async());
+  RunResult end(RunRow row, RunResult.Status status, Refusal reason) {
+    RunResult result =
+        row.run().header().withoutResult(status, now(), RunResult.Failure.of(reason));
+    end(result, 0, row.async());
+    return result;
   }
 
   /** For a database from a backup: what waited then may have run since, and must not run again. */

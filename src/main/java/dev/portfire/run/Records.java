@@ -5,6 +5,7 @@ import dev.portfire.model.Refusal;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
+import dev.portfire.tenant.Tenants;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -14,10 +15,12 @@ public final class Records {
   private static final long LONGEST_WAIT_MS = 60_000;
   private static final Duration CANCEL_WAIT = Duration.ofSeconds(10);
 
+  private final Tenants tenants;
   private final Ledger ledger;
   private final Scheduler scheduler;
 
-  public Records(Ledger ledger, Scheduler scheduler) {
+  public Records(Tenants tenants, Ledger ledger, Scheduler scheduler) {
+    this.tenants = tenants;
     this.ledger = ledger;
     this.scheduler = scheduler;
   }
@@ -68,12 +71,12 @@ public final class Records {
 
   public RunQuery.RunPage list(Caller caller, RunQuery query) {
     caller.require(Scope.READ);
-    return query.ask(ledger.store(), caller.narrow(query.tenant()));
+    return query.ask(ledger.store(), tenants.narrow(caller, query.tenant()));
   }
 
   public Metering.UsageReport usage(Caller caller, Metering.UsageQuery query) {
     caller.require(Scope.READ);
-    return Metering.report(ledger.store(), query, caller.narrow(query.tenant()));
+    return Metering.report(ledger.store(), query, tenants.narrow(caller, query.tenant()));
   }
 
   private RunResult visible(Caller caller, @Nullable String asked) {

@@ -159,7 +159,7 @@ public final class Runs {
 
   /** Settles what dead processes left, and queues again the async runs that never started. */
   public void recover(ByteBudget budget) throws IOException {
-    for (RunRow row : ledger.recover()) {
+    for (RunRow row : ledger.recover(scheduler::report)) {
       RunResult.Header header = row.run().header();
       try {
         Tenant tenant = tenants.of(keys.callerOf(header.keyId()));
@@ -181,7 +181,7 @@ public final class Runs {
                 false,
                 null));
       } catch (Refusal refusal) {
-        ledger.end(row, RunResult.Status.REJECTED, refusal);
+        scheduler.report(ledger.end(row, RunResult.Status.REJECTED, refusal));
       }
     }
   }

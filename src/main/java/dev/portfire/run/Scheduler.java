@@ -1,5 +1,6 @@
 package dev.portfire.run;
 
+import dev.portfire.model.Backoff;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Patience;
@@ -14,6 +15,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
@@ -24,6 +26,12 @@ import org.jspecify.annotations.Nullable;
 public final class Scheduler implements Closeable {
   /** Nobody holds a connection for an async run, so it can wait far longer. */
   private static final Duration ASYNC_WAIT = Duration.ofDays(1);
+
+  /** How long an async run keeps its slot, and tries again, while the host fails to start it. */
+  private static final Duration ASYNC_RETRIES = Duration.ofHours(1);
+
+  private static final Set<ErrorCode> OUTAGES =
+      Set.of(ErrorCode.VM_UNAVAILABLE, ErrorCode.STORAGE_UNAVAILABLE);
 
   /**
    * An accepted run, and what it holds.
@@ -40,6 +48,7 @@ public final class Scheduler implements Closeable {
       boolean keyed,
       @Nullable String traceparent) {}
 
+  private final Admission admission;
   private final Runner runner;
   private final Ledger ledger;
   private final Duration queueWait;
@@ -49,7 +58,9 @@ public final class Scheduler implements Closeable {
   private final List<Consumer<Report>> observers = new CopyOnWriteArrayList<>();
   private volatile boolean draining;
 
-  public Scheduler(Runner runner, Ledger ledger, Duration queueWait, Patience patience) {
+  public Scheduler(
+      Admission admission, Runner runner, Ledger ledger, Duration queueWait, Patience patience) {
+    this.admission = admission;
     this.runner = runner;
     this.ledger = ledger;
     this.queueWait = queueWait;
@@ -97,9 +108,17 @@ public final class Scheduler implements Closeable {
       live.remove(run.id());
     }
     if (result.endedAt() != null) {
-      var report = new Report(result.summary(), timeline, job.traceparent());
-      observers.forEach(observer -> observer.accept(report));
+      report(new Report(result.summary(), timeline, job.traceparent()));
     }
+  }
+
+  /** For a run that a dead daemon left, and that was ended without being seen here. */
+  void report(RunResult ended) {
+    report(new Report(ended, new Timeline(), null));
+  }
+
+  private void report(Report report) {
+    observers.forEach(observer -> observer.accept(report));
   }
 
   private RunResult attempt(Job job, Timeline timeline, Undo afterwards) {
@@ -112,25 +131,50 @@ public final class Scheduler implements Closeable {
       }
       run.proceed(() -> {});
       if (admitted) {
-        return runner.carryOut(
-            run,
-            plan,
-            timeline,
-            () -> ledger.start(run.header(), plan.async(), job.quota()),
-            afterwards);
-      }
-      if (plan.async()) { // it stays queued in the ledger, for the next start
-        return run.standing();
+        return carryOut(job, timeline, afterwards);
       }
       throw stopping();
     } catch (InterruptedException | RuntimeException | Error e) {
       Refusal refusal = Refusal.from(e);
+      if (draining && plan.async() && refusal.code().isRetryable()) {
+        return run.standing(); // none of it ran, so it stays queued for the next start
+      }
       RunResult.Status status =
           !refusal.code().isRetryable()
               ? RunResult.Status.LOST
               : run.isCancelled() ? RunResult.Status.CANCELLED : RunResult.Status.REJECTED;
       return run.header().withoutResult(status, ledger.now(), RunResult.Failure.of(refusal));
     }
+  }
+
+  /** None of the program has run when an outage refuses it, so trying again is safe. */
+  private RunResult carryOut(Job job, Timeline timeline, Undo afterwards)
+      throws InterruptedException {
+    Run run = job.run();
+    boolean async = job.plan().async();
+    var backoff = new Backoff();
+    var giveUp = Deadline.in(async ? ASYNC_RETRIES : Duration.ZERO);
+    do {
+      try {
+        return runner.carryOut(
+            run,
+            job.plan(),
+            timeline,
+            () -> ledger.start(run.header(), async, job.quota()),
+            afterwards);
+      } catch (Refusal refusal) {
+        if (giveUp.hasPassed() || !OUTAGES.contains(refusal.code())) {
+          throw refusal;
+        }
+        afterwards.close();
+      }
+      timeline.begin(Timeline.Phase.QUEUE);
+      for (var pause = Deadline.in(backoff.failed());
+          !pause.hasPassed() && !draining && !run.isCancelled(); ) {
+        Thread.sleep(Duration.ofMillis(100));
+      }
+    } while (!draining);
+    throw stopping();
   }
 
   static Refusal stopping() {
@@ -174,6 +218,7 @@ public final class Scheduler implements Closeable {
   /** Starts no more runs, and gives those that are under way so long to end. */
   public void drain(Duration limit) throws IOException {
     draining = true;
+    admission.stop();
     live.values().forEach(job -> job.ticket().withdraw());
     for (var deadline = Deadline.in(limit); !live.isEmpty() && !deadline.hasPassed(); ) {
       Waits.sleep(Duration.ofMillis(2));
@@ -183,9 +228,9 @@ public final class Scheduler implements Closeable {
   /** Cancels every run that is under way, and gives them a moment to say so. */
   @Override
   public void close() throws IOException {
-    draining = true;
+    drain(Duration.ZERO);
     live.values().stream()
-        .filter(job -> !job.ticket().withdraw() && job.ticket().isAdmitted())
+        .filter(job -> job.ticket().isAdmitted())
         .forEach(job -> job.run().cancel());
     drain(patience.grace().multipliedBy(2));
   }

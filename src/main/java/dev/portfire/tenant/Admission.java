@@ -69,6 +69,7 @@ public final class Admission {
   private Load load = Load.NONE;
   private int queued;
   private long turns;
+  private boolean stopped;
 
   /** The host's free memory counts too, since other programs may have taken ours. */
   public Admission(
@@ -139,8 +140,13 @@ public final class Admission {
     return capacity;
   }
 
+  /** Admits no more, whatever room is freed. */
+  public synchronized void stop() {
+    stopped = true;
+  }
+
   private synchronized void admit() {
-    while (true) {
+    while (!stopped) {
       List<Ticket> inTurn =
           waitingLanes.stream()
               .filter(this::hasQuota)

@@ -24,6 +24,9 @@ public final class ByteBudget {
   private final Map<String, Holding> holdings = new HashMap<>();
   private long held;
 
+  /** As {@code held}, but no tenant counts for over half, so one large reply shuts nobody out. */
+  private long counted;
+
   public ByteBudget(long limit) {
     this.limit = limit;
   }
@@ -52,7 +55,7 @@ public final class ByteBudget {
     public void grow(long more) {
       synchronized (ByteBudget.this) {
         long own = tenant.bytes + more;
-        if (own > Math.max(RESERVED, limit - held - more)
+        if (own > Math.max(RESERVED, limit - counted - more)
             && (tenant.bytes > bytes || held - bytes > limit / 2)) {
           throw new Refusal(
               ErrorCode.QUEUE_FULL,
@@ -90,6 +93,7 @@ public final class ByteBudget {
 
     private void add(long more) {
       bytes += more;
+      counted += Math.min(tenant.bytes + more, limit / 2) - Math.min(tenant.bytes, limit / 2);
       tenant.bytes += more;
       held += more;
     }

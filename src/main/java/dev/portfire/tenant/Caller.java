@@ -4,7 +4,6 @@ import dev.portfire.audit.Event;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import java.time.Instant;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -35,15 +34,6 @@ public record Caller(String tenant, String keyId, Set<Scope> scopes, @Nullable I
   /** Whether what belongs to that tenant exists, as far as this caller may know. */
   public boolean sees(String owner) {
     return isAdmin() || tenant.equals(owner);
-  }
-
-  /** The tenant that a listing is kept to. Null, for an operator who names none, means all. */
-  public @Nullable String narrow(@Nullable String asked) {
-    String name = asked == null ? null : asked.toLowerCase(Locale.ROOT);
-    if (name != null && !sees(name)) {
-      throw Refusal.notFound("tenant", name);
-    }
-    return isAdmin() ? name : tenant;
   }
 
   /** Something that this caller did to a tenant's object. */

@@ -129,13 +129,7 @@ public final class Tenants {
       throw Refusal.invalid(
           "name", "must be 1 to 63 letters, digits and hyphens, and not begin with a hyphen");
     }
-    if (store.read(
-        database ->
-            database
-                .select("SELECT 1 FROM tenants WHERE name = ?", name)
-                .mapTo(int.class)
-                .findOne()
-                .isPresent())) {
+    if (hasExisted(store, name)) {
       throw Refusal.of(
           ErrorCode.ALREADY_EXISTS,
           "name",
@@ -223,8 +217,35 @@ public final class Tenants {
     }
   }
 
+  private static boolean hasExisted(Store store, String name) {
+    return store.read(
+        database ->
+            database
+                .select("SELECT 1 FROM tenants WHERE name = ?", name)
+                .mapTo(int.class)
+                .findOne()
+                .isPresent());
+  }
+
+  /** The tenant that a listing is kept to. Null, for an operator who names none, means all. */
+  public @Nullable String narrow(Caller caller, @Nullable String asked) {
+    return narrow(store, caller, asked);
+  }
+
+  /** A deleted tenant still has records, but a misspelt one must not pass for one with none. */
+  public static @Nullable String narrow(Store store, Caller caller, @Nullable String asked) {
+    if (asked == null) {
+      return caller.isAdmin() ? null : caller.tenant();
+    }
+    String name = asked.toLowerCase(Locale.ROOT);
+    if (!caller.sees(name) || !hasExisted(store, name)) {
+      throw Refusal.notFound("tenant", name);
+    }
+    return name;
+  }
+
   public AuditQuery.AuditPage auditTrail(Caller caller, AuditQuery query) {
     caller.require(Scope.AUDIT);
-    return query.ask(store, caller.narrow(query.tenant()));
+    return query.ask(store, narrow(caller, query.tenant()));
   }
 }

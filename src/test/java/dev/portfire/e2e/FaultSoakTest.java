@@ -51,7 +51,10 @@ class FaultSoakTest {
                     .submit(python("print(" + number + ")").limit("timeout_ms", 20_000)),
                 number));
         if (random.nextInt(RUNS_PER_FAULT) == 0) {
-          strike(server, number < RUNS * 0.9);
+          strike(server, number < RUNS / 2);
+        }
+        if (number % Math.ceilDiv(RUNS, 20) == 0) {
+          System.out.println(number + " runs; resident MiB: " + server.residentMib());
         }
         while (open.size() > (number == RUNS - 1 ? 0 : BACKLOG)) {
           settle(server.api);
@@ -110,7 +113,7 @@ class FaultSoakTest {
       default ->
           assertThat(result.text("status") + " " + result.json().at("/error/code").asText())
               .as("%s", result)
-              .isIn("lost vm_lost", "rejected vm_unavailable");
+              .isEqualTo("lost vm_lost");
     }
   }
 

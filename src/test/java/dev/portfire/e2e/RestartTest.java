@@ -61,6 +61,8 @@ class RestartTest {
       assertThat(Result.of(keyed(server, stored, "stored"))).isEqualTo(first);
       Api.problem(keyed(server, random, "forgotten"), 410, "result_expired");
       assertThat(api.get("/v1/runs").get("runs")).hasSize(4);
+      assertThat(api.call("GET /q/metrics", "").body())
+          .contains("portfire_runs_total{status=\"lost\"} 1.0");
       assertThat(server.portfire("audit verify").succeeded()).startsWith("intact");
     }
   }
@@ -76,6 +78,14 @@ class RestartTest {
       String file = old.directory + "/backup.tar.gz";
       old.portfire("backup >" + file).succeeded();
 
+      assertThat(
+              Host.attempt(
+                      "PORTFIRE_AUDIT_DIRECTORY="
+                          + old.directory
+                          + "/wrong "
+                          + old.command("backup >/dev/null"))
+                  .stderr())
+          .contains("the audit log's key is not in");
       assertThat(old.portfire("restore <" + file).stderr()).contains("another daemon is serving");
       assertThat(fresh.portfire("restore < <(head -c -9 " + file + ")").stderr())
           .contains("cannot restore");
@@ -89,6 +99,7 @@ class RestartTest {
       assertThat(moved.status(queued)).as("it may have run since").isEqualTo("lost");
       assertThat(fresh.portfire("audit verify").succeeded()).startsWith("intact");
 
+      assertThat(fresh.api.get("/v1/audit?action=daemon.restored").get("entries")).hasSize(1);
       fresh.stop("TERM");
       try (Store store = Store.openExisting(Path.of(fresh.home, "portfire.db"))) {
         store.write(database -> database.execute("DELETE FROM audit WHERE seq = 2"));

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -82,6 +84,33 @@ class StartFaultsTest {
         assertThat(server.api.output(python("print(1)"))).isEqualTo("1\n");
       }
       assertThat(statuses).contains(503);
+    }
+  }
+
+  @Test
+  void asyncRunsOutwaitAHostThatCannotStartVms() {
+    try (Server server = Server.seeded()) {
+      String qemu = server.directory + "/qemu";
+      String working =
+          "printf '#!/bin/sh\\nexec qemu-system-x86_64 \"$@\"\\n' >%1$s; chmod 755 %1$s"
+              .formatted(qemu);
+      Host.sh(working);
+      server.set("QEMU_PATH", qemu).start().awaitReady();
+      Host.sh("printf '#!/bin/sh\\n[ $1 = --version ] && exec qemu-system-x86_64 $1\\n' >" + qemu);
+      List<String> runs =
+          Stream.generate(() -> server.api.submit(python("print(1)"))).limit(2).toList();
+      Host.eventually()
+          .until(
+              () ->
+                  runs.stream()
+                      .allMatch(
+                          run -> server.log().split(run + " got no working VM", -1).length > 4));
+      new Result(server.api.ask("POST /v1/runs/" + runs.getLast() + "/cancel", ""))
+          .ended("cancelled");
+      server.stop("TERM");
+      assertThat(server.start().api.status(runs.getFirst())).isEqualTo("queued");
+      Host.sh(working);
+      assertThat(server.api.await(runs.getFirst()).exited(0).stdout()).isEqualTo("1\n");
     }
   }
 

@@ -108,12 +108,14 @@ class LedgerTest {
     RunResult.Header running = accept("{'code': '', 'async': true}");
     String started = running.id();
     ledger.start(running, true, tenant.quota());
-    assertThat(ledger.recover()).as("their owner lives").isEmpty();
+    List<RunResult> ended = new ArrayList<>();
+    assertThat(ledger.recover(ended::add)).as("their owner lives").isEmpty();
     core.sql("UPDATE runs SET owner = 'gone'");
-    assertThat(ledger.recover())
+    assertThat(ledger.recover(ended::add))
         .singleElement()
         .extracting(row -> row.run().id())
         .isEqualTo(waiting);
+    assertThat(ended).extracting(RunResult::id).containsExactlyInAnyOrder(waitedFor, started);
     assertThat(
             Stream.of(waiting, waitedFor, started)
                 .map(
@@ -211,14 +213,20 @@ class LedgerTest {
   }
 
   @Test
-  void recentOutputIsKeptForAnHourAndWithinItsRoom() {
+  void recentOutputIsKeptForAnHourAndTheLargestTenantMakesRoom() {
     var recent = new Recent(core.clock);
     List<Run> runs =
-        Stream.generate(() -> new Run(accept("{'code': ''}"), false)).limit(2).toList();
-    runs.forEach(run -> recent.add(run, 40 << 20));
+        Stream.of("small", "large", "large", "large")
+            .map(
+                name ->
+                    new Run(
+                        new RunResult.Header(Ids.next(), name, "k", core.now, Map.of(), false),
+                        false))
+            .toList();
+    runs.forEach(run -> recent.add(run, run.header().tenant().equals("large") ? 40 << 20 : 1000));
     core.pass(Duration.ofMinutes(59));
     assertThat(runs.stream().map(run -> recent.find(run.id()).isPresent()))
-        .containsExactly(false, true);
+        .containsExactly(true, false, true, true);
     core.pass(Duration.ofMinutes(2));
     assertThat(recent.find(runs.getLast().id())).isEmpty();
   }

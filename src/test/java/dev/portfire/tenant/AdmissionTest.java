@@ -104,6 +104,27 @@ class AdmissionTest {
   }
 
   @Test
+  void oneLargeReplyLeavesTheOthersRoom() {
+    ByteBudget.Share large = budget.open("a");
+    large.force(99 << 20);
+    budget.open("b").grow(1 << 20);
+    budget.open("b").grow(1 << 20);
+    assertThat(refusal(() -> budget.open("b").grow(1 << 20))).startsWith("queue_full");
+    large.close();
+    budget.open("b").grow(2 << 20);
+  }
+
+  @Test
+  void onceStoppedItAdmitsNothing() {
+    Admission admission = admission(1, 9);
+    Admission.Ticket first = admission.enter("a", demand(SMALL, 1));
+    Admission.Ticket second = admission.enter("a", demand(SMALL, 1));
+    admission.stop();
+    first.close();
+    assertThat(second.withdraw()).isTrue();
+  }
+
+  @Test
   void whatCouldNeverFitIsRefusedAtOnce() {
     assertThat(refusal(() -> admission(3, 9).enter("a", demand(new Load(1, 1001, 1, 1), 1))))
         .startsWith("limit_over_ceiling limits.memory_mib");
