@@ -113,6 +113,7 @@ public final class Store implements Closeable {
     config.setSynchronous(SQLiteConfig.SynchronousMode.NORMAL);
     config.setBusyTimeout((int) WAIT.toMillis());
     config.setJournalSizeLimit(16 << 20);
+    config.setCacheSize(-512); // in KiB. The kernel's page cache has the rest
     config.setPragma(SQLiteConfig.Pragma.SECURE_DELETE, "true");
     config.setTempStore(SQLiteConfig.TempStore.MEMORY);
     config.setGetGeneratedKeys(false);
