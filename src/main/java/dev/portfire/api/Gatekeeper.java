@@ -23,6 +23,8 @@ import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import java.io.IOException;
+import java.net.URI;
+import java.net.URISyntaxException;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Set;
@@ -100,6 +102,7 @@ public final class Gatekeeper {
       if (!isOpen(request)) {
         admit(context);
       }
+      requireUri(request.uri());
       String length = request.getHeader("Content-Length");
       if (length != null && !isGrpc(request) && Long.parseLong(length) > RunRequest.MAX_BYTES) {
         throw Body.tooLarge(RunRequest.MAX_BYTES);
@@ -109,6 +112,14 @@ public final class Gatekeeper {
       return;
     }
     context.next();
+  }
+
+  private static void requireUri(String text) {
+    try {
+      var _ = new URI(text);
+    } catch (URISyntaxException e) {
+      throw Refusal.invalid("request", "its URL is not valid: " + e.getReason());
+    }
   }
 
   private void admit(RoutingContext context) {

@@ -84,7 +84,7 @@ final class KeysCommand {
   }
 
   private static String path(String id) {
-    if (id.startsWith("e2b_")) { // it would end up in the audit log
+    if (id.startsWith("e2b_")) {
       throw new SetupException("give the key's id, not its secret. See: portfire keys list");
     }
     return "/v1/keys/" + RemoteService.escape(id);

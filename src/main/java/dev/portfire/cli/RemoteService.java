@@ -26,6 +26,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLHandshakeException;
 import org.jspecify.annotations.Nullable;
 
 /** A daemon, by its REST API. The JDK's newer client takes longer to start than a run takes. */
@@ -215,6 +216,13 @@ final class RemoteService implements Service {
       }
       call.getResponseCode();
       return call;
+    } catch (SSLHandshakeException e) {
+      throw new IOException(
+          "no trusted TLS to "
+              + url
+              + ", whose authority PORTFIRE_CA_FILE can name: "
+              + Text.cause(e),
+          e);
     } catch (IOException | URISyntaxException | IllegalArgumentException e) {
       throw new IOException("no answer from the daemon at " + url + ": " + Text.cause(e), e);
     }

@@ -1,5 +1,7 @@
 package dev.portfire.cli;
 
+import dev.portfire.daemon.Setting;
+import dev.portfire.daemon.Settings;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Text;
 import java.io.IOException;
@@ -45,6 +47,19 @@ final class SelftestCommand implements Callable<Integer> {
     } finally {
       Files.delete(file);
     }
+    Settings.ofProcess()
+        .text(Setting.URL)
+        .filter(url -> !url.matches("(?i)https?://(localhost|127[0-9.]+|\\[::1])([:/].*)?"))
+        .ifPresent(
+            url ->
+                findings.add(
+                    new Finding(
+                        "bait",
+                        Finding.Verdict.WARN,
+                        "the file and the port that the probes look for are on this machine, and"
+                            + " perhaps not on "
+                            + url,
+                        "run this on the daemon's host")));
     String isolation = String.join(", ", isolations);
     findings.add(
         Finding.of(

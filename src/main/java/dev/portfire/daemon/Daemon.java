@@ -79,6 +79,7 @@ public final class Daemon implements QuarkusApplication {
 
   private static void configureQuarkus(DaemonOptions options) {
     boolean tls = options.tls().isPresent();
+    System.setProperty("vertx.disableURIValidation", "true"); // Gatekeeper does it, and says why
     System.setProperty("quarkus.http.host", options.listen().host());
     System.setProperty(
         tls ? "quarkus.http.ssl-port" : "quarkus.http.port",

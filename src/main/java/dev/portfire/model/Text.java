@@ -10,12 +10,18 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Makes other people's text safe to put in a message or a log line. */
 public final class Text {
+  private static final Pattern KEY = Pattern.compile("(?i)e2b_[0-9a-f]{8,}");
+
   private Text() {}
 
-  /** One line of at most {@code limit} characters, with nothing that a terminal would act on. */
+  /**
+   * One line of at most {@code limit} characters, with nothing that a terminal would act on, and
+   * without a key that was typed in the wrong place.
+   */
   public static String printable(String text, int limit) {
     var line = new StringBuilder();
     text.codePoints()
@@ -32,7 +38,8 @@ public final class Text {
                 default -> line.appendCodePoint(point);
               }
             });
-    return text.codePointCount(0, text.length()) > limit ? line + "..." : line.toString();
+    return KEY.matcher(line).replaceAll("e2b_...")
+        + (text.codePointCount(0, text.length()) > limit ? "..." : "");
   }
 
   /** The text, if the bytes are UTF-8. */

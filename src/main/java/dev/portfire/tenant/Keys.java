@@ -103,7 +103,8 @@ public final class Keys {
         tenants.visible(caller, requireNonNullElse(request.tenant(), caller.tenant())).name();
     String name = requireNonNullElse(request.name(), "");
     if (!Text.printable(name, MAX_NAME).equals(name)) {
-      throw Refusal.invalid("name", "must be one line of at most " + MAX_NAME + " characters");
+      throw Refusal.invalid(
+          "name", "must be one line of at most " + MAX_NAME + " characters, with no key in it");
     }
     List<Scope> scopes =
         requireNonNullElse(request.scopes(), List.of("run", "read")).stream()

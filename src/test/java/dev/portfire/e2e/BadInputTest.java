@@ -108,6 +108,43 @@ class BadInputTest extends SharedServer {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"/v1/runs?%zz", "/v1/runs/%f", "/v1/%", "/q/openapi?%", "/v1/runs/{id}"})
+  void aBrokenEscapeIsNamed(String path) throws IOException {
+    try (Socket socket = connect()) {
+      socket
+          .getOutputStream()
+          .write(
+              "GET %s HTTP/1.1\r\nHost: x\r\nX-API-Key: %s\r\nConnection: close\r\n\r\n"
+                  .formatted(path, api.key())
+                  .getBytes(UTF_8));
+      assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+          .startsWith("HTTP/1.1 400")
+          .contains("invalid_request", "URL is not valid");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"runs", "usage", "audit"})
+  void aMisspeltTenantIsNotOneWithNothing(String listing) {
+    Api.problem(api.call("GET /v1/" + listing + "?tenant=nosuch", ""), 404, "not_found");
+  }
+
+  @Test
+  void aKeyInPlaceOfItsIdIsNeitherEchoedNorLogged() {
+    Api client = api.newClient("");
+    assertThat(
+            Api.problem(client.call("DELETE /v1/keys/" + client.key(), ""), 404, "not_found")
+                .toString())
+        .doesNotContain(client.key());
+    Host.eventually()
+        .untilAsserted(
+            () ->
+                assertThat(client.get("/v1/audit").toString())
+                    .contains("DELETE /v1/keys/e2b_...")
+                    .doesNotContain(client.key()));
+  }
+
   private Socket connect() throws IOException {
     var socket = new Socket(InetAddress.getLoopbackAddress(), URI.create(api.url()).getPort());
     socket.setSoTimeout((int) Host.PATIENCE.toMillis());
