@@ -15,9 +15,10 @@ class FullDiskTest {
   @Test
   void nothingIsLostAndTheServiceComesBack() throws IOException {
     var server = new Server(Server.Rights.ROOT, "home");
-    // Unlike a disk, tmpfs needs room even to read a hole that is mapped.
+    // Unlike a disk, tmpfs needs room even to read a hole that is mapped. So only the
+    // default size is copied, whatever others the shared daemon has made by now.
     Host.sh(
-        "mount -t tmpfs -o size=1500m tmpfs %1$s; cp -a --sparse=never %2$s/snapshots %1$s"
+        "mount -t tmpfs -o size=1500m tmpfs %1$s; cd %2$s; cp -a --parents --sparse=never snapshots/*-368-1 %1$s"
             .formatted(server.home, Server.shared().home));
     try {
       Api api = server.set("CAPACITY_FREE_DISK_MIB", "0").start().awaitReady().api;
