@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** That each of the selftest's probes notices when its guard is off. */
@@ -96,5 +97,23 @@ class ProbesTest extends SharedServer {
           .asString()
           .contains(SIGNS.getOrDefault(probe.name(), "exited, limits hit []"));
     }
+  }
+
+  /** The second is loopback too, in a spelling that the selftest takes for another host. */
+  @ParameterizedTest
+  @CsvSource({"127.0.0.1, false", "[::ffff:127.0.0.1], true"})
+  void saysWhenItsBaitMayBeOutOfTheDaemonsReach(String host, boolean warns) {
+    String report =
+        Shell.run(
+                Map.of(
+                    "PORTFIRE_URL",
+                    api.url().replace("127.0.0.1", host),
+                    "PORTFIRE_KEY",
+                    api.key()),
+                "",
+                Host.variable("TEST_LAUNCHER"),
+                "selftest")
+            .succeeded();
+    assertThat(report.contains("run this on the daemon's host")).as(report).isEqualTo(warns);
   }
 }

@@ -55,7 +55,7 @@ class TlsTest {
               + server.api.key()
               + "; ";
       assertThat(Host.attempt(remote + server.command("tenants list")).stderr())
-          .contains("certification path");
+          .contains("certification path", "PORTFIRE_CA_FILE");
       assertThat(Host.sh(remote + "PORTFIRE_CA_FILE=old.crt " + server.command("tenants list")))
           .contains("default");
 
