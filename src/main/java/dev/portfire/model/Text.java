@@ -3,8 +3,10 @@ package dev.portfire.model;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import java.io.EOFException;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
@@ -62,6 +64,9 @@ public final class Text {
       case AccessDeniedException e -> e.getFile() + ": permission denied";
       case FileAlreadyExistsException e -> e.getFile() + ": a file is in the way";
       case UnknownHostException e -> "unknown host " + e.getMessage();
+      // A watchdog ends a wait by closing its channel.
+      case ClosedChannelException _ -> "no answer came in time";
+      case EOFException e -> requireNonNullElse(e.getMessage(), "the data ended early");
       default -> requireNonNullElse(failure.getMessage(), failure.getClass().getSimpleName());
     };
   }

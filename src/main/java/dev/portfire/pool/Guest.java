@@ -60,9 +60,10 @@ public final class Guest implements Closeable {
     try (var undo = new Undo()) {
       undo.own(vm);
       try {
-        var deadline = Deadline.in(start == Start.BOOTED ? patience.boot() : patience.answer());
-        var guest = new Guest(vm, undo.own(greet(vm, deadline)), shape, start, defaults, patience);
-        try (var _ = guest.agent.channel().within(patience.boot(), "get ready")) {
+        Duration limit = start == Start.BOOTED ? patience.boot() : patience.answer();
+        Channel channel = undo.own(greet(vm, Deadline.in(limit)));
+        var guest = new Guest(vm, channel, shape, start, defaults, patience);
+        try (var _ = channel.within(limit, "get ready")) {
           // Clones must not share the snapshot's randomness.
           guest.agent.reseed().await();
           if (start == Start.BOOTED) {

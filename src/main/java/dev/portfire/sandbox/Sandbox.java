@@ -11,12 +11,16 @@ import dev.portfire.pool.Start;
 import dev.portfire.template.Template;
 import java.io.Closeable;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** A leased guest at work. Closing it destroys the VM. */
 public final class Sandbox implements Closeable {
+  private static final int FEW_FILES = 100;
+  private static final int FEW_BYTES = 1 << 20;
+
   private final Guest guest;
   private final Agent agent;
   private final Patience patience;
@@ -40,7 +44,7 @@ public final class Sandbox implements Closeable {
     GuestProcess process = wake.isPresent() ? guest.parked() : agent.newProcess();
     List<GuestFiles.Upload> files = wake.isPresent() ? program.files() : program.allFiles();
     var allowance = GuestProcess.Allowance.of(limits);
-    try (var _ = agent.channel().within(patience.transfer(), "take the program's files")) {
+    try (var _ = agent.channel().within(limitFor(files), "take the program's files")) {
       List<ChannelStream> steps = new ArrayList<>();
       if (wake.isEmpty()) {
         steps.add(guest.parked().release());
@@ -66,6 +70,14 @@ public final class Sandbox implements Closeable {
     }
     guest.limitCpu(limits.cpuPercent());
     return new Execution(agent, process, wake.orElse(new byte[0]), limits, patience);
+  }
+
+  /** A run waits this long for a hung VM before it gets another. */
+  private Duration limitFor(List<GuestFiles.Upload> files) {
+    return files.size() <= FEW_FILES
+            && files.stream().mapToLong(file -> file.content().length()).sum() <= FEW_BYTES
+        ? patience.answer()
+        : patience.transfer();
   }
 
   public Harvest collect(Globs patterns) throws IOException {

@@ -154,7 +154,7 @@ final class Firecracker implements Backend, Snapshotter {
             jails,
             plan,
             (jail, _) -> {
-              api.put(
+              api.putPromptly(
                   awaitApi(jail),
                   "/snapshot/load",
                   Map.of(

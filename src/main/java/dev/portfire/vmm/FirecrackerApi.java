@@ -18,6 +18,7 @@ import io.vertx.core.net.SocketAddress;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -52,14 +53,20 @@ final class FirecrackerApi implements Closeable {
   }
 
   void put(Path socket, String resource, Map<String, Object> body) throws IOException {
-    call(socket, HttpMethod.PUT, resource, body);
+    call(socket, HttpMethod.PUT, resource, body, patience.boot());
+  }
+
+  /** For a request that takes no real work, and that a run is waiting for. */
+  void putPromptly(Path socket, String resource, Map<String, Object> body) throws IOException {
+    call(socket, HttpMethod.PUT, resource, body, patience.answer());
   }
 
   void patch(Path socket, String resource, Map<String, Object> body) throws IOException {
-    call(socket, HttpMethod.PATCH, resource, body);
+    call(socket, HttpMethod.PATCH, resource, body, patience.boot());
   }
 
-  private void call(Path socket, HttpMethod method, String resource, Map<String, Object> body)
+  private void call(
+      Path socket, HttpMethod method, String resource, Map<String, Object> body, Duration limit)
       throws IOException {
     Buffer json = new JsonObject(body).toBuffer();
     try (Libc.Descriptor pinned = Libc.pin(socket)) {
@@ -71,7 +78,7 @@ final class FirecrackerApi implements Closeable {
               .setMethod(method)
               .setURI(resource)
               .putHeader("Content-Type", "application/json")
-              .setIdleTimeout(patience.boot().toMillis());
+              .setIdleTimeout(limit.toMillis());
       // Begun on the event loop, so that no part of the reply can arrive before its handler is set.
       var fault = new CompletableFuture<String>();
       vertx.runOnContext(
@@ -81,7 +88,7 @@ final class FirecrackerApi implements Closeable {
                   .compose(request -> request.send(json).compose(FirecrackerApi::faultOf))
                   .onSuccess(fault::complete)
                   .onFailure(fault::completeExceptionally));
-      String message = Waits.get(fault, patience.boot(), "Firecracker's " + resource);
+      String message = Waits.get(fault, limit, "Firecracker's " + resource);
       if (!message.isEmpty()) {
         throw new IOException(
             "Firecracker refused " + resource + ": " + Text.printable(message, 400));

@@ -15,6 +15,7 @@ import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.awaitility.core.ConditionTimeoutException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -39,10 +40,18 @@ class FaultSoakTest {
   private final Set<String> cancelled = new HashSet<>();
   private final Set<Server.Vmm> seen = new HashSet<>();
 
+  /** Pids come round again in so long a test. A handle knows its process by the start time too. */
+  private final Set<ProcessHandle> processes = new HashSet<>();
+
   @Test
   void noAcceptedRunIsLostAndNothingLeaks() {
     try (Server server =
-        Server.seeded().set("CAPACITY_RUNS", "3").set("DRAIN_MS", "60000").start().awaitReady()) {
+        Server.seeded()
+            .set("PATIENCE", "1")
+            .set("CAPACITY_RUNS", "3")
+            .set("DRAIN_MS", "60000")
+            .start()
+            .awaitReady()) {
       List<String> keys = Stream.generate(() -> server.api.newClient("").key()).limit(3).toList();
       for (int number = 0; number < RUNS; number++) {
         open.add(
@@ -57,7 +66,7 @@ class FaultSoakTest {
           System.out.println(number + " runs; resident MiB: " + server.residentMib());
         }
         while (open.size() > (number == RUNS - 1 ? 0 : BACKLOG)) {
-          settle(server.api);
+          settle(server);
         }
       }
       server.awaitIdle();
@@ -88,6 +97,9 @@ class FaultSoakTest {
           .containsEntry("run.ended", (long) RUNS);
       assertThat(server.portfire("audit verify").succeeded()).startsWith("intact");
       assertThat(server.remainsOf(List.copyOf(seen))).isEmpty();
+      assertThat(processes)
+          .isNotEmpty()
+          .noneMatch(process -> process.isAlive() && Host.isAlive(Long.toString(process.pid())));
       assertThat(
               Host.sh(
                   "cd "
@@ -102,9 +114,14 @@ class FaultSoakTest {
     }
   }
 
-  private void settle(Api api) {
+  private void settle(Server server) {
     Map.Entry<String, Integer> run = open.remove();
-    Result result = api.await(run.getKey());
+    Result result;
+    try {
+      result = server.api.await(run.getKey());
+    } catch (ConditionTimeoutException e) {
+      throw new AssertionError("run " + run.getValue() + " is stuck. " + server.log(), e);
+    }
     verdicts.merge(result.text("status"), 1, Integer::sum);
     switch (result.text("status")) {
       case "exited" -> assertThat(result.exited(0).stdout()).isEqualTo(run.getValue() + "\n");
@@ -120,7 +137,12 @@ class FaultSoakTest {
   /** The last daemon is left alive for long, so that what it leaks would show. */
   private void strike(Server server, boolean mayRestart) {
     List<Server.Vmm> vms = server.vms();
-    seen.addAll(vms);
+    for (Server.Vmm vm : vms) {
+      seen.add(new Server.Vmm(vm.id(), ""));
+      if (!vm.pid().isEmpty()) {
+        ProcessHandle.of(Long.parseLong(vm.pid())).ifPresent(processes::add);
+      }
+    }
     String vmm =
         vms.stream().map(Server.Vmm::pid).filter(pid -> !pid.isEmpty()).findFirst().orElse("none");
     int dice = random.nextInt(mayRestart ? 20 : 16);
