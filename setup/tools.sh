@@ -51,7 +51,8 @@ lint() {
   cd "${root:?}" || exit
 
   say shellcheck
-  find portfire test package .ci/run setup rootfs kernel-config systemd src -type f \( -name '*.sh' -o -perm -u+x \) -print0 |
+  find portfire test package .ci/run setup rootfs kernel-config systemd src -type f \( -name '*.sh' -o -perm -u+x \) \
+    -not -name '*.py' -print0 |
     xargs -0 shellcheck --external-sources
   say gcc
   for source in rootfs/agent/*.c src/*/c/*.c; do
@@ -60,7 +61,7 @@ lint() {
   say "ruff and mypy"
   "$tools/bin/ruff" check .
   "$tools/bin/ruff" format --check rootfs
-  PYTHONPATH=$tools python3 -m mypy --strict --no-warn-unused-ignores rootfs/runners
+  PYTHONPATH=$tools python3 -m mypy --strict --no-warn-unused-ignores rootfs/runners rootfs/base
   say "Spotless, Error Prone and NullAway"
   rm -rf target/lint
   maven -Plint -Doutput.directory="$root/target/lint" spotless:check test-compile

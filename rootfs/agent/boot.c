@@ -85,7 +85,7 @@ static void furnish_root(void)
     mount_new("proc", "/proc", INERT, NULL);
     mount_new("sysfs", "/sys", INERT | MS_RDONLY, NULL);
     mount_new("cgroup2", "/sys/fs/cgroup", INERT, NULL);
-    mount_new("tmpfs", "/run", INERT, "mode=755,size=1m");
+    mount_new("tmpfs", "/run", INERT, "mode=755,size=2m");
     mount_new("devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
     if (mkdir("/dev/shm", 0755) < 0 || symlink("/proc/self/fd", "/dev/fd") < 0 ||
         symlink("fd/0", "/dev/stdin") < 0 || symlink("fd/1", "/dev/stdout") < 0 ||

@@ -156,6 +156,11 @@ bool link_has_room(void)
     return output_length < WINDOW;
 }
 
+bool link_is_up(void)
+{
+    return greeted;
+}
+
 void link_send(enum frame_type type, uint32_t stream, const void *payload, size_t length)
 {
     /* Only a host that keeps asking and never reads can fill this. It must say hello again. */

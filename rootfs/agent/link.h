@@ -21,5 +21,8 @@ void link_changed(void);
 /* Whether data may be sent. Room for every stream's control frames is kept beyond that. */
 bool link_has_room(void);
 
+/* Whether a host has said hello, and is still there. */
+bool link_is_up(void);
+
 void link_send(enum frame_type type, uint32_t stream, const void *payload, size_t length);
 void link_flush(void);

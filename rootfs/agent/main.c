@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "boot.h"
+#include "doors.h"
 #include "files.h"
 #include "link.h"
 #include "process.h"
@@ -17,7 +18,7 @@
 #include "stream.h"
 #include "util.h"
 
-enum { SIGNALS, SCRATCH, LINK, STREAMS = LINK + LINK_POLL_FDS };
+enum { SIGNALS, SCRATCH, LINK, DOOR = LINK + LINK_POLL_FDS, STREAMS = DOOR + DOORS };
 
 static int open_signals(void)
 {
@@ -67,6 +68,7 @@ int main(void)
     static struct pollfd fds[STREAMS + STREAM_POLL_FDS];
     fds[SIGNALS] = (struct pollfd){.fd = open_signals(), .events = POLLIN};
     fds[SCRATCH] = (struct pollfd){.fd = scratch_events(), .events = POLLIN};
+    doors_open();
     link_open();
     take_priority();
 
@@ -74,6 +76,7 @@ int main(void)
         bool ready_now = false;
         int timeout = processes_enforce();
         link_watch(fds + LINK);
+        doors_watch(fds + DOOR);
         size_t count = STREAMS + streams_watch(fds + STREAMS, &ready_now);
         if (poll(fds, count, ready_now ? 0 : timeout) < 0)
             continue;
@@ -83,6 +86,8 @@ int main(void)
         }
         /* The link comes first: a SIGIO that follows a hang-up must not be acted on before it. */
         link_receive(fds + LINK);
+        /* A program's last knock is told before its death. */
+        doors_answer(fds + DOOR);
         if (fds[SIGNALS].revents)
             handle_signals(fds[SIGNALS].fd);
         streams_pump(fds + STREAMS);

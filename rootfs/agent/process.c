@@ -35,6 +35,7 @@ struct process {
 
     /* In microseconds, from START on. */
     uint64_t started_at, deadline, next_check, cpu_before, cpu_limit;
+    uint64_t frozen_at; /* zero while it runs */
 
     uint8_t report[36];
 };
@@ -232,6 +233,31 @@ void process_kill(struct stream *stream, struct reader *request)
     stream_succeed(stream, NULL, 0);
 }
 
+/* Its clocks stand still while it is frozen. */
+static void make_up_for_freezing(struct process *process)
+{
+    uint64_t frozen = process->frozen_at ? monotonic_us() - process->frozen_at : 0;
+    process->started_at += frozen;
+    process->deadline += frozen;
+    process->frozen_at = 0;
+}
+
+void process_freeze(struct stream *stream, struct reader *request)
+{
+    uint32_t id = take_u32(request), frozen = take_u32(request);
+    struct process *process = claim(stream, request, id);
+    if (!process)
+        return;
+    if (write_text(process->group.directory, "cgroup.freeze", frozen ? "1" : "0") < 0) {
+        stream_fail(stream, errno, "freeze the cgroup");
+        return;
+    }
+    make_up_for_freezing(process);
+    if (frozen && process->state == STARTED)
+        process->frozen_at = monotonic_us();
+    stream_succeed(stream, NULL, 0);
+}
+
 /* Every member's death ends in a SIGCHLD to PID 1, and so in another try. */
 static void release_when_empty(struct stream *stream)
 {
@@ -262,6 +288,7 @@ static void record_death(struct process *process, int status)
 {
     const struct cgroup *group = &process->group;
     bool started = process->state == STARTED;
+    make_up_for_freezing(process);
     uint64_t wall = started ? monotonic_us() - process->started_at : 0;
     uint32_t findings = process->findings;
     if (started && scratch_is_full())
@@ -327,7 +354,7 @@ int processes_enforce(void)
     uint64_t now = 0, next = UINT64_MAX;
     for (size_t i = 0; i < MAX_PROCESSES; i++) {
         struct process *process = &processes[i];
-        if (process->state != STARTED)
+        if (process->state != STARTED || process->frozen_at)
             continue;
         now = monotonic_us();
         if (now >= process->deadline)

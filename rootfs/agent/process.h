@@ -15,6 +15,7 @@ void process_start(struct stream *stream, struct reader *request);
 void process_input(struct stream *stream, struct reader *request);
 void process_output(struct stream *stream, struct reader *request);
 void process_kill(struct stream *stream, struct reader *request);
+void process_freeze(struct stream *stream, struct reader *request);
 void process_release(struct stream *stream, struct reader *request);
 
 /* NULL when there is no such process. */

@@ -4,10 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "doors.h"
 #include "files.h"
 #include "link.h"
 #include "process.h"
 #include "resync.h"
+#include "shadow.h"
 #include "util.h"
 
 enum { MAX_RESULT = 256 };
@@ -19,11 +21,15 @@ static void (*const operations[OP_COUNT])(struct stream *, struct reader *) = {
     [OP_OUTPUT] = process_output,   [OP_KILL] = process_kill,
     [OP_RELEASE] = process_release, [OP_WRITE_FILES] = files_write,
     [OP_LIST_FILES] = files_list,   [OP_READ_FILES] = files_read,
+    [OP_FREEZE] = process_freeze,   [OP_NETWORK] = doors_open_network,
+    [OP_SHADOW] = shadow_file,
 };
 
 static struct stream streams[MAX_STREAMS];
 static size_t used;    /* no slot from here on is in use */
 static size_t watched; /* how many slots the last poll covered */
+static uint32_t last_opened;
+static size_t first_turn; /* it moves on, so that no stream keeps the link to itself */
 
 static void release(struct stream *stream)
 {
@@ -46,7 +52,8 @@ static void send_close(uint32_t id, int error, const void *result, size_t length
 
 void stream_succeed(struct stream *stream, const void *result, size_t length)
 {
-    send_close(stream->id, 0, result, length);
+    if (!stream->host_left)
+        send_close(stream->id, 0, result, length);
     release(stream);
 }
 
@@ -60,6 +67,7 @@ void streams_reset(void)
 {
     while (used > 0)
         release(&streams[used - 1]);
+    last_opened = 0;
 }
 
 void streams_cancel(const void *owner)
@@ -77,12 +85,32 @@ static struct stream *find(uint32_t id)
     return NULL;
 }
 
+static struct stream *free_slot(void)
+{
+    struct stream *stream = find(0);
+    return stream || used == MAX_STREAMS ? stream : &streams[used++];
+}
+
+struct stream *stream_open(const void *payload, size_t length)
+{
+    struct stream *stream = link_is_up() ? free_slot() : NULL;
+    if (stream) {
+        *stream = (struct stream){.id = last_opened += 2, .allowance = UINT64_MAX};
+        link_send(FRAME_OPEN, stream->id, payload, length);
+    }
+    return stream;
+}
+
+void stream_end(const struct stream *stream)
+{
+    if (!stream->host_left)
+        link_send(FRAME_END, stream->id, NULL, 0);
+}
+
 static void open_stream(uint32_t id, struct reader *request)
 {
     uint32_t operation = take_u32(request);
-    struct stream *stream = find(0);
-    if (!stream && used < MAX_STREAMS)
-        stream = &streams[used++];
+    struct stream *stream = free_slot();
     if (!stream) {
         send_close(id, EMFILE, NULL, 0);
         return;
@@ -97,6 +125,14 @@ static void open_stream(uint32_t id, struct reader *request)
 static bool is_open(const int *fd)
 {
     return fd && *fd >= 0;
+}
+
+static void let_go(const struct stream *stream, int *fd)
+{
+    if (stream->shares_descriptor)
+        *fd = -1;
+    else
+        close_fd(fd);
 }
 
 /* Only the pages that are touched take memory, and slots are reused lowest first. */
@@ -119,11 +155,11 @@ static void feed_sink(struct stream *stream)
             stream->pending_length -= (size_t)written;
             memmove(pending, pending + written, stream->pending_length);
         } else if (errno != EAGAIN) {
-            close_fd(stream->sink);
+            let_go(stream, stream->sink);
         }
     }
     if (stream->sink && stream->host_ended && stream->pending_length == 0)
-        close_fd(stream->sink);
+        let_go(stream, stream->sink);
 }
 
 static bool queue_data(struct stream *stream, const struct reader *data)
@@ -145,8 +181,8 @@ bool streams_receive(uint8_t type, uint32_t id, struct reader *payload)
             open_stream(id, payload);
         return !stream;
     }
-    if (!stream)
-        return true; /* it crossed our CLOSE */
+    if (!stream || stream->host_left)
+        return true; /* it crossed a CLOSE */
     switch (type) {
     case FRAME_DATA:
         return queue_data(stream, payload);
@@ -157,7 +193,9 @@ bool streams_receive(uint8_t type, uint32_t id, struct reader *payload)
         stream->host_ended = true;
         return true;
     case FRAME_CLOSE:
-        release(stream);
+        stream->host_left = true;
+        if (!stream->on_close || !stream->on_close(stream, payload))
+            release(stream);
         return true;
     default:
         return false;
@@ -184,7 +222,7 @@ static void drain_source(struct stream *stream)
         stream->allowance -= (uint64_t)got;
         link_send(FRAME_DATA, stream->id, data, (size_t)got);
     } else if (got == 0 || errno != EAGAIN || stream->draining) {
-        close_fd(stream->source);
+        let_go(stream, stream->source);
     }
 }
 
@@ -205,7 +243,10 @@ size_t streams_watch(struct pollfd fds[STREAM_POLL_FDS], bool *ready_now)
 
 void streams_pump(const struct pollfd fds[STREAM_POLL_FDS])
 {
-    for (size_t i = 0; i < used; i++) {
+    size_t count = used;
+    first_turn++;
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t i = (first_turn + turn) % count;
         struct stream *stream = &streams[i];
         if (stream->id == 0)
             continue;

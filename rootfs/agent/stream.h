@@ -26,7 +26,12 @@ struct stream {
     uint64_t allowance;
     uint64_t dropped;
 
+    bool shares_descriptor; /* sink and source are one socket, which only their owner closes */
+    bool host_left;         /* nothing more is sent */
+
     void *owner;
+    /* Gets the host's CLOSE, and returns true to live on without the host. */
+    bool (*on_close)(struct stream *, struct reader *);
     void (*on_progress)(struct stream *); /* may finish the stream; called each turn of the loop */
     void (*on_gone)(struct stream *);     /* finished, or abandoned by the host */
 };
@@ -40,6 +45,12 @@ void streams_reset(void);
 
 /* Fails every stream that has this owner. */
 void streams_cancel(const void *owner);
+
+/* A stream of our own, with no credit yet. NULL when there is no host, or no room. */
+struct stream *stream_open(const void *payload, size_t length);
+
+/* Says on a stream of our own that no more data follows. */
+void stream_end(const struct stream *stream);
 
 /* Each of these frees the stream. */
 void stream_succeed(struct stream *stream, const void *result, size_t length);

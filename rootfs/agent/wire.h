@@ -32,6 +32,9 @@ enum operation {
     OP_WRITE_FILES,
     OP_LIST_FILES,
     OP_READ_FILES,
+    OP_NETWORK,
+    OP_FREEZE,
+    OP_SHADOW,
     OP_COUNT,
 };
 

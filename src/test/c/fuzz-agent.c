@@ -6,9 +6,11 @@
 
 #include <stdlib.h>
 
+#include "../../../rootfs/agent/doors.h"
 #include "../../../rootfs/agent/files.h"
 #include "../../../rootfs/agent/process.h"
 #include "../../../rootfs/agent/resync.h"
+#include "../../../rootfs/agent/shadow.h"
 
 static int null_fd = -1, zero_fd = -1;
 
@@ -50,6 +52,22 @@ static void cancel_inputs(struct stream *stream, struct reader *request)
     read_arguments(stream, request);
 }
 
+static bool linger(struct stream *stream, struct reader *last_word)
+{
+    stream->host_ended = true;
+    return last_word->left > 0;
+}
+
+static void knock(struct stream *stream, struct reader *request)
+{
+    struct stream *own = stream_open(request->next, least(request->left, 512));
+    if (own) {
+        take_input(own, request);
+        own->on_close = linger;
+    }
+    stream_succeed(stream, NULL, 0);
+}
+
 #define STAND_IN(name, body) \
     void name(struct stream *stream, struct reader *request) { body(stream, request); }
 STAND_IN(resync_clock, read_arguments)
@@ -61,6 +79,9 @@ STAND_IN(process_input, take_input)
 STAND_IN(process_output, give_output)
 STAND_IN(process_kill, read_arguments)
 STAND_IN(process_release, cancel_inputs)
+STAND_IN(process_freeze, read_arguments)
+STAND_IN(doors_open_network, knock)
+STAND_IN(shadow_file, read_arguments)
 STAND_IN(files_write, take_input)
 STAND_IN(files_list, give_output)
 STAND_IN(files_read, give_output)

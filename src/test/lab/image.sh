@@ -9,7 +9,8 @@ trap 'rm -rf --one-file-system tree; chown -R "$1" .' EXIT
 # In a mount namespace of its own, an interrupted build leaves nothing mounted.
 bootstrap_as=(unshare --mount env)
 bootstrap tree --mode=root --variant=apt \
-  --include=systemd-sysv,udev,dbus,kmod,linux-image-cloud-amd64,openssh-server,openjdk-25-jre-headless,procps,curl
+  --include=systemd-sysv,udev,dbus,kmod,linux-image-cloud-amd64,openssh-server,openjdk-25-jre-headless,procps,curl \
+  --include=nginx,postgresql,python3,git,openssl
 
 ssh-keygen -q -t ed25519 -N '' -C lab -f key
 install -D -m 600 key.pub tree/root/.ssh/authorized_keys
@@ -21,7 +22,8 @@ printf '127.0.0.1 localhost lab\n' >tree/etc/hosts
 echo kvm_amd >tree/etc/modules-load.d/kvm.conf
 printf '[Match]\nName=e*\n[Network]\nAddress=10.0.2.15/24\nLinkLocalAddressing=no\n' >tree/etc/systemd/network/lab.network
 chroot tree systemctl enable systemd-networkd
-chroot tree systemctl mask systemd-networkd-wait-online apt-daily.timer apt-daily-upgrade.timer fstrim.timer
+chroot tree systemctl mask systemd-networkd-wait-online apt-daily.timer apt-daily-upgrade.timer fstrim.timer \
+  nginx postgresql
 
 cp tree/boot/vmlinuz-* vmlinuz
 cp tree/boot/initrd.img-* initrd.img

@@ -18,6 +18,7 @@ class ArchitectureTest {
               "api",
               "run",
               "sandbox",
+              "gate",
               "pool",
               "template",
               "channel",

@@ -21,7 +21,7 @@ final class GrpcErrors {
           LIMIT_OVER_CEILING ->
           Status.Code.INVALID_ARGUMENT;
       case UNAUTHENTICATED -> Status.Code.UNAUTHENTICATED;
-      case FORBIDDEN -> Status.Code.PERMISSION_DENIED;
+      case FORBIDDEN, APPROVAL_DENIED -> Status.Code.PERMISSION_DENIED;
       case ALREADY_EXISTS -> Status.Code.ALREADY_EXISTS;
       case NOT_FOUND -> Status.Code.NOT_FOUND;
       case METHOD_NOT_ALLOWED -> Status.Code.UNIMPLEMENTED;
@@ -30,14 +30,14 @@ final class GrpcErrors {
           STDIN_BUSY,
           RESULT_EXPIRED,
           IDEMPOTENCY_MISMATCH,
-          KEY_ENDED,
+          KEY_ENDED, ALREADY_DECIDED,
           ISOLATION_UNAVAILABLE ->
           Status.Code.FAILED_PRECONDITION;
       case REQUEST_TOO_LARGE, QUEUE_FULL, QUEUE_TIMEOUT, RATE_LIMITED, QUOTA_EXCEEDED ->
           Status.Code.RESOURCE_EXHAUSTED;
       // Not UNAVAILABLE, which clients retry: the program may have run.
       case INTERNAL, VM_LOST -> Status.Code.INTERNAL;
-      case VM_UNAVAILABLE, NOT_STARTED, STORAGE_UNAVAILABLE -> Status.Code.UNAVAILABLE;
+      case VM_UNAVAILABLE, NOT_STARTED, STORAGE_UNAVAILABLE, SECRET_UNAVAILABLE -> Status.Code.UNAVAILABLE;
     };
   }
 }

@@ -36,6 +36,21 @@ public final class Agent implements Closeable {
     return channel.open(Operation.RESEED, new Payload().raw(Ids.randomBytes(SEED_BYTES)));
   }
 
+  /** Ports of the guest's own loopback that lead to the host's. */
+  public record LoopbackPorts(boolean ipv6, int first, int last) {}
+
+  /** From here on, TCP connections to other addresses arrive as knocks. */
+  public ChannelStream openNetwork(List<LoopbackPorts> loopback) throws IOException {
+    var ranges = new Payload();
+    loopback.forEach(ports -> ranges.u32(ports.ipv6() ? 2 : 1).u32(ports.first()).u32(ports.last()));
+    return channel.open(Operation.NETWORK, ranges);
+  }
+
+  /** Writes a file under /run. If {@code hidden} names one, it begins with that and stands in for it. */
+  public ChannelStream shadow(String path, String hidden, Bytes content) throws IOException {
+    return channel.open(Operation.SHADOW, new Payload().string(path).string(hidden).raw(content.array()));
+  }
+
   /** A handle for a process that is yet to be spawned. */
   public GuestProcess newProcess() {
     return process(nextProcess.getAndIncrement());

@@ -51,6 +51,7 @@ public final class Channel implements Closeable {
   /** Frames that may still come for streams that we have walked away from. */
   private final AtomicLong strayAllowance = new AtomicLong();
 
+  private final Knocks knocks = new Knocks();
   private int capabilities;
 
   Channel(SocketChannel socket) {
@@ -117,11 +118,23 @@ public final class Channel implements Closeable {
     return stream;
   }
 
-  void abandon(int stream) throws IOException {
+  /** The handler gets a thread for each knock. Without one, all are refused. */
+  public void onKnock(Consumer<Knock> handler) {
+    knocks.handleWith(handler);
+  }
+
+  /** Waits, for so long at most, until what programs sent before they ended has been taken. */
+  public void awaitKnocks(Duration limit) throws IOException {
+    for (var deadline = Deadline.in(limit); !knocks.areSpent() && isOpen() && !deadline.hasPassed(); ) {
+      Waits.sleep(Duration.ofMillis(1));
+    }
+  }
+
+  void abandon(int stream, byte[] lastWord) throws IOException {
     // At worst a window of data, a window of credit, each byte by byte, and a CLOSE are under way.
     strayAllowance.addAndGet(2L * WINDOW + 1);
     if (streams.remove(stream) != null) {
-      send(Frame.of(Frame.Type.CLOSE, stream, new byte[0]));
+      send(Frame.of(Frame.Type.CLOSE, stream, lastWord));
     }
   }
 
@@ -154,7 +167,9 @@ public final class Channel implements Closeable {
       while (true) {
         Frame frame = Frame.read(in);
         ChannelStream stream = streams.get(frame.stream());
-        if (stream != null) {
+        if (frame.type() == Frame.Type.OPEN) {
+          knocks.take(frame, this, streams);
+        } else if (stream != null) {
           stream.receive(frame);
           if (frame.type() == Frame.Type.CLOSE) {
             streams.remove(frame.stream());

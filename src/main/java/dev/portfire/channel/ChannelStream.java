@@ -13,21 +13,31 @@ import java.util.Deque;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** One request to the agent: data in both directions, and then its result. */
+/** Data in both directions: for one request to the agent, with its result, or for a {@link Knock}. */
 public final class ChannelStream implements Closeable {
   private static final int MAX_RESULT = 4 + 256;
 
+  /** Frames are joined up to this size, or a window of tiny ones would take megabytes. */
+  private static final int SMALL = 1024;
+
   private final Channel channel;
   private final int id;
-  private final Operation operation;
+
+  /** Null if the guest opened it. */
+  private final @Nullable Operation operation;
+
 
   private final Deque<ByteBuffer> received = new ArrayDeque<>();
-  private int guestCredit = Channel.WINDOW;
+  private int guestCredit;
   private int ourCredit = Channel.WINDOW;
   private int consumed;
   private @Nullable ByteBuffer closing;
+  private boolean guestEnded;
+  private boolean spent;
+  private boolean abandoned;
 
-  ChannelStream(Channel channel, int id, Operation operation) {
+  ChannelStream(Channel channel, int id, @Nullable Operation operation) {
+    this.guestCredit = operation == null ? 0 : Channel.WINDOW;
     this.channel = channel;
     this.id = id;
     this.operation = operation;
@@ -39,8 +49,12 @@ public final class ChannelStream implements Closeable {
     int length = payload.remaining();
     switch (frame.type()) {
       case DATA -> {
-        require(length > 0 && length <= guestCredit, "data beyond its credit");
+        require(length > 0 && length <= guestCredit && !guestEnded, "data beyond its credit");
         guestCredit -= length;
+        ByteBuffer last = received.peekLast();
+        if (last != null && last.remaining() + length <= SMALL) {
+          payload = ByteBuffer.allocate(last.remaining() + length).put(received.removeLast()).put(payload).flip();
+        }
         received.add(payload);
       }
       case CREDIT -> {
@@ -53,7 +67,11 @@ public final class ChannelStream implements Closeable {
         require(length >= 4 && length <= MAX_RESULT, "a result of the wrong size");
         closing = payload;
       }
-      case HELLO, OPEN, END -> throw new Violation("a " + frame.type() + " frame");
+      case END -> {
+        require(operation == null && !guestEnded && length == 0, "an END frame out of place");
+        guestEnded = true;
+      }
+      case HELLO, OPEN -> throw new Violation("a " + frame.type() + " frame");
     }
     notifyAll();
   }
@@ -77,7 +95,7 @@ public final class ChannelStream implements Closeable {
     channel.flush();
     synchronized (this) {
       while (!ready.getAsBoolean()) {
-        channel.checkOpen();
+        checkOpen();
         try {
           wait();
         } catch (InterruptedException e) {
@@ -87,13 +105,55 @@ public final class ChannelStream implements Closeable {
     }
   }
 
+  private void checkOpen() throws IOException {
+    channel.checkOpen();
+    if (abandoned) {
+      throw new IOException("the stream was closed");
+    }
+  }
+
+  private boolean isReadable() {
+    return !received.isEmpty() || guestEnded || closing != null;
+  }
+
+  /** Whether {@link #read} would return at once, after waiting so long at most. */
+  public synchronized boolean awaitData(Duration limit) throws IOException {
+    for (var deadline = Deadline.in(limit); !isReadable() && !deadline.hasPassed(); ) {
+      checkOpen();
+      try {
+        wait(deadline.left().toMillis() + 1);
+      } catch (InterruptedException e) {
+        throw Waits.interrupted();
+      }
+    }
+    return isReadable();
+  }
+
+  /** Lets the guest begin to send on a stream that it opened. */
+  public void accept() throws IOException {
+    synchronized (this) {
+      guestCredit = Channel.WINDOW;
+    }
+    giveCredit(Channel.WINDOW);
+  }
+
+  private void giveCredit(int bytes) throws IOException {
+    channel.send(Frame.of(Frame.Type.CREDIT, id, new Payload().u32(bytes).toArray()));
+    channel.flush();
+  }
+
+  synchronized boolean isSpent() {
+    return spent || abandoned;
+  }
+
   /** The next data, or null at its end. One thread reads; credit is granted as it does. */
   public @Nullable ByteBuffer read() throws IOException {
-    waitUntil(() -> !received.isEmpty() || closing != null);
+    waitUntil(this::isReadable);
     ByteBuffer data;
     int grant = 0;
     synchronized (this) {
       data = received.poll();
+      spent = data == null;
       consumed += data == null ? 0 : data.remaining();
       if (consumed >= Channel.WINDOW / 2 && closing == null) {
         grant = consumed;
@@ -102,8 +162,7 @@ public final class ChannelStream implements Closeable {
       }
     }
     if (grant > 0 && channel.isOpen()) {
-      channel.send(Frame.of(Frame.Type.CREDIT, id, new Payload().u32(grant).toArray()));
-      channel.flush();
+      giveCredit(grant);
     }
     return data;
   }
@@ -112,14 +171,18 @@ public final class ChannelStream implements Closeable {
    * Returns false when the guest has closed the stream, and so takes no more. One thread writes.
    */
   public boolean write(byte[] data) throws IOException {
-    for (int offset = 0; offset < data.length; ) {
+    return write(data, 0, data.length);
+  }
+
+  public boolean write(byte[] data, int from, int count) throws IOException {
+    for (int offset = from; offset < from + count; ) {
       waitUntil(() -> ourCredit > 0 || closing != null);
       int length;
       synchronized (this) {
-        if (closing != null) {
+        if (closing != null || abandoned) {
           return false;
         }
-        length = Math.min(Math.min(ourCredit, Frame.MAX_DATA), data.length - offset);
+        length = Math.min(Math.min(ourCredit, Frame.MAX_DATA), from + count - offset);
         ourCredit -= length;
       }
       channel.send(new Frame(Frame.Type.DATA, id, ByteBuffer.wrap(data, offset, length)));
@@ -163,11 +226,37 @@ public final class ChannelStream implements Closeable {
   /** Walks away. A process is not affected, and keeps the output that was not read. */
   @Override
   public void close() throws IOException {
+    leave(new byte[0]);
+  }
+
+  private void leave(byte[] lastWord) throws IOException {
     synchronized (this) {
-      if (closing != null || !channel.isOpen()) {
+      if (closing != null || abandoned || !channel.isOpen()) {
         return;
       }
+      abandoned = true;
+      notifyAll();
     }
-    channel.abandon(id);
+    channel.abandon(id, lastWord);
+  }
+
+  /** Ends a knock with the reply to its datagram. */
+  public void answer(byte[] reply) throws IOException {
+    leave(reply);
+    channel.flush();
+  }
+
+  /** Ends a knock's connection in good order: the program still gets what was written. */
+  public void finish() throws IOException {
+    answer(new byte[1]);
+  }
+
+  /** Ends a knock's connection at once, unless it is over. */
+  public void reset() {
+    try {
+      answer(new byte[0]);
+    } catch (IOException vmGone) {
+      // And its connections with it.
+    }
   }
 }

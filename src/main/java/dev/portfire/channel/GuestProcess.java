@@ -106,6 +106,11 @@ public final class GuestProcess {
     return channel.open(Operation.KILL, request());
   }
 
+  /** Its clocks stand still while it is frozen. */
+  public ChannelStream freeze(boolean frozen) throws IOException {
+    return channel.open(Operation.FREEZE, request().u32(frozen ? 1 : 0));
+  }
+
   /** Kills it if need be, and is done when nothing of it is left. */
   public ChannelStream release() throws IOException {
     return channel.open(Operation.RELEASE, request());

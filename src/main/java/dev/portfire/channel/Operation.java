@@ -13,7 +13,10 @@ enum Operation {
   RELEASE(9),
   WRITE_FILES(10),
   LIST_FILES(11),
-  READ_FILES(12);
+  READ_FILES(12),
+  NETWORK(13),
+  FREEZE(14),
+  SHADOW(15);
 
   private final int code;
 

@@ -31,7 +31,11 @@ public enum ErrorCode implements Word {
   VM_UNAVAILABLE(503),
   STORAGE_UNAVAILABLE(503),
   /** The run was cancelled, or the daemon stopped, before the program started. */
-  NOT_STARTED(503);
+  NOT_STARTED(503),
+  SECRET_UNAVAILABLE(503),
+  /** The run needed an approval, and did not get one. Nothing ran. */
+  APPROVAL_DENIED(403),
+  ALREADY_DECIDED(409);
 
   private final int status;
 

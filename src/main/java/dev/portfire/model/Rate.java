@@ -15,10 +15,14 @@ public final class Rate {
     this.filledAt = nanos.getAsLong();
   }
 
-  public synchronized boolean allows(long perSecond) {
+  public boolean allows(long perSecond) {
+    return allows(BURST_SECONDS * perSecond, Duration.ofSeconds(BURST_SECONDS));
+  }
+
+  /** With a bucket that holds one period's worth. */
+  public synchronized boolean allows(long count, Duration period) {
     long now = nanos.getAsLong();
-    tokens =
-        Math.min((double) BURST_SECONDS * perSecond, tokens + (now - filledAt) / 1e9 * perSecond);
+    tokens = Math.min((double) count, tokens + (double) (now - filledAt) / period.toNanos() * count);
     filledAt = now;
     if (tokens < 1) {
       return false;

@@ -15,12 +15,34 @@ public final class Watchdog implements AutoCloseable {
     TIMER.setRemoveOnCancelPolicy(true);
   }
 
-  private final Future<?> alarm;
+  private final Runnable action;
+  private Future<?> alarm;
+  private Deadline due;
+  private @Nullable Duration left;
 
   public Watchdog(Duration limit, Runnable action) {
-    alarm =
-        TIMER.schedule(
-            () -> Thread.startVirtualThread(action), limit.toNanos(), TimeUnit.NANOSECONDS);
+    this.action = action;
+    due = Deadline.in(limit);
+    alarm = schedule(action, limit);
+  }
+
+  private static Future<?> schedule(Runnable action, Duration limit) {
+    return TIMER.schedule(() -> Thread.startVirtualThread(action), limit.toNanos(), TimeUnit.NANOSECONDS);
+  }
+
+  /** Stops its clock, unless it has run out or is closed. */
+  public synchronized void suspend() {
+    if (alarm.cancel(false)) {
+      left = due.left();
+    }
+  }
+
+  public synchronized void resume() {
+    if (left != null) {
+      due = Deadline.in(left);
+      alarm = schedule(action, left);
+      left = null;
+    }
   }
 
   /** Closing a channel wakes whoever is blocked on it. */
@@ -29,7 +51,8 @@ public final class Watchdog implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
+    left = null;
     alarm.cancel(false);
   }
 }

@@ -33,6 +33,7 @@ public final class Admission {
   private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
 
   private enum State {
+    HELD,
     WAITING,
     ADMITTED,
     CLOSED
@@ -42,6 +43,7 @@ public final class Admission {
   private static final class Lane {
     final String tenant;
     final Deque<Ticket> waiting = new ArrayDeque<>();
+    int held;
     int running;
     long quotaMib;
     long lastTurn;
@@ -92,10 +94,15 @@ public final class Admission {
    * Never blocks: the ticket is admitted, or has a place in the queue, or is refused. Beyond its
    * first, a tenant may take no more places than it leaves free.
    */
-  public synchronized Ticket enter(String tenant, Demand demand) {
-    Ticket ticket = reenter(tenant, demand);
-    int own = ticket.lane.waiting.size();
-    if (ticket.state == State.WAITING
+  public Ticket enter(String tenant, Demand demand) {
+    return enter(tenant, demand, false);
+  }
+
+  /** A held ticket has its place, but takes no turn until {@link Ticket#release}. */
+  public synchronized Ticket enter(String tenant, Demand demand, boolean held) {
+    Ticket ticket = reenter(tenant, demand, held);
+    int own = counts(tenant).queued();
+    if (ticket.state != State.ADMITTED
         && (queued > queueSize || (own > 1 && own > queueSize - queued))) {
       ticket.close();
       throw new Refusal(
@@ -107,7 +114,11 @@ public final class Admission {
   }
 
   /** For a run that had its place before a restart, and so is not refused one now. */
-  public synchronized Ticket reenter(String tenant, Demand demand) {
+  public Ticket reenter(String tenant, Demand demand) {
+    return reenter(tenant, demand, false);
+  }
+
+  public synchronized Ticket reenter(String tenant, Demand demand, boolean held) {
     if (demand.load().memoryMib() > capacity.memoryMib()) {
       throw Refusal.of(
           ErrorCode.LIMIT_OVER_CEILING,
@@ -116,10 +127,11 @@ public final class Admission {
               .formatted(demand.load().memoryMib(), capacity.memoryMib()));
     }
     var ticket = new Ticket(lanes.computeIfAbsent(tenant, Lane::new), demand);
-    ticket.lane.waiting.add(ticket);
-    waitingLanes.add(ticket.lane);
+    ticket.lane.held++;
     queued++;
-    admit();
+    if (!held) {
+      ticket.release();
+    }
     return ticket;
   }
 
@@ -129,7 +141,7 @@ public final class Admission {
 
   public synchronized Counts counts(String tenant) {
     Lane lane = lanes.get(tenant);
-    return lane == null ? new Counts(0, 0) : new Counts(lane.running, lane.waiting.size());
+    return lane == null ? new Counts(0, 0) : new Counts(lane.running, lane.waiting.size() + lane.held);
   }
 
   public synchronized Load load() {
@@ -208,7 +220,7 @@ public final class Admission {
     private final Lane lane;
     private final Demand demand;
     private final CountDownLatch settled = new CountDownLatch(1);
-    private State state = State.WAITING;
+    private State state = State.HELD;
     private long due;
 
     private Ticket(Lane lane, Demand demand) {
@@ -228,6 +240,24 @@ public final class Admission {
       lane.lastTurn = ++turns;
       state = State.ADMITTED;
       settled.countDown();
+    }
+
+    public void release() {
+      synchronized (Admission.this) {
+        if (state == State.HELD) {
+          state = State.WAITING;
+          lane.held--;
+          lane.waiting.add(this);
+          waitingLanes.add(lane);
+          Admission.this.admit();
+        }
+      }
+    }
+
+    public boolean isClosed() {
+      synchronized (Admission.this) {
+        return state == State.CLOSED;
+      }
     }
 
     private void leaveQueue() {
@@ -267,7 +297,7 @@ public final class Admission {
     /** Leaves the queue. Returns false, and does nothing, when the ticket is past that. */
     public boolean withdraw() {
       synchronized (Admission.this) {
-        boolean waiting = state == State.WAITING;
+        boolean waiting = state == State.WAITING || state == State.HELD;
         if (waiting) {
           close();
         }
@@ -279,6 +309,10 @@ public final class Admission {
     public void close() {
       synchronized (Admission.this) {
         switch (state) {
+          case HELD -> {
+ lane.held--;
+ queued--;
+ }
           case WAITING -> leaveQueue();
           case ADMITTED -> {
             admitted.remove(this);

@@ -21,7 +21,7 @@ public record Caller(String tenant, String keyId, Set<Scope> scopes, @Nullable I
     return scopes.contains(Scope.ADMIN);
   }
 
-  boolean has(Scope scope) {
+  public boolean has(Scope scope) {
     return isAdmin() || scopes.contains(scope);
   }
 

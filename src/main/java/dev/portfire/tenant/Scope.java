@@ -11,6 +11,10 @@ public enum Scope implements Word {
   /** Manage keys that are no stronger than this one. */
   KEYS,
   AUDIT,
+  /** Manage policies, secrets, tools and the webhook. */
+  GATE,
+  /** See and decide the approvals that other keys ask for. */
+  APPROVE,
   METRICS,
   /** The operator: everything, for every tenant. */
   ADMIN

@@ -189,7 +189,7 @@ public final class Tenants {
         tenants.values().stream().filter(tenant -> caller.sees(tenant.name())).toList());
   }
 
-  Tenant visible(Caller caller, @Nullable String asked) {
+  public Tenant visible(Caller caller, @Nullable String asked) {
     String name = Refusal.required("name", asked).toLowerCase(Locale.ROOT);
     return find(name)
         .filter(_ -> caller.sees(name))

@@ -1,0 +1,118 @@
+/** Overwrites secret values with as many stars, in time that is linear in the data. */
+public final class Mask {
+  public static final Mask NONE = new Mask(List.of());
+
+  private final List<String> values;
+  private final byte[][] words;
+
+  /** Knuth, Morris and Pratt's table for each word. */
+  private final int[][] borders;
+
+  Mask(List<String> values) {
+    this.values = values.stream().filter(value -> !value.isEmpty()).distinct().toList();
+    words = this.values.stream().map(value -> value.getBytes(UTF_8)).toArray(byte[][]::new);
+    borders = new int[words.length][];
+    for (int word = 0; word < words.length; word++) {
+      borders[word] = new int[words[word].length + 1];
+      for (int at = 1; at < words[word].length; at++) {
+        borders[word][at + 1] = step(word, borders[word][at], words[word][at]);
+      }
+    }
+  }
+
+  private int step(int word, int matched, byte next) {
+    int length = matched;
+    while (length > 0 && (length == words[word].length || words[word][length] != next)) {
+      length = borders[word][length];
+    }
+    return words[word][length] == next ? length + 1 : 0;
+  }
+
+  public boolean isEmpty() {
+    return words.length == 0;
+  }
+
+  Mask and(List<String> more) {
+    return more.isEmpty() ? this : new Mask(Stream.concat(values.stream(), more.stream()).toList());
+  }
+
+  public byte[] apply(byte[] data) {
+    return isEmpty() ? data : new Flow(_ -> 0).pass(data, 0, data.length);
+  }
+
+  public String apply(String text) {
+    return isEmpty() ? text : new String(apply(text.getBytes(UTF_8)), UTF_8);
+  }
+
+  /** Host names are put in lower case on their way here. */
+  String applyAnyCase(String text) {
+    String masked = apply(text);
+    for (String value : values) {
+      masked = masked.replace(value.toLowerCase(Locale.ROOT), "*".repeat(value.length()));
+    }
+    return masked;
+  }
+
+  /** For a program's own output. It holds back only what has begun like a value. */
+  public Flow forOutput() {
+    return new Flow(flow -> Arrays.stream(flow.matched).max().orElse(0));
+  }
+
+  /**
+   * For a reader who must not learn the values, which are printable ASCII. What is held back does
+   * not depend on them, or its timing would confirm guesses one byte at a time.
+   */
+  Flow forStranger() {
+    int most = Arrays.stream(words).mapToInt(word -> word.length - 1).max().orElse(0);
+    return new Flow(flow -> {
+      byte[] data = flow.held;
+      int count = 0;
+      while (count < Math.min(most, data.length) && data[data.length - 1 - count] >= ' ') {
+        count++;
+      }
+      return count;
+    });
+  }
+
+  /** Masks a stream, wherever its pieces end. */
+  public final class Flow {
+    private final java.util.function.ToIntFunction<Flow> toHold;
+    private final int[] matched = new int[words.length];
+    private byte[] held = new byte[0];
+
+    private Flow(java.util.function.ToIntFunction<Flow> toHold) {
+      this.toHold = toHold;
+    }
+
+    /** What can be passed on now. */
+    public byte[] pass(byte[] data, int offset, int length) {
+      int before = held.length;
+      byte[] all = Arrays.copyOf(held, before + length);
+      System.arraycopy(data, offset, all, before, length);
+      for (int word = 0; word < words.length; word++) {
+        int state = matched[word];
+        int starred = 0;
+        for (int at = 0; at < length; at++) {
+          state = step(word, state, data[offset + at]);
+          if (state == words[word].length) {
+            int end = before + at + 1;
+            Arrays.fill(all, Math.max(starred, end - state), end, (byte) '*');
+            starred = end;
+          }
+        }
+        matched[word] = state;
+      }
+      held = all;
+      int ready = Math.max(0, all.length - toHold.applyAsInt(this));
+      held = Arrays.copyOfRange(all, ready, all.length);
+      return ready == all.length ? all : Arrays.copyOf(all, ready);
+    }
+
+    /** What was held back. */
+    public byte[] rest() {
+      byte[] rest = held;
+      held = new byte[0];
+      return rest;
+    }
+  }
+}

@@ -1,0 +1,64 @@
+/** Holds one run to its network limits. */
+final class Meter {
+  /** For the bodies that are held whole, to be checked or approved. */
+  static final int HELD_BYTES = 8 << 20;
+
+  private final Egress egress;
+  private final Tally tally;
+  private final Rate rate = new Rate(System::nanoTime);
+  private final Semaphore connections;
+  private final Semaphore held = new Semaphore(HELD_BYTES);
+  private final AtomicLong mayStillSend;
+  private final AtomicLong mayStillReceive;
+
+  Meter(Egress egress, Tally tally) {
+    this.egress = egress;
+    this.tally = tally;
+    connections = new Semaphore((int) egress.limit(Bound.CONNECTIONS));
+    mayStillSend = new AtomicLong(egress.limit(Bound.SENT_BYTES));
+    mayStillReceive = new AtomicLong(egress.limit(Bound.RECEIVED_BYTES));
+  }
+
+  private Denied over(Bound bound) {
+    return new Denied(Denial.Kind.LIMIT, "network.limits." + bound.word() + " is " + egress.limit(bound));
+  }
+
+  /** A connection that the program has just closed may take a moment to be gone here too. */
+  Closeable connection() throws IOException {
+    try {
+      if (!connections.tryAcquire(100, TimeUnit.MILLISECONDS)) {
+        throw over(Bound.CONNECTIONS);
+      }
+    } catch (InterruptedException e) {
+      throw Waits.interrupted();
+    }
+    return connections::release;
+  }
+
+  void request() throws Denied {
+    if (!rate.allows(egress.limit(Bound.REQUESTS_PER_SECOND))) {
+      throw over(Bound.REQUESTS_PER_SECOND);
+    }
+  }
+
+  Closeable hold(int bytes) throws Denied {
+    if (!held.tryAcquire(bytes)) {
+      throw new Denied(Denial.Kind.LIMIT, "the requests that are being checked may total " + (HELD_BYTES >> 20) + " MiB");
+    }
+    return () -> held.release(bytes);
+  }
+
+  void send(int bytes) throws Denied {
+    if (mayStillSend.addAndGet(-bytes) < 0) {
+      throw over(Bound.SENT_BYTES);
+    }
+    tally.sent.add(bytes);
+  }
+
+  void receive(int bytes) throws Denied {
+    if (mayStillReceive.addAndGet(-bytes) < 0) {
+      throw over(Bound.RECEIVED_BYTES);
+    }
+    tally.received.add(bytes);
+  }
+}

@@ -1,0 +1,127 @@
+/** Regular expressions from tenants, on text from guests: RE2's, bounded in size and in time. */
+final class Patterns {
+  private static final int MAX_PATTERNS = 64;
+  private static final int MAX_LENGTH = 1000;
+  private static final long MAX_STEPS = 5000;
+  private static final Duration LONGEST = Duration.ofSeconds(30);
+  private static final Pattern TOKEN =
+      Pattern.compile("\\\\Q.*?(?:\\\\E|$)|\\\\[pPx]\\{[^}]*}|\\\\.|\\[\\^?]?(?:\\[:\\^?\\w+:]|\\\\.|[^]])*+]|\\{([0-9]{1,9})(?:,([0-9]{0,9}))?}|.", Pattern.DOTALL);
+
+  /** Folding the case of these never ends in the library, whose tables are older than the JDK's. */
+  private static final Pattern FOLDS_WIDE = Pattern.compile("(?s)(?=.*\\(\\?[a-zA-Z]*i).*(\\\\x\\{|[^\\x00-\\u1c7f]).*");
+
+  private Patterns() {}
+
+  static List<com.google.re2j.Pattern> compileAll(String field, @Nullable List<String> texts) {
+    return Malformed.parseAll(field, texts, MAX_PATTERNS, Patterns::compile);
+  }
+
+  static com.google.re2j.Pattern compile(String text) {
+    if (text.isEmpty() || text.length() > MAX_LENGTH) {
+      throw new Malformed("a pattern has 1 to " + MAX_LENGTH + " characters");
+    }
+    if (FOLDS_WIDE.matcher(text).matches()) {
+      throw new Malformed("a pattern with (?i) may not have \\x{...} or characters past U+1C7F");
+    }
+    requireSmall(text);
+    try {
+      return com.google.re2j.Pattern.compile(text);
+    } catch (com.google.re2j.PatternSyntaxException e) {
+      throw new Malformed(e.getDescription() + ". The syntax is RE2's");
+    }
+  }
+
+  /** Compiling writes repeats out, so nested ones are measured first. */
+  private static void requireSmall(String text) {
+    Deque<Long> outer = new ArrayDeque<>();
+    long total = 0;
+    long last = 0;
+    for (Matcher token = TOKEN.matcher(text); token.find(); ) {
+      if (token.group(1) != null) {
+        long times = Math.max(Long.parseLong(token.group(1)), Long.parseLong("0" + requireNonNullElse(token.group(2), "")));
+        total += last * times;
+        last *= times + 1;
+      } else if (token.group().equals("(")) {
+        outer.push(total);
+        total = 0;
+      } else if (token.group().equals(")") && !outer.isEmpty()) {
+        last = Math.max(last, total);
+        total += outer.pop();
+      } else if (!token.group().matches("[*+?i:sUm-]")) {
+        last = 1;
+        total++;
+      } else {
+        last = Math.max(last, 1);
+        total++;
+      }
+      if (total > MAX_STEPS) {
+        throw new Malformed("its repeats make it over " + MAX_STEPS + " steps long");
+      }
+    }
+  }
+
+  static Deadline deadline() {
+    return Deadline.in(LONGEST);
+  }
+
+  /** @throws TooSlow at the deadline */
+  static boolean find(com.google.re2j.Pattern pattern, String text, Deadline deadline) {
+    return pattern.matcher(new Timed(text, deadline)).find();
+  }
+
+  /** Throws if any is found in any of the texts, or if that cannot be told in time. */
+  static void forbid(List<com.google.re2j.Pattern> patterns, List<String> texts, Denial.Kind kind, String what) throws Denied {
+    Deadline deadline = deadline();
+    try {
+      for (com.google.re2j.Pattern pattern : patterns) {
+        if (texts.stream().distinct().anyMatch(text -> find(pattern, text, deadline))) {
+          throw new Denied(kind, what + " matches the pattern " + Text.quote(pattern.pattern()));
+        }
+      }
+    } catch (TooSlow e) {
+      throw new Denied(kind, what + " " + e.getMessage());
+    }
+  }
+
+  /** A check that did not end in time. */
+  static final class TooSlow extends RuntimeException {
+    TooSlow() {
+      super("could not be checked within " + LONGEST.toSeconds() + " s");
+    }
+  }
+
+  /** Also lets other virtual threads run, which a long search would otherwise keep waiting. */
+  private static final class Timed implements CharSequence {
+    private final String text;
+    private final Deadline deadline;
+    private int reads;
+
+    Timed(String text, Deadline deadline) {
+      this.text = text;
+      this.deadline = deadline;
+    }
+
+    @Override
+    public char charAt(int index) {
+      if (++reads % 1024 == 0) {
+        Turns.pause(deadline);
+      }
+      return text.charAt(index);
+    }
+
+    @Override
+    public int length() {
+      return text.length();
+    }
+
+    @Override
+    public CharSequence subSequence(int start, int end) {
+      return text.subSequence(start, end);
+    }
+
+    @Override
+    public String toString() {
+      return text;
+    }
+  }
+}
