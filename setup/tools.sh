@@ -34,6 +34,57 @@ ensure_promtool() {
   PATH=$PATH:$cache/$name
 }
 
+# Debian's nginx and PostgreSQL, unpacked for the same reason. Each runs on the libraries beside it.
+unpack_servers() {
+  # shellcheck source=rootfs/debian.sh
+  . "${root:?}/rootfs/debian.sh"
+  local program
+  extract tree --include=nginx,postgresql-17
+  mv tree/usr .
+  remove_tree tree
+  for program in usr/sbin/nginx usr/lib/postgresql/17/bin/{initdb,postgres}; do
+    mv "$program" "$program.real"
+    # shellcheck disable=SC2016 # the written script expands these
+    printf '#!/bin/sh\nlib=${0%%/%s}/usr/lib/x86_64-linux-gnu\nexec "$lib/ld-linux-x86-64.so.2" --library-path "$lib" --argv0 "$0" "$0.real" "$@"\n' \
+      "$program" >"$program"
+    chmod +x "$program"
+  done
+}
+
+ensure_servers() {
+  need openssl=openssl python3=python3 git=git
+  local name
+  name=servers-$(digest rootfs/debian.sh)
+  produce "$name" "fetching nginx and PostgreSQL" unpack_servers
+  export TEST_SERVERS=$cache/$name
+}
+
+# For a guest to fetch: Node and Java, with the libraries that the base template lacks.
+pack_runtimes() {
+  # shellcheck source=rootfs/debian.sh
+  . "${root:?}/rootfs/debian.sh"
+  extract node --include=nodejs
+  # It looks for these at a fixed place, so that is made a relative one of the same length.
+  sed -i 's#/usr/share/nodejs/#usr//share/nodejs/#g' node/usr/lib/x86_64-linux-gnu/libnode.so.*
+  tar --create --file node.tar --directory node usr/bin/node usr/lib/x86_64-linux-gnu usr/share/nodejs
+  "${jdk:?}/bin/jlink" --add-modules java.base --output java/runtime
+  "$jdk/bin/javac" -d java "$root/src/test/sites/Fetch.java"
+  tar --create --file java.tar --directory java .
+  remove_tree node
+  remove_tree java
+}
+
+ensure_peers() {
+  local name
+  name=runtimes-$(digest rootfs/debian.sh src/test/sites/Fetch.java)
+  produce "$name" "fetching Node" pack_runtimes
+  export TEST_RUNTIMES=$cache/$name
+  command -v vault >/dev/null && return
+  command -v micromamba >/dev/null || die "this suite needs vault on the PATH, or micromamba to install it with"
+  produce vault-0 "installing Vault" micromamba create --yes --quiet --prefix ./vault --channel conda-forge vault
+  PATH=$PATH:$cache/vault-0/vault/bin
+}
+
 ensure_fuzzer() {
   need clang=clang
   compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*" >/dev/null || install_packages libclang-rt-dev

@@ -30,14 +30,16 @@ final class GrpcErrors {
           STDIN_BUSY,
           RESULT_EXPIRED,
           IDEMPOTENCY_MISMATCH,
-          KEY_ENDED, ALREADY_DECIDED,
+          KEY_ENDED,
+          ALREADY_DECIDED,
           ISOLATION_UNAVAILABLE ->
           Status.Code.FAILED_PRECONDITION;
       case REQUEST_TOO_LARGE, QUEUE_FULL, QUEUE_TIMEOUT, RATE_LIMITED, QUOTA_EXCEEDED ->
           Status.Code.RESOURCE_EXHAUSTED;
       // Not UNAVAILABLE, which clients retry: the program may have run.
       case INTERNAL, VM_LOST -> Status.Code.INTERNAL;
-      case VM_UNAVAILABLE, NOT_STARTED, STORAGE_UNAVAILABLE, SECRET_UNAVAILABLE -> Status.Code.UNAVAILABLE;
+      case VM_UNAVAILABLE, NOT_STARTED, STORAGE_UNAVAILABLE, SECRET_UNAVAILABLE ->
+          Status.Code.UNAVAILABLE;
     };
   }
 }

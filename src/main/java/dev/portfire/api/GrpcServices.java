@@ -1,6 +1,7 @@
 package dev.portfire.api;
 
 import dev.portfire.api.v1.AuditGrpc;
+import dev.portfire.api.v1.GateGrpc;
 import dev.portfire.api.v1.KeysGrpc;
 import dev.portfire.api.v1.PoolGrpc;
 import dev.portfire.api.v1.TenantsGrpc;
@@ -58,6 +59,14 @@ public final class GrpcServices {
   public static final class AuditService extends Routed implements BindableService {
     AuditService(Core core) {
       super(AuditGrpc.getServiceDescriptor(), core);
+    }
+  }
+
+  /** portfire.v1.Gate. */
+  @GrpcService
+  public static final class GateService extends Routed implements BindableService {
+    GateService(Core core) {
+      super(GateGrpc.getServiceDescriptor(), core);
     }
   }
 }

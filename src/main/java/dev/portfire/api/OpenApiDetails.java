@@ -30,7 +30,7 @@ public final class OpenApiDetails implements OASFilter {
     describe(Problem.class, true, api.getComponents());
     for (Route<?, ?> route : Routes.ALL) {
       describe(route.request(), false, api.getComponents());
-      describe(route.reply(), route.reply() != RunRequest.class, api.getComponents());
+      describe(route.reply(), true, api.getComponents());
       OpenApiRoutes.add(route, api);
     }
     api.getComponents()
@@ -71,9 +71,13 @@ public final class OpenApiDetails implements OASFilter {
                       .collect(joining(", ", "So far: ", "."))));
     } else if (type instanceof Class<?> record && record.isRecord()) {
       Schema schema = all.getSchemas().get(record.getSimpleName());
+      boolean onlyReply =
+          reply
+              && record != RunRequest.class
+              && Routes.ALL.stream().noneMatch(route -> route.request() == record);
       for (RecordComponent field : record.getRecordComponents()) {
-        describeField(field, reply, requireNonNull(schema, record.getName()));
-        describe(field.getGenericType(), reply, all);
+        describeField(field, onlyReply, requireNonNull(schema, record.getName()));
+        describe(field.getGenericType(), onlyReply, all);
       }
     }
   }

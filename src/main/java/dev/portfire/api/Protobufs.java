@@ -120,7 +120,7 @@ final class Protobufs {
     return switch (field.getJavaType()) {
       case MESSAGE -> write(node, parent.newBuilderForField(field));
       case BYTE_STRING -> UnsafeByteOperations.unsafeWrap(((BinaryNode) node).binaryValue());
-      case STRING -> node.textValue();
+      case STRING -> node.isTextual() ? node.textValue() : node.toString();
       case BOOLEAN -> node.booleanValue();
       case INT -> node.intValue();
       case LONG -> node.longValue();

@@ -1,6 +1,7 @@
 package dev.portfire.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.portfire.gate.Gate;
 import dev.portfire.run.Json;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
@@ -14,7 +15,7 @@ import java.util.regex.Pattern;
  *
  * @param name its method in gRPC, and its id in OpenAPI
  * @param path its parameters, in braces, are fields of the request. The other fields are the body
- *     of a POST, or else the query
+ *     of a POST or a PUT, or else the query
  */
 record Route<Q extends Record, R extends Record>(
     String name,
@@ -29,7 +30,11 @@ record Route<Q extends Record, R extends Record>(
   private static final Pattern PARAMETER = Pattern.compile("\\{(\\w+)}");
 
   /** What a handler has at hand. */
-  record Call(Core core, Caller caller, ByteBudget.Share memory) {}
+  record Call(Core core, Caller caller, ByteBudget.Share memory) {
+    Gate gate() {
+      return core.runs().gate();
+    }
+  }
 
   interface Handler<Q, R> {
     R handle(Call call, Q request) throws InterruptedException;
@@ -40,7 +45,7 @@ record Route<Q extends Record, R extends Record>(
   }
 
   boolean hasBody() {
-    return method.equals("POST");
+    return method.equals("POST") || method.equals("PUT");
   }
 
   int status() {

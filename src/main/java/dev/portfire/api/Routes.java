@@ -9,6 +9,7 @@ import dev.portfire.run.RunResult;
 import dev.portfire.tenant.ApiKey;
 import dev.portfire.tenant.Tenant;
 import java.util.List;
+import java.util.stream.Stream;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +19,7 @@ public final class Routes {
   @Schema
   public record Nothing() {}
 
-  /** Names a run. */
+  /** Names a run or an approval. */
   @Schema(additionalProperties = Schema.False.class)
   public record ById(@Nullable String id) {}
 
@@ -26,11 +27,11 @@ public final class Routes {
   @Schema
   public record ByName(@Nullable String name) {}
 
-  /** Whose keys are wanted: the caller's own by default. */
+  /** Whose are wanted: the caller's own by default. */
   @Schema
   public record OfTenant(@Nullable String tenant) {}
 
-  static final List<Route<?, ?>> ALL =
+  private static final List<Route<?, ?>> OWN =
       List.of(
           new Route<>(
               "ListRuns",
@@ -168,6 +169,9 @@ public final class Routes {
               AuditQuery.class,
               AuditQuery.AuditPage.class,
               (call, query) -> call.core().tenants().auditTrail(call.caller(), query)));
+
+  static final List<Route<?, ?>> ALL =
+      Stream.concat(OWN.stream(), GateRoutes.ALL.stream()).toList();
 
   private Routes() {}
 

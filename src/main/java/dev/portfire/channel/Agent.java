@@ -1,10 +1,12 @@
 package dev.portfire.channel;
 
+import dev.portfire.model.Bytes;
 import dev.portfire.model.Ids;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -42,13 +44,18 @@ public final class Agent implements Closeable {
   /** From here on, TCP connections to other addresses arrive as knocks. */
   public ChannelStream openNetwork(List<LoopbackPorts> loopback) throws IOException {
     var ranges = new Payload();
-    loopback.forEach(ports -> ranges.u32(ports.ipv6() ? 2 : 1).u32(ports.first()).u32(ports.last()));
+    loopback.forEach(
+        ports -> ranges.u32(ports.ipv6() ? 2 : 1).u32(ports.first()).u32(ports.last()));
     return channel.open(Operation.NETWORK, ranges);
   }
 
-  /** Writes a file under /run. If {@code hidden} names one, it begins with that and stands in for it. */
+  /**
+   * Writes a file under /run. If {@code hidden} names one, it begins with that and stands in for
+   * it.
+   */
   public ChannelStream shadow(String path, String hidden, Bytes content) throws IOException {
-    return channel.open(Operation.SHADOW, new Payload().string(path).string(hidden).raw(content.array()));
+    return channel.open(
+        Operation.SHADOW, new Payload().string(path).string(hidden).raw(content.array()));
   }
 
   /** A handle for a process that is yet to be spawned. */

@@ -1,7 +1,9 @@
 package dev.portfire.channel;
 
+import dev.portfire.model.Deadline;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Undo;
+import dev.portfire.model.Waits;
 import dev.portfire.model.Watchdog;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
@@ -19,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 
 /**
  * Many streams over one socket.
@@ -125,7 +128,8 @@ public final class Channel implements Closeable {
 
   /** Waits, for so long at most, until what programs sent before they ended has been taken. */
   public void awaitKnocks(Duration limit) throws IOException {
-    for (var deadline = Deadline.in(limit); !knocks.areSpent() && isOpen() && !deadline.hasPassed(); ) {
+    for (var deadline = Deadline.in(limit);
+        !knocks.areSpent() && isOpen() && !deadline.hasPassed(); ) {
       Waits.sleep(Duration.ofMillis(1));
     }
   }

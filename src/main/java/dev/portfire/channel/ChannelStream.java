@@ -3,17 +3,21 @@ package dev.portfire.channel;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.portfire.model.Deadline;
 import dev.portfire.model.Text;
 import dev.portfire.model.Waits;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Data in both directions: for one request to the agent, with its result, or for a {@link Knock}. */
+/**
+ * Data in both directions: for one request to the agent, with its result, or for a {@link Knock}.
+ */
 public final class ChannelStream implements Closeable {
   private static final int MAX_RESULT = 4 + 256;
 
@@ -25,7 +29,6 @@ public final class ChannelStream implements Closeable {
 
   /** Null if the guest opened it. */
   private final @Nullable Operation operation;
-
 
   private final Deque<ByteBuffer> received = new ArrayDeque<>();
   private int guestCredit;
@@ -53,7 +56,11 @@ public final class ChannelStream implements Closeable {
         guestCredit -= length;
         ByteBuffer last = received.peekLast();
         if (last != null && last.remaining() + length <= SMALL) {
-          payload = ByteBuffer.allocate(last.remaining() + length).put(received.removeLast()).put(payload).flip();
+          payload =
+              ByteBuffer.allocate(last.remaining() + length)
+                  .put(received.removeLast())
+                  .put(payload)
+                  .flip();
         }
         received.add(payload);
       }
@@ -142,7 +149,13 @@ public final class ChannelStream implements Closeable {
     channel.flush();
   }
 
-  synchronized boolean isSpent() {
+  /** Whether both sides still have it open. */
+  public synchronized boolean isWritable() {
+    return closing == null && !abandoned && channel.isOpen();
+  }
+
+  /** Whether all that the guest will send has been read. */
+  public synchronized boolean isSpent() {
     return spent || abandoned;
   }
 

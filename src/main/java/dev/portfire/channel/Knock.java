@@ -1,3 +1,10 @@
+package dev.portfire.channel;
+
+import dev.portfire.model.Bytes;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.ByteBuffer;
+
 /**
  * A program's try to reach the host, on a stream that the guest opened.
  *
@@ -9,7 +16,12 @@ public record Knock(Door door, InetAddress address, int port, Bytes query, Chann
   private static final int MAX_QUERY = 512;
 
   /** In the order of the agent's doors.h. */
-  public enum Door { TCP, TOOLS, DNS, UDP }
+  public enum Door {
+    TCP,
+    TOOLS,
+    DNS,
+    UDP
+  }
 
   static Knock decode(ByteBuffer payload, ChannelStream stream) throws IOException {
     if (payload.remaining() < FIXED_BYTES || payload.remaining() > FIXED_BYTES + MAX_QUERY) {
@@ -23,6 +35,7 @@ public record Knock(Door door, InetAddress address, int port, Bytes query, Chann
     if (door < 0 || door >= Door.values().length || port < 0 || port > 0xffff) {
       throw new Violation("an OPEN frame for an impossible place");
     }
-    return new Knock(Door.values()[door], InetAddress.getByAddress(address), port, Bytes.wrap(query), stream);
+    return new Knock(
+        Door.values()[door], InetAddress.getByAddress(address), port, Bytes.wrap(query), stream);
   }
 }

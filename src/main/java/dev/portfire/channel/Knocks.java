@@ -1,3 +1,11 @@
+package dev.portfire.channel;
+
+import java.io.IOException;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+
 /** Takes the streams that a guest opens, and gives each a thread. Their number is bounded. */
 final class Knocks {
   /** The agent has room for 208. */
@@ -20,7 +28,8 @@ final class Knocks {
       throw new Violation("an OPEN frame for stream " + frame.stream());
     }
     if (served.size() >= MAX_SERVED
-        || (streams.size() >= MAX_OPEN && streams.keySet().stream().filter(id -> id % 2 == 0).count() >= MAX_OPEN)) {
+        || (streams.size() >= MAX_OPEN
+            && streams.keySet().stream().filter(id -> id % 2 == 0).count() >= MAX_OPEN)) {
       throw new Violation("too many streams of its own");
     }
     last = frame.stream();

@@ -14,8 +14,7 @@ import picocli.CommandLine.Command;
 
 @Command(
     name = "backup",
-    header =
-        "Writes a backup to stdout: the database, the admin key and the audit log's checkpoints.",
+    header = "Writes a backup to stdout: the database, the keys and the audit log's checkpoints.",
     description =
         "The daemon may be running. A backup holds secrets, so keep it private:%n  (umask 077;"
             + " portfire backup >portfire.tar.gz)")

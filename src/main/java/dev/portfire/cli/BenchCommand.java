@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
 
 @Command(
     name = "bench",
-    header = "Measures latency and memory through the real API.",
+    header = "Measures latency, memory and the gate's throughput through the real API.",
     description =
         "Starts daemons of its own in a temporary home, and prints each figure beside a baseline"
             + " from the same run.")
@@ -51,6 +51,14 @@ final class BenchCommand implements Callable<Integer> {
       description = "Runs over which memory is watched; 0 for none. Default: ${DEFAULT-VALUE}.")
   int soak = 1000;
 
+  @Option(
+      names = "--download",
+      paramLabel = "MIB",
+      description =
+          "A download through the gate, during which memory is watched; 0 leaves the gate out."
+              + " Default: ${DEFAULT-VALUE}.")
+  int download = 1024;
+
   private final Samples bare = new Samples();
   private final Samples warm = new Samples();
   private final Samples client = new Samples();
@@ -63,6 +71,9 @@ final class BenchCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     if (samples < 1 || samples > 100_000 || soak < 0 || soak > 10_000_000) {
       throw new SetupException("--samples must be from 1 to 100000, and --soak from 0 to 10000000");
+    }
+    if (download < 0 || download > 16_000) {
+      throw new SetupException("--download must be from 0 to 16000");
     }
     Settings settings = Settings.ofProcess();
     String launcher =
@@ -89,10 +100,13 @@ final class BenchCommand implements Callable<Integer> {
           "booted",
           Math.ceilDiv(samples, 10),
           booted);
+      report();
+      if (download > 0) {
+        measureGate(home, launcher);
+      }
     } finally {
       Disk.removeTree(home.path());
     }
-    report();
     return 0;
   }
 
@@ -110,6 +124,34 @@ final class BenchCommand implements Callable<Integer> {
         daemon.settle();
         client.add(timeProcess(daemon, List.of(launcher, "run", "-c", "print(1)")));
       }
+    }
+  }
+
+  private void measureGate(Home home, String launcher) throws IOException {
+    Main.say("measuring the gate ...");
+    try (var gate = new BenchGate();
+        var daemon =
+            new BenchDaemon(
+                home,
+                launcher,
+                Map.of(Setting.POOL_SIZE, "0", Setting.EGRESS_ALLOW_PRIVATE, gate.address()))) {
+      gate.measure(daemon, download);
+      double channel = BenchGate.mibPerSecond(gate.bare);
+      print("%n%-34s %7s %9s", "into a guest", "samples", "p50 MiB/s");
+      print("%-34s %7d %9.1f", "over the bare channel", gate.bare.count(), channel);
+      for (Map.Entry<String, Samples> way :
+          List.of(Map.entry("HTTP", gate.http), Map.entry("raw TCP", gate.tcp))) {
+        double speed = BenchGate.mibPerSecond(way.getValue());
+        print(
+            "%-34s %7d %9.1f  %.0f%% of the bare channel",
+            way.getKey() + " through the gate",
+            way.getValue().count(),
+            speed,
+            100 * speed / channel);
+      }
+      print(
+          "the daemon's resident MiB around a download of %d MiB: %d before, %d at most, %d after",
+          download, gate.residentMib.get(0), gate.residentMib.get(1), gate.residentMib.get(2));
     }
   }
 

@@ -82,13 +82,17 @@ final class BenchDaemon implements Closeable {
   /** From request to reply, in milliseconds. The reply must be right, and from such a start. */
   double time(Set<String> starts) throws IOException {
     long began = System.nanoTime();
-    Map<String, Object> result = api.call("POST", "/v1/runs", PROGRAM);
+    Map<String, Object> result = run(PROGRAM);
     double milliseconds = (System.nanoTime() - began) / 1e6;
     if (!Objects.equals(result.get("stdout"), "1\n")
         || !starts.contains(String.valueOf(result.get("start")))) {
       throw new IOException("a run went wrong: " + result);
     }
     return milliseconds;
+  }
+
+  Map<String, Object> run(Map<String, Object> request) throws IOException {
+    return api.call("POST", "/v1/runs", request);
   }
 
   Footprint footprint() throws IOException {

@@ -13,6 +13,7 @@ final class Ending {
   static final int SIGNALLED = 128;
   static final int SIGPIPE = 13;
 
+  private static final int MAX_DENIALS = 10;
   private static final int TIMED_OUT = 124;
   private static final int OUT_OF_MEMORY = 137;
 
@@ -33,6 +34,19 @@ final class Ending {
           "limits hit: "
               + limits.stream().map(String::valueOf).collect(joining(", "))
               + " (see --limit)");
+    }
+    List<?> denied = Trees.list(result, "denied");
+    for (Object denial : denied.subList(0, Math.min(MAX_DENIALS, denied.size()))) {
+      say.accept(
+          Text.printable(
+              "denied "
+                  + Trees.at(denial, "target").orElse("")
+                  + ": "
+                  + Trees.at(denial, "reason").orElse(""),
+              700));
+    }
+    if (denied.size() > MAX_DENIALS) {
+      remarks.add("more was denied (see --json)");
     }
     if (!remarks.isEmpty()) {
       say.accept(Text.printable(String.join("; ", remarks), 300));

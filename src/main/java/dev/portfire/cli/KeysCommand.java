@@ -27,7 +27,8 @@ final class KeysCommand {
               names = "--scopes",
               split = ",",
               paramLabel = "SCOPE",
-              description = "Of run, read, keys, audit, metrics and admin. Default: run,read.")
+              description =
+                  "Of run, read, keys, audit, gate, approve, metrics and admin. Default: run,read.")
           @Nullable List<String> scopes,
       @Option(
               names = "--expires",

@@ -152,8 +152,8 @@ final class RemoteService implements Service {
   }
 
   /**
-   * A call with one reply. The fields are the body of a POST, or else the query. Nulls are left
-   * out.
+   * A call with one reply. The fields are the body of a POST or a PUT, or else the query. Nulls are
+   * left out.
    */
   Map<String, Object> call(String method, String path, Map<String, ?> fields) throws IOException {
     Map<String, Object> given = new TreeMap<>();
@@ -169,7 +169,7 @@ final class RemoteService implements Service {
             .collect(joining("&", "?", ""));
     for (int tries = 1; ; tries++) {
       HttpURLConnection call =
-          method.equals("POST")
+          method.matches("POST|PUT")
               ? send(method, path, "application/json", Trees.write(given))
               : send(method, path + query, "application/json", null);
       if (call.getResponseCode() != 429 || !method.equals("GET") || tries == BUSY_TRIES) {

@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -73,6 +74,14 @@ final class RunCommand implements Callable<Integer> {
       paramLabel = "LEVEL",
       description = "Fails rather than run with less: microvm, or microvm-unjailed.")
   @Nullable String isolation;
+
+  @Option(
+      names = "--policy",
+      paramLabel = "NAME",
+      description = "A stored policy. The next five options can only narrow it.")
+  @Nullable String policy;
+
+  @Mixin Allowances allowances = new Allowances();
 
   @Option(
       names = "--async",
@@ -163,6 +172,7 @@ final class RunCommand implements Callable<Integer> {
     if (isolation != null) {
       request.put("isolation", isolation);
     }
+    Documents.add(allowances.addTo(request), "policy", policy);
     if (store) {
       request.put("store", true);
     }

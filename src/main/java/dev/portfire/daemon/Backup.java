@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.portfire.audit.Audit;
 import dev.portfire.audit.Checkpoints;
 import dev.portfire.audit.Event;
+import dev.portfire.gate.Gate;
 import dev.portfire.model.Disk;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
@@ -32,8 +33,8 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 
 /**
- * All that can't be made again, as one gzipped tar: the database, the admin key, and the audit
- * log's key and checkpoints. It can be taken while the daemon runs.
+ * All that can't be made again, as one gzipped tar: the database, the admin key, the gate's keys,
+ * and the audit log's key and checkpoints. It can be taken while the daemon runs.
  */
 public final class Backup {
   private static final long SPARE_BYTES = 1 << 30;
@@ -46,6 +47,7 @@ public final class Backup {
     members.put("admin.key", home.adminKey());
     Checkpoints.FILES.forEach(
         name -> members.put("audit/" + name, home.auditDirectory().resolve(name)));
+    Gate.FILES.forEach(name -> members.put(name, home.path().resolve(name)));
     members.put("portfire.db", home.database());
     return members;
   }

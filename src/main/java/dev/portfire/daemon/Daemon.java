@@ -69,6 +69,7 @@ public final class Daemon implements QuarkusApplication {
       options.listen().check();
       try (var engine = new Engine(settings)) {
         started = new Started(engine, settings.home(), options, new Metrics(engine, options.tls()));
+        engine.runs().gate().grants().listeningOn(options.listen().port());
         configureQuarkus(options);
         var status = new AtomicInteger();
         Quarkus.run(Daemon.class, (_, error) -> status.set(error == null ? 0 : failure));
@@ -126,10 +127,9 @@ public final class Daemon implements QuarkusApplication {
               "reloading the TLS certificate",
               () -> tls.reload(home.certificate())));
     }
-    String url =
-        options.tls().isPresent()
-            ? options.listen().url("https", server.getSecurePort())
-            : options.listen().url("http", server.getPort());
+    int port = options.tls().isPresent() ? server.getSecurePort() : server.getPort();
+    String url = options.listen().url(options.tls().isPresent() ? "https" : "http", port);
+    engine.runs().gate().grants().listeningOn(port);
     engine.serve(this::tellCondition);
     home.publish(url);
     log().info("listening on " + url + ", with isolation " + engine.description());

@@ -3,6 +3,7 @@ package dev.portfire.daemon;
 import dev.portfire.api.Core;
 import dev.portfire.audit.Audit;
 import dev.portfire.audit.Event;
+import dev.portfire.gate.Gate;
 import dev.portfire.model.Chore;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Shape;
@@ -110,8 +111,13 @@ public final class Engine implements Closeable {
           undo.own(
               new Scheduler(admission, runner, ledger, options.queueWait(), options.patience()));
       keys.onCancelRuns(scheduler::cancelRunsOfKey);
-      tenants.onDeleted(scheduler::cancelRunsOfTenant);
-      var planner = new Planner(catalogue, options.limits(), runner, headroom::requireDisk);
+      var gate = new Gate(options.gate(), home.path(), store, audit, tenants, CLOCK);
+      tenants.onDeleted(
+          tenant -> {
+            scheduler.cancelRunsOfTenant(tenant);
+            gate.forget(tenant);
+          });
+      var planner = new Planner(catalogue, options.limits(), runner, headroom::requireDisk, gate);
       core =
           new Core(
               new Runs(tenants, keys, planner, admission, runner, ledger, scheduler),
@@ -147,6 +153,7 @@ public final class Engine implements Closeable {
   synchronized void serve(Runnable onChange) throws IOException {
     core.audit().note(Event.ofDaemon("daemon.started", Map.of("isolation", description())));
     core.audit().keepUp(options.auditRetention());
+    core.runs().gate().approvals().takeAnswers();
     core.runs().recover(core.budget());
     pool.keepFilled(onChange);
     parts.own(

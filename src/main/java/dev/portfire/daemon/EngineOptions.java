@@ -1,5 +1,6 @@
 package dev.portfire.daemon;
 
+import dev.portfire.gate.GateOptions;
 import dev.portfire.model.Patience;
 import dev.portfire.tenant.LimitPolicy;
 import dev.portfire.vmm.Backends;
@@ -13,7 +14,8 @@ record EngineOptions(
     boolean useSnapshots,
     Duration queueWait,
     Duration runRetention,
-    Duration auditRetention) {
+    Duration auditRetention,
+    GateOptions gate) {
   static EngineOptions of(Settings settings) {
     settings.checkNames();
     var patience = new Patience((int) settings.number(Setting.PATIENCE, 1, 1, 100));
@@ -31,7 +33,8 @@ record EngineOptions(
         settings.flag(Setting.SNAPSHOTS_ENABLED, true),
         Duration.ofMillis(settings.number(Setting.QUEUE_WAIT_MS, 120_000, 1, 3_600_000)),
         Duration.ofDays(settings.number(Setting.RUNS_RETENTION_DAYS, 30, 1, 36_500)),
-        settings.auditRetention());
+        settings.auditRetention(),
+        new GateSettings(settings).options(patience));
   }
 
   Patience patience() {

@@ -4,6 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.portfire.api.Visit;
 import dev.portfire.audit.Audit;
+import dev.portfire.gate.Denial;
+import dev.portfire.gate.Gate;
+import dev.portfire.gate.Tally;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Word;
 import dev.portfire.pool.Start;
@@ -23,6 +26,7 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -99,8 +103,28 @@ final class Metrics {
                 "tls.expiry.timestamp.seconds",
                 "When the certificate expires",
                 () -> certificate.expiry().getEpochSecond()));
+    watch(engine.runs().gate());
     new JvmMemoryMetrics().bindTo(registry);
     new FileDescriptorMetrics().bindTo(registry);
+  }
+
+  private void watch(Gate gate) {
+    for (Denial.Kind kind : Denial.Kind.values()) {
+      for (boolean allowed : List.of(true, false)) {
+        FunctionCounter.builder(
+                "portfire.gate.decisions", gate, _ -> gate.tally().decisions(kind, allowed))
+            .description("What the gate let through or refused")
+            .tags("kind", kind.word(), "outcome", allowed ? "allowed" : "denied")
+            .register(registry);
+      }
+    }
+    FunctionCounter.builder("portfire.gate.sent.bytes", gate.tally(), Tally::sentBytes)
+        .description("From programs to servers")
+        .register(registry);
+    FunctionCounter.builder("portfire.gate.received.bytes", gate.tally(), Tally::receivedBytes)
+        .description("From servers to programs")
+        .register(registry);
+    gauge("approvals.pending", "Approvals that wait for an answer", gate.approvals()::waiting);
   }
 
   private void gauge(String name, String description, Supplier<Number> value) {

@@ -49,6 +49,19 @@ public enum Setting {
   LOG_FORMAT("log.format"),
   TRACING_ENDPOINT("tracing.endpoint"),
   TRACING_SAMPLE_PERCENT("tracing.sample-percent"),
+  EGRESS_ALLOW_PRIVATE("egress.allow-private"),
+  EGRESS_CA_FILE("egress.ca-file"),
+  EGRESS_PROXY("egress.proxy"),
+  EGRESS_PROXY_BYPASS("egress.proxy-bypass"),
+  EGRESS_PROXY_RESOLVES("egress.proxy-resolves"),
+  VAULT_ADDRESS("vault.address"),
+  VAULT_TOKEN("vault.token"),
+  VAULT_TOKEN_FILE("vault.token-file"),
+  SECRETS_DIRECTORIES("secrets.directories"),
+  TOOLS_DIRECTORIES("tools.directories"),
+  TOOLS_FILE_TYPES("tools.file-types"),
+  TOOLS_FILE_BYTES("tools.file-bytes"),
+  APPROVALS_WAIT_MS("approvals.wait-ms"),
   PATIENCE("patience");
 
   /** These are needed before the file can be read. */

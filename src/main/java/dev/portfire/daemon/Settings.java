@@ -97,7 +97,7 @@ public final class Settings {
         .resolve("portfire");
   }
 
-  private Optional<Path> variable(String name) {
+  Optional<Path> variable(String name) {
     return Optional.ofNullable(environment.get(name))
         .filter(value -> !value.isBlank())
         .map(Settings::absolute);
@@ -205,6 +205,14 @@ public final class Settings {
     return new SetupException(
         "%s (%s) must be %s, not %s"
             .formatted(key, value.source(), expected, Text.quote(value.text())));
+  }
+
+  /** Without its value, which may be secret. */
+  SetupException unusable(Setting setting, String reason) {
+    return new SetupException(
+        "%s (%s) cannot be used: %s"
+            .formatted(
+                setting.key(), requireNonNull(values.get(setting.variable())).source(), reason));
   }
 
   /** A misspelt variable stops the start. A name like none of ours may be another program's. */

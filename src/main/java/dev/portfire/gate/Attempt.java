@@ -1,3 +1,8 @@
+package dev.portfire.gate;
+
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
 /**
  * What a program tries, as far as the gate can see it.
  *
@@ -5,7 +10,8 @@
  * @param method null unless HTTP is read
  * @param path normalised, if any rule looks at it
  */
-record Attempt(Destination to, @Nullable String scheme, @Nullable String method, @Nullable String path) {
+record Attempt(
+    Destination to, @Nullable String scheme, @Nullable String method, @Nullable String path) {
   static Attempt connection(Destination to, @Nullable String scheme) {
     return new Attempt(to, scheme, null, null);
   }

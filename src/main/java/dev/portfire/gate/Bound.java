@@ -1,3 +1,8 @@
+package dev.portfire.gate;
+
+import dev.portfire.model.Word;
+import org.jspecify.annotations.Nullable;
+
 /** The keys of a network's {@code limits}. */
 enum Bound implements Word {
   REQUESTS_PER_SECOND(100, 10_000),
@@ -14,11 +19,13 @@ enum Bound implements Word {
   }
 
   @Nullable Long in(Network.@Nullable NetworkLimits limits) {
-    return limits == null ? null : switch (this) {
-      case REQUESTS_PER_SECOND -> limits.requestsPerSecond();
-      case CONNECTIONS -> limits.connections();
-      case SENT_BYTES -> limits.sentBytes();
-      case RECEIVED_BYTES -> limits.receivedBytes();
-    };
+    return limits == null
+        ? null
+        : switch (this) {
+          case REQUESTS_PER_SECOND -> limits.requestsPerSecond();
+          case CONNECTIONS -> limits.connections();
+          case SENT_BYTES -> limits.sentBytes();
+          case RECEIVED_BYTES -> limits.receivedBytes();
+        };
   }
 }

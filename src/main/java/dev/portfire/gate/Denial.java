@@ -1,8 +1,20 @@
+package dev.portfire.gate;
+
+import dev.portfire.model.Word;
+import java.util.List;
+
 /** Something that a program tried, and did not get. */
 public record Denial(Kind kind, String target, String reason) {
   /** Where it was decided. */
   public enum Kind implements Word {
-    DNS, CONNECT, TLS, REQUEST, CONTENT, LIMIT, TOOL, APPROVAL,
+    DNS,
+    CONNECT,
+    TLS,
+    REQUEST,
+    CONTENT,
+    LIMIT,
+    TOOL,
+    APPROVAL,
     /** It was allowed, but the other side could not be reached. */
     UNREACHABLE
   }

@@ -1,3 +1,7 @@
+package dev.portfire.gate;
+
+import java.io.IOException;
+
 /** Ends whatever was being passed on. Its message is the reason, which the program may read. */
 final class Denied extends IOException {
   private final Denial.Kind kind;

@@ -1,3 +1,15 @@
+package dev.portfire.gate;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.net.InetAddresses;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
 /** Where a connection is meant to go: to a name or to an address, never both. */
 record Destination(@Nullable String name, @Nullable InetAddress address, int port) {
   private static final Pattern LABEL = Pattern.compile("[a-z0-9_-]{1,63}");
@@ -9,7 +21,8 @@ record Destination(@Nullable String name, @Nullable InetAddress address, int por
 
   /** In lower case and without a final dot, if it is a host's name. */
   static Optional<String> nameOf(String text) {
-    String name = (text.endsWith(".") ? text.substring(0, text.length() - 1) : text).toLowerCase(Locale.ROOT);
+    String name =
+        (text.endsWith(".") ? text.substring(0, text.length() - 1) : text).toLowerCase(Locale.ROOT);
     List<String> labels = List.of(name.split("\\.", -1));
     return name.length() <= 253
             && text.chars().allMatch(character -> character < 128)
@@ -23,8 +36,14 @@ record Destination(@Nullable String name, @Nullable InetAddress address, int por
   static Optional<Destination> of(String host, int port) {
     return Cidr.address(host.replaceFirst("^\\[(.*)]$", "$1"))
         .map(address -> new Destination(null, address, port))
-        .or(() -> nameOf(host).map(name ->
-            name.equals("localhost") ? new Destination(null, LOCALHOST, port) : new Destination(name, null, port)));
+        .or(
+            () ->
+                nameOf(host)
+                    .map(
+                        name ->
+                            name.equals("localhost")
+                                ? new Destination(null, LOCALHOST, port)
+                                : new Destination(name, null, port)));
   }
 
   /** The ports on which a name is served by TLS or HTTP and nothing else. */

@@ -1,10 +1,22 @@
+package dev.portfire.gate;
+
+import dev.portfire.channel.Agent;
+import dev.portfire.model.Text;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
 /** The rules of one run. Every layer must allow what is tried, and none may deny it. */
 record Egress(List<Layer> layers) {
   static final Egress NONE = new Egress(List.of(Layer.ceiling("this run", null)));
 
   /** The list that was asked for last, and so the narrowest. */
   private List<Rule> innermost() {
-    return layers.reversed().stream().filter(layer -> layer.allow() != null).findFirst().map(Layer::allowing).orElse(List.of());
+    return layers.reversed().stream()
+        .filter(layer -> layer.allow() != null)
+        .findFirst()
+        .map(Layer::allowing)
+        .orElse(List.of());
   }
 
   boolean isOpen() {
@@ -16,7 +28,8 @@ record Egress(List<Layer> layers) {
   }
 
   private Stream<Rule> rules() {
-    return layers.stream().flatMap(layer -> Stream.concat(layer.allowing().stream(), layer.deny().stream()));
+    return layers.stream()
+        .flatMap(layer -> Stream.concat(layer.allowing().stream(), layer.deny().stream()));
   }
 
   List<com.google.re2j.Pattern> content() {
@@ -24,11 +37,15 @@ record Egress(List<Layer> layers) {
   }
 
   long limit(Bound bound) {
-    return layers.stream().flatMap(layer -> Stream.ofNullable(layer.limits().get(bound))).min(Long::compare).orElse(bound.byDefault);
+    return layers.stream()
+        .flatMap(layer -> Stream.ofNullable(layer.limits().get(bound)))
+        .min(Long::compare)
+        .orElse(bound.byDefault);
   }
 
   boolean mayEndTls() {
-    return !content().isEmpty() || rules().anyMatch(rule -> rule.isConditional() || rule.terminate() || rule.approval());
+    return !content().isEmpty()
+        || rules().anyMatch(rule -> rule.isConditional() || rule.terminate() || rule.approval());
   }
 
   boolean readsHttp(Destination to) {
@@ -44,33 +61,52 @@ record Egress(List<Layer> layers) {
     var raw = Attempt.connection(to, null);
     return !readsHttp(to)
         && !(to.name() != null && to.isWeb())
-        && layers.stream().allMatch(layer -> layer.allow() == null || layer.allowing().stream().anyMatch(rule -> rule.allows(raw)));
+        && layers.stream()
+            .allMatch(
+                layer ->
+                    layer.allow() == null
+                        || layer.allowing().stream().anyMatch(rule -> rule.allows(raw)));
   }
 
   void checkName(String name) throws Denied {
-    check(Denial.Kind.DNS,
-        rule -> !rule.isConditional() && rule.reach().ports().equals(Target.ALL) && rule.reach().hasName(name),
+    check(
+        Denial.Kind.DNS,
+        rule ->
+            !rule.isConditional()
+                && rule.reach().ports().equals(Target.ALL)
+                && rule.reach().hasName(name),
         rule -> rule.target().hasName(name));
   }
 
   /** Before anything is known of what will be sent. */
   void checkDestination(Destination to) throws Denied {
-    check(Denial.Kind.CONNECT, rule -> !rule.isConditional() && rule.reach().matches(to), rule -> rule.target().matches(to));
+    check(
+        Denial.Kind.CONNECT,
+        rule -> !rule.isConditional() && rule.reach().matches(to),
+        rule -> rule.target().matches(to));
   }
 
   /** For another way to say a destination: its resolved address, or a name given to an address. */
   void checkAlias(Destination alias) throws Denied {
-    forbid(Denial.Kind.CONNECT, rule -> !rule.reach().isEverywhere() && rule.reach().matches(alias));
+    forbid(
+        Denial.Kind.CONNECT, rule -> !rule.reach().isEverywhere() && rule.reach().matches(alias));
   }
 
   /** Returns whether it needs an approval too. */
   boolean check(Attempt attempt) throws Denied {
-    check(attempt.method() == null ? Denial.Kind.CONNECT : Denial.Kind.REQUEST,
-        rule -> rule.catches(attempt), rule -> rule.allows(attempt));
+    check(
+        attempt.method() == null ? Denial.Kind.CONNECT : Denial.Kind.REQUEST,
+        rule -> rule.catches(attempt),
+        rule -> rule.allows(attempt));
+    return needsApproval(attempt);
+  }
+
+  boolean needsApproval(Attempt attempt) {
     return rules().anyMatch(rule -> rule.approval() && rule.catches(attempt));
   }
 
-  private void check(Denial.Kind kind, Predicate<Rule> denies, Predicate<Rule> allows) throws Denied {
+  private void check(Denial.Kind kind, Predicate<Rule> denies, Predicate<Rule> allows)
+      throws Denied {
     if (!isOpen()) {
       throw new Denied(kind, "no network is allowed");
     }
@@ -86,7 +122,8 @@ record Egress(List<Layer> layers) {
     for (Layer layer : layers) {
       for (Rule rule : layer.deny()) {
         if (denies.test(rule)) {
-          throw new Denied(kind, "the rule " + Text.quote(rule.text()) + " of " + layer.source() + " denies it");
+          throw new Denied(
+              kind, "the rule " + Text.quote(rule.text()) + " of " + layer.source() + " denies it");
         }
       }
     }

@@ -1,22 +1,44 @@
+package dev.portfire.gate;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
 /**
  * One party's say about the network: the operator's, a policy's or a request's.
  *
  * @param source names it in reasons
  * @param allow null where it leaves that to the layer before
  */
-record Layer(String source, @Nullable List<Rule> allow, List<Rule> deny, List<com.google.re2j.Pattern> content, Map<Bound, Long> limits) {
+record Layer(
+    String source,
+    @Nullable List<Rule> allow,
+    List<Rule> deny,
+    List<com.google.re2j.Pattern> content,
+    Map<Bound, Long> limits) {
   private static final int MAX_RULES = 256;
 
   static Layer of(String source, Network network) {
     Map<Bound, Long> limits = new EnumMap<>(Bound.class);
     for (Bound bound : Bound.values()) {
       if (bound.in(network.limits()) != null) {
-        limits.put(bound, Refusal.within("network.limits." + bound.word(), bound.in(network.limits()), 0, 1, bound.most));
+        limits.put(
+            bound,
+            Refusal.within(
+                "network.limits." + bound.word(), bound.in(network.limits()), 0, 1, bound.most));
       }
     }
     return new Layer(
         source,
-        network.allow() == null ? null : Malformed.parseAll("network.allow", network.allow(), MAX_RULES, Rule::parse),
+        network.allow() == null
+            ? null
+            : Malformed.parseAll("network.allow", network.allow(), MAX_RULES, Rule::parse),
         Malformed.parseAll("network.deny", network.deny(), MAX_RULES, Rule::parseDenial),
         Patterns.compileAll("network.block_content", network.blockContent()),
         limits);
@@ -25,7 +47,12 @@ record Layer(String source, @Nullable List<Rule> allow, List<Rule> deny, List<co
   /** For a layer that others can only narrow: with no list, it allows nothing. */
   static Layer ceiling(String source, @Nullable Network network) {
     Layer layer = of(source, requireNonNullElse(network, new Network(null, null, null, null)));
-    return new Layer(source, requireNonNullElse(layer.allow, List.of()), layer.deny, layer.content, layer.limits);
+    return new Layer(
+        source,
+        requireNonNullElse(layer.allow, List.of()),
+        layer.deny,
+        layer.content,
+        layer.limits);
   }
 
   List<Rule> allowing() {
@@ -37,16 +64,22 @@ record Layer(String source, @Nullable List<Rule> allow, List<Rule> deny, List<co
     for (int index = 0; index < allowing().size(); index++) {
       Rule rule = allowing().get(index);
       if (outer.allowing().stream().noneMatch(wider -> wider.covers(rule))) {
-        throw Refusal.of(ErrorCode.FORBIDDEN, "network.allow[" + index + "]",
-            "%s, in %s, is more than %s allows".formatted(Text.quote(rule.text()), source, outer.source));
+        throw Refusal.of(
+            ErrorCode.FORBIDDEN,
+            "network.allow[" + index + "]",
+            "%s, in %s, is more than %s allows"
+                .formatted(Text.quote(rule.text()), source, outer.source));
       }
     }
-    limits.forEach((bound, value) -> {
-      long most = outer.limits.getOrDefault(bound, bound.most);
-      if (value > most) {
-        throw Refusal.of(ErrorCode.FORBIDDEN, "network.limits." + bound.word(),
-            "%d, in %s, is over the %d of %s".formatted(value, source, most, outer.source));
-      }
-    });
+    limits.forEach(
+        (bound, value) -> {
+          long most = outer.limits.getOrDefault(bound, bound.most);
+          if (value > most) {
+            throw Refusal.of(
+                ErrorCode.FORBIDDEN,
+                "network.limits." + bound.word(),
+                "%d, in %s, is over the %d of %s".formatted(value, source, most, outer.source));
+          }
+        });
   }
 }

@@ -1,3 +1,12 @@
+package dev.portfire.gate;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
 /** Overwrites secret values with as many stars, in time that is linear in the data. */
 public final class Mask {
   public static final Mask NONE = new Mask(List.of());
@@ -37,7 +46,7 @@ public final class Mask {
   }
 
   public byte[] apply(byte[] data) {
-    return isEmpty() ? data : new Flow(_ -> 0).pass(data, 0, data.length);
+    return isEmpty() ? data : atOnce().pass(data, 0, data.length);
   }
 
   public String apply(String text) {
@@ -53,6 +62,11 @@ public final class Mask {
     return masked;
   }
 
+  /** Holds nothing back, so of a value that is split only the last piece is masked. */
+  Flow atOnce() {
+    return new Flow(_ -> 0);
+  }
+
   /** For a program's own output. It holds back only what has begun like a value. */
   public Flow forOutput() {
     return new Flow(flow -> Arrays.stream(flow.matched).max().orElse(0));
@@ -64,14 +78,15 @@ public final class Mask {
    */
   Flow forStranger() {
     int most = Arrays.stream(words).mapToInt(word -> word.length - 1).max().orElse(0);
-    return new Flow(flow -> {
-      byte[] data = flow.held;
-      int count = 0;
-      while (count < Math.min(most, data.length) && data[data.length - 1 - count] >= ' ') {
-        count++;
-      }
-      return count;
-    });
+    return new Flow(
+        flow -> {
+          byte[] data = flow.held;
+          int count = 0;
+          while (count < Math.min(most, data.length) && data[data.length - 1 - count] >= ' ') {
+            count++;
+          }
+          return count;
+        });
   }
 
   /** Masks a stream, wherever its pieces end. */

@@ -1,3 +1,18 @@
+package dev.portfire.gate;
+
+import dev.portfire.model.Rate;
+import dev.portfire.model.Undo;
+import dev.portfire.model.Waits;
+import java.io.ByteArrayOutputStream;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
 /** Holds one run to its network limits. */
 final class Meter {
   /** For the bodies that are held whole, to be checked or approved. */
@@ -20,7 +35,8 @@ final class Meter {
   }
 
   private Denied over(Bound bound) {
-    return new Denied(Denial.Kind.LIMIT, "network.limits." + bound.word() + " is " + egress.limit(bound));
+    return new Denied(
+        Denial.Kind.LIMIT, "network.limits." + bound.word() + " is " + egress.limit(bound));
   }
 
   /** A connection that the program has just closed may take a moment to be gone here too. */
@@ -43,7 +59,9 @@ final class Meter {
 
   Closeable hold(int bytes) throws Denied {
     if (!held.tryAcquire(bytes)) {
-      throw new Denied(Denial.Kind.LIMIT, "the requests that are being checked may total " + (HELD_BYTES >> 20) + " MiB");
+      throw new Denied(
+          Denial.Kind.LIMIT,
+          "the requests that are being checked may total " + (HELD_BYTES >> 20) + " MiB");
     }
     return () -> held.release(bytes);
   }
@@ -60,5 +78,24 @@ final class Meter {
       throw over(Bound.RECEIVED_BYTES);
     }
     tally.received.add(bytes);
+  }
+
+  /**
+   * Empty if there is more than {@code most}. What it takes is counted until {@code until} closes.
+   */
+  Optional<byte[]> readWhole(InputStream in, int most, Undo until) throws IOException {
+    var whole = new ByteArrayOutputStream();
+    byte[] piece = new byte[16 << 10];
+    var taken = new AtomicInteger();
+    until.own(() -> held.release(taken.get()));
+    for (int length; (length = in.read(piece)) >= 0; ) {
+      if (whole.size() + length > most) {
+        return Optional.empty();
+      }
+      var _ = hold(length);
+      taken.addAndGet(length);
+      whole.write(piece, 0, length);
+    }
+    return Optional.of(whole.toByteArray());
   }
 }

@@ -1,3 +1,11 @@
+package dev.portfire.gate;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import java.util.Arrays;
+
 /** A rule's path. A final star stands for anything, and another for part of one segment. */
 final class PathPattern {
   private static final int MAX_STARS = 8;
@@ -13,7 +21,9 @@ final class PathPattern {
     if (written.chars().filter(character -> character == '*').count() > MAX_STARS) {
       throw new Malformed("its path has over " + MAX_STARS + " stars");
     }
-    text = UrlPaths.normalise(new String(written.getBytes(UTF_8), ISO_8859_1)).replaceAll("\\*+$", "*");
+    text =
+        UrlPaths.normalise(new String(written.getBytes(UTF_8), ISO_8859_1))
+            .replaceAll("\\*+$", "*");
     // An escaped slash may be a real one to the server.
     exact = compile(text, "(?:[^/%]|%[^25].|%2[^F]|%5[^C])*");
     blurred = compile(UrlPaths.blur(text), "[^/]*");

@@ -1,3 +1,17 @@
+package dev.portfire.gate;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.model.Deadline;
+import dev.portfire.model.Text;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
 /** Regular expressions from tenants, on text from guests: RE2's, bounded in size and in time. */
 final class Patterns {
   private static final int MAX_PATTERNS = 64;
@@ -5,10 +19,13 @@ final class Patterns {
   private static final long MAX_STEPS = 5000;
   private static final Duration LONGEST = Duration.ofSeconds(30);
   private static final Pattern TOKEN =
-      Pattern.compile("\\\\Q.*?(?:\\\\E|$)|\\\\[pPx]\\{[^}]*}|\\\\.|\\[\\^?]?(?:\\[:\\^?\\w+:]|\\\\.|[^]])*+]|\\{([0-9]{1,9})(?:,([0-9]{0,9}))?}|.", Pattern.DOTALL);
+      Pattern.compile(
+          "\\\\Q.*?(?:\\\\E|$)|\\\\[pPx]\\{[^}]*}|\\\\.|\\[\\^?]?(?:\\[:\\^?\\w+:]|\\\\.|[^]])*+]|\\{([0-9]{1,9})(?:,([0-9]{0,9}))?}|.",
+          Pattern.DOTALL);
 
   /** Folding the case of these never ends in the library, whose tables are older than the JDK's. */
-  private static final Pattern FOLDS_WIDE = Pattern.compile("(?s)(?=.*\\(\\?[a-zA-Z]*i).*(\\\\x\\{|[^\\x00-\\u1c7f]).*");
+  private static final Pattern FOLDS_WIDE =
+      Pattern.compile("(?s)(?=.*\\(\\?[a-zA-Z]*i).*(\\\\x\\{|[^\\x00-\\u1c7f]).*");
 
   private Patterns() {}
 
@@ -38,7 +55,10 @@ final class Patterns {
     long last = 0;
     for (Matcher token = TOKEN.matcher(text); token.find(); ) {
       if (token.group(1) != null) {
-        long times = Math.max(Long.parseLong(token.group(1)), Long.parseLong("0" + requireNonNullElse(token.group(2), "")));
+        long times =
+            Math.max(
+                Long.parseLong(token.group(1)),
+                Long.parseLong("0" + requireNonNullElse(token.group(2), "")));
         total += last * times;
         last *= times + 1;
       } else if (token.group().equals("(")) {
@@ -64,13 +84,17 @@ final class Patterns {
     return Deadline.in(LONGEST);
   }
 
-  /** @throws TooSlow at the deadline */
+  /**
+   * @throws TooSlow at the deadline
+   */
   static boolean find(com.google.re2j.Pattern pattern, String text, Deadline deadline) {
     return pattern.matcher(new Timed(text, deadline)).find();
   }
 
   /** Throws if any is found in any of the texts, or if that cannot be told in time. */
-  static void forbid(List<com.google.re2j.Pattern> patterns, List<String> texts, Denial.Kind kind, String what) throws Denied {
+  static void forbid(
+      List<com.google.re2j.Pattern> patterns, List<String> texts, Denial.Kind kind, String what)
+      throws Denied {
     Deadline deadline = deadline();
     try {
       for (com.google.re2j.Pattern pattern : patterns) {

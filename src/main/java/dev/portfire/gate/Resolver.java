@@ -1,3 +1,17 @@
+package dev.portfire.gate;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.net.InetAddress;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A guest's DNS. An allowed name gets a made-up address that stands for it in this run. Nothing is
  * asked of any real resolver until a connection to that address has been allowed.
@@ -41,7 +55,9 @@ final class Resolver {
     }
     String asked = String.join(".", labels);
     try {
-      String name = Destination.nameOf(asked).orElseThrow(() -> new Denied(Denial.Kind.DNS, "that is no host's name"));
+      String name =
+          Destination.nameOf(asked)
+              .orElseThrow(() -> new Denied(Denial.Kind.DNS, "that is no host's name"));
       egress.checkName(name);
       int address = addressOf(name);
       return reply(query, in.position(), 0, type == TYPE_A ? address : null);
@@ -61,7 +77,11 @@ final class Resolver {
         .putInt(0)
         .put(query, HEADER, questionEnd - HEADER);
     if (address != null) { // the question's name, type A, class IN, an hour
-      out.putShort((short) (0xc000 | HEADER)).putInt(0x10001).putInt(3600).putShort((short) 4).putInt(address);
+      out.putShort((short) (0xc000 | HEADER))
+          .putInt(0x10001)
+          .putInt(3600)
+          .putShort((short) 4)
+          .putInt(address);
     }
     return out.array();
   }

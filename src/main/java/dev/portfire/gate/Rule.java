@@ -1,3 +1,17 @@
+package dev.portfire.gate;
+
+import dev.portfire.model.Text;
+import java.net.URL;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
 /**
  * One entry of an allow or a deny list: {@code [METHODS] TARGET [terminate] [approval]}.
  *
@@ -6,8 +20,14 @@
  * @param reach what it forbids, or holds for approval, which is at least as much
  */
 record Rule(
-    String text, Set<String> methods, @Nullable String scheme, Target target, Target reach,
-    @Nullable PathPattern path, boolean terminate, boolean approval) {
+    String text,
+    Set<String> methods,
+    @Nullable String scheme,
+    Target target,
+    Target reach,
+    @Nullable PathPattern path,
+    boolean terminate,
+    boolean approval) {
   private static final int MAX_LENGTH = 2048;
   private static final Pattern URL = Pattern.compile("(?i)([a-z][a-z0-9+.-]*)://([^/?#]*)(.*)");
   private static final Set<String> FLAGS = Set.of("terminate", "approval");
@@ -17,7 +37,8 @@ record Rule(
       throw new Malformed("it is over " + MAX_LENGTH + " characters");
     }
     String text = written.strip();
-    Deque<String> words = new ArrayDeque<>(List.of(text.replaceAll("\\s*,\\s+", ",").split("\\s+", -1)));
+    Deque<String> words =
+        new ArrayDeque<>(List.of(text.replaceAll("\\s*,\\s+", ",").split("\\s+", -1)));
     Set<String> flags = new HashSet<>();
     while (words.size() > 1 && FLAGS.contains(words.getLast().toLowerCase(Locale.ROOT))) {
       flags.add(words.removeLast().toLowerCase(Locale.ROOT));
@@ -31,7 +52,10 @@ record Rule(
     Matcher url = URL.matcher(words.getLast());
     if (!url.matches()) {
       Target target = Target.parse(words.getLast(), Target.WEB, Target.ALL);
-      Target reach = methods.isEmpty() && flags.isEmpty() ? Target.parse(words.getLast(), Target.ALL, Target.ALL) : target;
+      Target reach =
+          methods.isEmpty() && flags.isEmpty()
+              ? Target.parse(words.getLast(), Target.ALL, Target.ALL)
+              : target;
       return new Rule(text, methods, null, target, reach, null, terminate, approval);
     }
     String scheme = url.group(1).toLowerCase(Locale.ROOT);
@@ -41,10 +65,17 @@ record Rule(
     if (url.group(3).matches("/[0-9]{1,3}:[0-9*].*")) {
       throw new Malformed("a URL cannot have a range of addresses");
     }
-    List<Target.Ports> usual = List.of(scheme.equals("http") ? Target.WEB.getFirst() : Target.WEB.getLast());
-    return new Rule(text, methods, scheme,
-        Target.parse(url.group(2), usual, usual), Target.parse(url.group(2), Target.WEB, Target.WEB),
-        url.group(3).isEmpty() ? null : new PathPattern(url.group(3)), terminate, approval);
+    List<Target.Ports> usual =
+        List.of(scheme.equals("http") ? Target.WEB.getFirst() : Target.WEB.getLast());
+    return new Rule(
+        text,
+        methods,
+        scheme,
+        Target.parse(url.group(2), usual, usual),
+        Target.parse(url.group(2), Target.WEB, Target.WEB),
+        url.group(3).isEmpty() ? null : new PathPattern(url.group(3)),
+        terminate,
+        approval);
   }
 
   static Rule parseDenial(String written) {
@@ -72,7 +103,8 @@ record Rule(
 
   /** Whether the gate must read HTTP, and so end TLS, to carry it out. */
   boolean readsHttp(Destination to) {
-    return (isConditional() || terminate || (approval && (scheme != null || to.isWeb()))) && reach.matches(to);
+    return (isConditional() || terminate || (approval && (scheme != null || to.isWeb())))
+        && reach.matches(to);
   }
 
   boolean allows(Attempt attempt) {
@@ -86,7 +118,10 @@ record Rule(
   boolean catches(Attempt attempt) {
     String method = attempt.method();
     return reach.matches(attempt.to())
-        && (methods.isEmpty() || method == null || methods.contains(method) || (method.equals("HEAD") && methods.contains("GET")))
+        && (methods.isEmpty()
+            || method == null
+            || methods.contains(method)
+            || (method.equals("HEAD") && methods.contains("GET")))
         && (path == null || attempt.path() == null || path.mayMatch(attempt.path()));
   }
 

@@ -1,3 +1,9 @@
+package dev.portfire.gate;
+
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
+
 /** What the gate has done since the start, for metrics. */
 public final class Tally {
   private final Map<Denial.Kind, LongAdder> allowed = new ConcurrentHashMap<>();

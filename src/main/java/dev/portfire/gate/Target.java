@@ -1,3 +1,19 @@
+package dev.portfire.gate;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.channel.Agent;
+import java.net.IDN;
+import java.net.Inet6Address;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The hosts and ports of a rule.
  *
@@ -28,7 +44,8 @@ record Target(@Nullable String name, @Nullable Cidr range, List<Ports> ports) {
       ports = text.substring(colon + 1);
     }
     Optional<Cidr> range = Cidr.parse(host);
-    List<Ports> chosen = ports != null ? portsOf(ports) : range.isPresent() ? forAddresses : forNames;
+    List<Ports> chosen =
+        ports != null ? portsOf(ports) : range.isPresent() ? forAddresses : forNames;
     if (range.isPresent()) {
       return new Target(null, range.get(), chosen);
     }
@@ -44,7 +61,10 @@ record Target(@Nullable String name, @Nullable Cidr range, List<Ports> ports) {
     }
     Matcher parts = PORTS.matcher(text);
     if (parts.matches()) {
-      var ports = new Ports(Integer.parseInt(parts.group(1)), Integer.parseInt(requireNonNullElse(parts.group(2), parts.group(1))));
+      var ports =
+          new Ports(
+              Integer.parseInt(parts.group(1)),
+              Integer.parseInt(requireNonNullElse(parts.group(2), parts.group(1))));
       if (ports.first() >= 1 && ports.first() <= ports.last() && ports.last() <= 65_535) {
         return List.of(ports);
       }
@@ -62,7 +82,8 @@ record Target(@Nullable String name, @Nullable Cidr range, List<Ports> ports) {
       throw new Malformed("a * may only be the whole host, or begin it as in *.example.com");
     }
     if (name.contains("/")) {
-      throw new Malformed("it is no range like 10.1.0.0/16, and a path needs http:// or https:// before the host");
+      throw new Malformed(
+          "it is no range like 10.1.0.0/16, and a path needs http:// or https:// before the host");
     }
     Optional<String> ascii;
     try {
@@ -70,7 +91,9 @@ record Target(@Nullable String name, @Nullable Cidr range, List<Ports> ports) {
     } catch (IllegalArgumentException e) {
       ascii = Optional.empty();
     }
-    return wild + ascii.orElseThrow(() -> new Malformed("its host is neither a name nor an address in the usual form"));
+    return wild
+        + ascii.orElseThrow(
+            () -> new Malformed("its host is neither a name nor an address in the usual form"));
   }
 
   boolean isEverywhere() {
@@ -79,11 +102,13 @@ record Target(@Nullable String name, @Nullable Cidr range, List<Ports> ports) {
 
   /** A wildcard covers itself and narrower ones too. */
   boolean hasName(String other) {
-    return name != null && (name.startsWith("*") ? other.endsWith(name.substring(1)) : other.equals(name));
+    return name != null
+        && (name.startsWith("*") ? other.endsWith(name.substring(1)) : other.equals(name));
   }
 
   private boolean hasPorts(Ports other) {
-    return ports.stream().anyMatch(own -> own.first() <= other.first() && other.last() <= own.last());
+    return ports.stream()
+        .anyMatch(own -> own.first() <= other.first() && other.last() <= own.last());
   }
 
   boolean matches(Destination to) {

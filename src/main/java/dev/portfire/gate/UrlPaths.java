@@ -1,7 +1,17 @@
+package dev.portfire.gate;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HexFormat;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
 /** One spelling for each path, so that a rule and a server mean the same by it. */
 final class UrlPaths {
   private static final Pattern ESCAPE = Pattern.compile("%[0-9a-fA-F]{2}");
-  private static final Pattern STRAY = Pattern.compile("%(?![0-9a-fA-F]{2})|[\\\\#\\x00-\\x20\\x7f]");
+  private static final Pattern STRAY =
+      Pattern.compile("%(?![0-9a-fA-F]{2})|[\\\\#\\x00-\\x20\\x7f]");
   private static final Pattern PARAMETERS = Pattern.compile(";[^/]*");
   private static final Pattern DOTS = Pattern.compile("(^|/)\\.[.\\s]*(/|$)|\\x00");
   private static final int MAX_LAYERS = 4;
@@ -27,7 +37,10 @@ final class UrlPaths {
         segments.add(segment);
       }
     }
-    String normal = "/" + String.join("/", segments) + (!segments.isEmpty() && last.matches("\\.{0,2}") ? "/" : "");
+    String normal =
+        "/"
+            + String.join("/", segments)
+            + (!segments.isEmpty() && last.matches("\\.{0,2}") ? "/" : "");
     if (DOTS.matcher(unwrap(normal)).find()) {
       throw new Malformed("its path hides a dot segment or a NUL behind escapes");
     }
@@ -36,17 +49,28 @@ final class UrlPaths {
 
   private static String respell(String path) {
     var ascii = new StringBuilder();
-    path.chars().forEach(code -> ascii.append(code < 128 ? Character.toString(code) : "%" + Integer.toHexString(code)));
-    return ESCAPE.matcher(ascii).replaceAll(escape -> {
-      String plain = Character.toString(HexFormat.fromHexDigits(escape.group(), 1, 3));
-      return plain.matches("[\\w.~-]") ? plain : escape.group().toUpperCase(Locale.ROOT);
-    });
+    path.chars()
+        .forEach(
+            code ->
+                ascii.append(
+                    code < 128 ? Character.toString(code) : "%" + Integer.toHexString(code)));
+    return ESCAPE
+        .matcher(ascii)
+        .replaceAll(
+            escape -> {
+              String plain = Character.toString(HexFormat.fromHexDigits(escape.group(), 1, 3));
+              return plain.matches("[\\w.~-]") ? plain : escape.group().toUpperCase(Locale.ROOT);
+            });
   }
 
   /** Every escape once. Each character of the result is one byte. */
   static String decode(String text) {
-    return ESCAPE.matcher(text).replaceAll(escape ->
-        Matcher.quoteReplacement(Character.toString(HexFormat.fromHexDigits(escape.group(), 1, 3))));
+    return ESCAPE
+        .matcher(text)
+        .replaceAll(
+            escape ->
+                Matcher.quoteReplacement(
+                    Character.toString(HexFormat.fromHexDigits(escape.group(), 1, 3))));
   }
 
   /** As the most careless server might read it. */
@@ -61,7 +85,9 @@ final class UrlPaths {
     return PARAMETERS.matcher(plain.replace('\\', '/')).replaceAll("");
   }
 
-  /** What is left of a normal path when letter case, escapes and final slashes make no difference. */
+  /**
+   * What is left of a normal path when letter case, escapes and final slashes make no difference.
+   */
   static String blur(String normal) {
     String blurred = unwrap(normal).toLowerCase(Locale.ROOT).replaceAll("/+", "/");
     return blurred.endsWith("/") ? blurred.substring(0, blurred.length() - 1) : blurred;

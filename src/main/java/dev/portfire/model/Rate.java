@@ -1,5 +1,6 @@
 package dev.portfire.model;
 
+import java.time.Duration;
 import java.util.function.LongSupplier;
 
 /** A token bucket that holds two seconds' worth. */
@@ -22,7 +23,8 @@ public final class Rate {
   /** With a bucket that holds one period's worth. */
   public synchronized boolean allows(long count, Duration period) {
     long now = nanos.getAsLong();
-    tokens = Math.min((double) count, tokens + (double) (now - filledAt) / period.toNanos() * count);
+    tokens =
+        Math.min((double) count, tokens + (double) (now - filledAt) / period.toNanos() * count);
     filledAt = now;
     if (tokens < 1) {
       return false;

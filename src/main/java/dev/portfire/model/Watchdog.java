@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** Runs an action unless it is closed in time. It is how blocking I/O gets a deadline. */
 public final class Watchdog implements AutoCloseable {
@@ -27,7 +28,8 @@ public final class Watchdog implements AutoCloseable {
   }
 
   private static Future<?> schedule(Runnable action, Duration limit) {
-    return TIMER.schedule(() -> Thread.startVirtualThread(action), limit.toNanos(), TimeUnit.NANOSECONDS);
+    return TIMER.schedule(
+        () -> Thread.startVirtualThread(action), limit.toNanos(), TimeUnit.NANOSECONDS);
   }
 
   /** Stops its clock, unless it has run out or is closed. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.channel.GuestFiles;
+import dev.portfire.gate.Permit;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Limits;
@@ -36,7 +37,8 @@ record Plan(
     Globs collect,
     Map<String, String> metadata,
     boolean async,
-    boolean stored) {
+    boolean stored,
+    Permit permit) {
   private static final int MAX_FILES = 10_000;
   private static final int MAX_INODES = 60_000;
   private static final int PAGE = 4096;
@@ -71,7 +73,13 @@ record Plan(
         new Globs("collect", strings("collect", request.collect())),
         metadata(request.metadata()),
         request.inBackground(),
-        request.inBackground() || Objects.equals(request.store(), true));
+        request.inBackground() || Objects.equals(request.store(), true),
+        Permit.NONE);
+  }
+
+  Plan under(Permit granted) {
+    return new Plan(
+        template, program, limits, stdin, stdinOpen, collect, metadata, async, stored, granted);
   }
 
   long inputBytes() {
@@ -83,6 +91,7 @@ record Plan(
   long heapMib() {
     long collected = collect.isEmpty() ? 0 : Harvest.MAX_BYTES;
     return 1
+        + permit.heapMib()
         + ((inputBytes() + (stored ? 3 : 1) * collected + (stored ? 16 : 12) * limits.outputBytes())
             >> 20);
   }

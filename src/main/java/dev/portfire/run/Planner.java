@@ -2,6 +2,7 @@ package dev.portfire.run;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.portfire.gate.Gate;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
@@ -10,6 +11,7 @@ import dev.portfire.template.Template;
 import dev.portfire.tenant.LimitPolicy;
 import dev.portfire.tenant.Tenant;
 import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a tenant's request into a plan that this host can carry out, or refuses it. */
 public final class Planner {
@@ -17,9 +19,21 @@ public final class Planner {
   private final LimitPolicy policy;
   private final Runner runner;
   private final Runnable requireDisk;
+  private final @Nullable Gate gate;
 
   /** {@code requireDisk} throws a refusal when the host's disk is too full for more work. */
   public Planner(Catalogue catalogue, LimitPolicy policy, Runner runner, Runnable requireDisk) {
+    this(catalogue, policy, runner, requireDisk, null);
+  }
+
+  /** Without a gate, a request that asks anything of it is refused. */
+  public Planner(
+      Catalogue catalogue,
+      LimitPolicy policy,
+      Runner runner,
+      Runnable requireDisk,
+      @Nullable Gate gate) {
+    this.gate = gate;
     this.catalogue = catalogue;
     this.policy = policy;
     this.runner = runner;
@@ -29,10 +43,24 @@ public final class Planner {
   Plan plan(Tenant tenant, RunRequest request) {
     runner.requireIsolation(request.isolation());
     Template shared = catalogue.named(requireNonNullElse(request.template(), "base"));
-    return Plan.of(
-        request,
-        tenant.dedicated() ? shared.copyFor(tenant.name()) : shared,
-        policy.within(tenant.quota()));
+    Plan plan =
+        Plan.of(
+            request,
+            tenant.dedicated() ? shared.copyFor(tenant.name()) : shared,
+            policy.within(tenant.quota()));
+    return gate == null && request.wishes().equals(Gate.Wishes.NONE)
+        ? plan
+        : plan.under(
+            gate()
+                .permit(
+                    tenant.name(), request.wishes(), plan.program().variables().keySet(), request));
+  }
+
+  Gate gate() {
+    if (gate == null) {
+      throw new Refusal(ErrorCode.FORBIDDEN, "this engine has no gate");
+    }
+    return gate;
   }
 
   void requireDisk() {

@@ -1,5 +1,7 @@
 package dev.portfire.run;
 
+import dev.portfire.gate.Gate;
+import dev.portfire.gate.Network;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Limit;
 import java.util.List;
@@ -33,7 +35,65 @@ public record RunRequest(
     @Schema(description = "Replies at once, and keeps the result to be fetched.")
         @Nullable Boolean async,
     @Schema(description = "Keeps the request and the output. An async run always does.")
-        @Nullable Boolean store) {
+        @Nullable Boolean store,
+    @Schema(description = "A stored policy. The next four can only narrow it.")
+        @Nullable String policy,
+    @Nullable Network network,
+    @Schema(description = "Each becomes a variable of its name.") @Nullable List<String> secrets,
+    @Nullable List<String> tools,
+    @Schema(description = "Waits for a human's approval before it starts.")
+        @Nullable Boolean approval,
+    @Schema(description = "How long it may wait for approvals, in all.")
+        @Nullable Long approvalWaitMs) {
+
+  /** A request that asks nothing of the gate. */
+  public RunRequest(
+      @Nullable String language,
+      @Nullable String code,
+      @Nullable Bytes codeBase64,
+      @Nullable List<String> command,
+      @Nullable String template,
+      @Nullable List<String> args,
+      @Nullable String stdin,
+      @Nullable Bytes stdinBase64,
+      @Nullable Boolean stdinOpen,
+      @Nullable Map<String, String> env,
+      @Nullable List<InputFile> files,
+      @Nullable List<String> collect,
+      @Nullable Map<String, String> metadata,
+      @Nullable RequestedLimits limits,
+      @Nullable String isolation,
+      @Nullable Boolean async,
+      @Nullable Boolean store) {
+    this(
+        language,
+        code,
+        codeBase64,
+        command,
+        template,
+        args,
+        stdin,
+        stdinBase64,
+        stdinOpen,
+        env,
+        files,
+        collect,
+        metadata,
+        limits,
+        isolation,
+        async,
+        store,
+        null,
+        null,
+        null,
+        null,
+        null,
+        null);
+  }
+
+  Gate.Wishes wishes() {
+    return new Gate.Wishes(policy, network, secrets, tools, approval, approvalWaitMs);
+  }
 
   public boolean inBackground() {
     return Objects.equals(async, true);

@@ -3,6 +3,7 @@ package dev.portfire.run;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.portfire.gate.Denial;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
@@ -46,7 +47,69 @@ public record RunResult(
     Instant createdAt,
     @Nullable Instant endedAt,
     @Schema(description = "Whether the request and the output are kept.") boolean stored,
-    @Schema(description = "Why the program has no result.") @Nullable Failure error) {
+    @Schema(description = "Why the program has no result.") @Nullable Failure error,
+    @Schema(description = "What the gate refused, each once.") List<Denial> denied,
+    @Schema(description = "Whether there were over 100.") boolean deniedTruncated) {
+
+  /** A stored result may have no list. */
+  public RunResult {
+    denied = requireNonNullElse(denied, List.of());
+  }
+
+  /** A result with no denials. */
+  public RunResult(
+      String id,
+      Status status,
+      @Nullable Integer exitCode,
+      @Nullable Integer signal,
+      @Nullable String stdout,
+      @Nullable String stderr,
+      @Nullable Bytes stdoutBase64,
+      @Nullable Bytes stderrBase64,
+      boolean stdoutTruncated,
+      boolean stderrTruncated,
+      List<Harvest.CollectedFile> files,
+      boolean filesTruncated,
+      List<Harvest.OmittedFile> filesOmitted,
+      List<Limit> limitsHit,
+      @Nullable Usage usage,
+      @Nullable Isolation isolation,
+      @Nullable Start start,
+      Map<String, String> metadata,
+      String tenant,
+      String keyId,
+      Instant createdAt,
+      @Nullable Instant endedAt,
+      boolean stored,
+      @Nullable Failure error) {
+    this(
+        id,
+        status,
+        exitCode,
+        signal,
+        stdout,
+        stderr,
+        stdoutBase64,
+        stderrBase64,
+        stdoutTruncated,
+        stderrTruncated,
+        files,
+        filesTruncated,
+        filesOmitted,
+        limitsHit,
+        usage,
+        isolation,
+        start,
+        metadata,
+        tenant,
+        keyId,
+        createdAt,
+        endedAt,
+        stored,
+        error,
+        List.of(),
+        false);
+  }
 
   /** What is known of a run from its acceptance on. */
   record Header(
@@ -74,7 +137,7 @@ public record RunResult(
     return new Header(id, tenant, keyId, createdAt, metadata, stored);
   }
 
-  /** Without anything that the program wrote, the names of its files included. */
+  /** Without its output, its files or their names. */
   RunResult summary() {
     return summary(metadata);
   }
@@ -104,7 +167,9 @@ public record RunResult(
         createdAt,
         endedAt,
         stored,
-        error);
+        error,
+        denied,
+        deniedTruncated);
   }
 
   /** How the program ended, or why it has not. */
@@ -130,6 +195,9 @@ public record RunResult(
     return 1024
         + 3L * (requireNonNullElse(stdout, "").length() + requireNonNullElse(stderr, "").length())
         + files.stream().mapToLong(file -> file.size() + file.path().length() + 100).sum()
+        + denied.stream()
+            .mapToLong(denial -> denial.target().length() + denial.reason().length() + 100)
+            .sum()
         + filesOmitted.stream().mapToLong(file -> file.path().length() + 100).sum()
         + metadata.entrySet().stream()
             .mapToLong(entry -> entry.getKey().length() + entry.getValue().length() + 100)

@@ -1,9 +1,8 @@
 package dev.portfire.run;
 
-import dev.portfire.channel.ChannelStream;
 import dev.portfire.channel.Exit;
-import dev.portfire.channel.GuestProcess;
-import dev.portfire.model.Bytes;
+import dev.portfire.gate.Denial;
+import dev.portfire.gate.Passage;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
@@ -17,11 +16,11 @@ import dev.portfire.model.Word;
 import dev.portfire.pool.Pool;
 import dev.portfire.sandbox.Execution;
 import dev.portfire.sandbox.Harvest;
+import dev.portfire.sandbox.Program;
 import dev.portfire.sandbox.Sandbox;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.Load;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Arrays;
@@ -77,7 +76,14 @@ public final class Runner {
    *
    * @param beforeStart is the last thing that happens while none of the program has run
    */
-  RunResult carryOut(Run run, Plan plan, Timeline timeline, Runnable beforeStart, Undo afterwards) {
+  RunResult carryOut(
+      Run run,
+      Plan plan,
+      Passage passage,
+      Timeline timeline,
+      Runnable beforeStart,
+      Undo afterwards) {
+    Program program = plan.program().with(passage.variables(plan.program().variables()));
     for (int attempt = 1; ; attempt++) {
       run.proceed(() -> {});
       timeline.begin(Timeline.Phase.LEASE);
@@ -88,7 +94,7 @@ public final class Runner {
             afterwards.own(
                 new Sandbox(pool.lease(plan.template(), Shape.of(plan.limits())), patience));
         timeline.begin(Timeline.Phase.PREPARE);
-        execution = sandbox.prepare(plan.program(), plan.limits());
+        execution = sandbox.prepare(program, plan.limits(), passage);
       } catch (IOException e) {
         LOG.warning("run " + run.id() + " got no working VM: " + Text.cause(e));
         afterwards.close();
@@ -100,7 +106,7 @@ public final class Runner {
       }
       beforeStart.run();
       try {
-        return execute(run, plan, timeline, sandbox, execution);
+        return execute(run, plan, passage, timeline, sandbox, execution);
       } catch (IOException e) {
         LOG.warning("run " + run.id() + " lost its VM: " + Text.cause(e));
         throw new Refusal(
@@ -112,12 +118,14 @@ public final class Runner {
   }
 
   private RunResult execute(
-      Run run, Plan plan, Timeline timeline, Sandbox sandbox, Execution execution)
+      Run run, Plan plan, Passage passage, Timeline timeline, Sandbox sandbox, Execution execution)
       throws IOException {
     run.proceed(execution::kill);
     timeline.begin(Timeline.Phase.EXECUTE);
     long began = System.nanoTime();
-    Optional<Exit> exit = execution.run(new Wiring(run, plan.stdin()));
+    var wiring = new Wiring(run, plan.stdin(), passage.mask());
+    Optional<Exit> exit = execution.run(wiring);
+    wiring.flush();
     Verdict verdict =
         exit.map(Verdict::of)
             .orElseGet(
@@ -125,10 +133,11 @@ public final class Runner {
                     Verdict.ofSilence(
                         run.isCancelled(), Duration.ofNanos(System.nanoTime() - began)));
     timeline.begin(Timeline.Phase.COLLECT);
+    Denial.Listing denials = passage.finish();
     Harvest harvest =
         plan.collect().isEmpty() || exit.isEmpty() || run.isCancelled()
             ? Harvest.none(!plan.collect().isEmpty())
-            : sandbox.collect(plan.collect());
+            : sandbox.collect(plan.collect()).masked(passage.mask());
     RunResult.Header header = run.header();
     return run.render(
         (stdout, stderr) -> {
@@ -164,29 +173,9 @@ public final class Runner {
               header.createdAt(),
               clock.instant(),
               header.stored(),
-              null);
+              null,
+              denials.first(),
+              denials.truncated());
         });
-  }
-
-  private record Wiring(Run run, Bytes firstInput) implements Execution.Streams {
-    @Override
-    public void connectInput(ChannelStream stdin) throws IOException {
-      run.stdin().connect(stdin, firstInput);
-    }
-
-    @Override
-    public void output(GuestProcess.Pipe pipe, ByteBuffer data) {
-      run.record(pipe, capture -> capture.append(data));
-    }
-
-    @Override
-    public void truncated(GuestProcess.Pipe pipe) {
-      run.record(pipe, Capture::markTruncated);
-    }
-
-    @Override
-    public void started() {
-      run.markStarted();
-    }
   }
 }

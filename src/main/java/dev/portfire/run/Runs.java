@@ -1,5 +1,6 @@
 package dev.portfire.run;
 
+import dev.portfire.gate.Gate;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
@@ -133,7 +134,9 @@ public final class Runs {
                 plan.stored()),
             plan.stdinOpen());
     try (var undo = new Undo()) {
-      Admission.Ticket ticket = undo.own(admission.enter(tenant.name(), runner.demandOf(plan)));
+      Admission.Ticket ticket =
+          undo.own(
+              admission.enter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval()));
       ledger.accept(run.header(), plan, request, claim, tenant.quota());
       scheduler.start(
           new Scheduler.Job(
@@ -169,7 +172,8 @@ public final class Runs {
                 tenant,
                 Stored.load(ledger.store(), header.id(), RunRequest.class, _ -> {}).orElseThrow());
         planner.provide(plan);
-        Admission.Ticket ticket = admission.reenter(tenant.name(), runner.demandOf(plan));
+        Admission.Ticket ticket =
+            admission.reenter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval());
         memory.hold(plan.inputBytes());
         scheduler.start(
             new Scheduler.Job(
@@ -212,5 +216,9 @@ public final class Runs {
   public PoolStatus status(Caller caller) {
     caller.require(Scope.READ);
     return runner.status(caller.isAdmin() ? admission.counts() : admission.counts(caller.tenant()));
+  }
+
+  public Gate gate() {
+    return planner.gate();
   }
 }

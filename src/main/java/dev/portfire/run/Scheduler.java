@@ -1,5 +1,7 @@
 package dev.portfire.run;
 
+import dev.portfire.gate.Passage;
+import dev.portfire.gate.Subject;
 import dev.portfire.model.Backoff;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
@@ -124,14 +126,17 @@ public final class Scheduler implements Closeable {
   private RunResult attempt(Job job, Timeline timeline, Undo afterwards) {
     Run run = job.run();
     Plan plan = job.plan();
-    try {
+    try (Passage passage =
+        plan.permit().open(new Subject(run.header().tenant(), run.header().keyId(), run.id()))) {
       boolean admitted;
       try (var _ = job.inQueue()) {
+        passage.approveRun(job.ticket()::isClosed);
+        job.ticket().release();
         admitted = job.ticket().awaitTurn(plan.async() ? ASYNC_WAIT : queueWait);
       }
       run.proceed(() -> {});
       if (admitted) {
-        return carryOut(job, timeline, afterwards);
+        return carryOut(job, passage, timeline, afterwards);
       }
       throw stopping();
     } catch (InterruptedException | RuntimeException | Error e) {
@@ -140,7 +145,7 @@ public final class Scheduler implements Closeable {
         return run.standing(); // none of it ran, so it stays queued for the next start
       }
       RunResult.Status status =
-          !refusal.code().isRetryable()
+          !refusal.code().isRetryable() && refusal.code() != ErrorCode.APPROVAL_DENIED
               ? RunResult.Status.LOST
               : run.isCancelled() ? RunResult.Status.CANCELLED : RunResult.Status.REJECTED;
       return run.header().withoutResult(status, ledger.now(), RunResult.Failure.of(refusal));
@@ -148,7 +153,7 @@ public final class Scheduler implements Closeable {
   }
 
   /** None of the program has run when an outage refuses it, so trying again is safe. */
-  private RunResult carryOut(Job job, Timeline timeline, Undo afterwards)
+  private RunResult carryOut(Job job, Passage passage, Timeline timeline, Undo afterwards)
       throws InterruptedException {
     Run run = job.run();
     boolean async = job.plan().async();
@@ -159,6 +164,7 @@ public final class Scheduler implements Closeable {
         return runner.carryOut(
             run,
             job.plan(),
+            passage,
             timeline,
             () -> ledger.start(run.header(), async, job.quota()),
             afterwards);

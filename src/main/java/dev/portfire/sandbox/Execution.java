@@ -9,6 +9,7 @@ import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Waits;
+import dev.portfire.model.Watchdog;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
 
 /** One process, from its start to the last of its output. */
 public final class Execution {
@@ -39,6 +41,7 @@ public final class Execution {
   private final byte[] wakeMessage;
   private final Limits limits;
   private final Patience patience;
+  private volatile @Nullable Watchdog deadline;
 
   Execution(
       Agent agent, GuestProcess process, byte[] wakeMessage, Limits limits, Patience patience) {
@@ -59,7 +62,8 @@ public final class Execution {
     List<Future<?>> readers = new ArrayList<>();
     long began = System.nanoTime();
     Exit exit;
-    try (var _ = agent.channel().within(timeout.plus(patience.grace()), "end the program")) {
+    try (var watchdog = agent.channel().within(timeout.plus(patience.grace()), "end the program")) {
+      deadline = watchdog;
       ChannelStream clock = agent.setClock(Instant.now());
       GuestProcess.Output stdout = process.output(GuestProcess.Pipe.STDOUT, limits.outputBytes());
       GuestProcess.Output stderr = process.output(GuestProcess.Pipe.STDERR, limits.outputBytes());
@@ -94,6 +98,29 @@ public final class Execution {
       streams.truncated(pipe);
     }
     return pipe;
+  }
+
+  /** The host's own deadline stands still too. Whoever holds the program bounds how long. */
+  void hold(boolean held) throws IOException {
+    Watchdog watchdog = deadline;
+    if (watchdog == null) {
+      throw new IOException("the program has not started");
+    }
+    if (held) {
+      watchdog.suspend();
+    }
+    boolean frozen = false;
+    try (var _ =
+        agent
+            .channel()
+            .within(patience.answer(), held ? "freeze the program" : "thaw the program")) {
+      process.freeze(held).await();
+      frozen = held;
+    } finally {
+      if (!frozen) {
+        watchdog.resume();
+      }
+    }
   }
 
   /** Never blocks. A guest that does not obey within the grace loses its channel. */

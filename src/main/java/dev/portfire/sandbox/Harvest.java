@@ -1,6 +1,7 @@
 package dev.portfire.sandbox;
 
 import dev.portfire.channel.GuestFiles;
+import dev.portfire.gate.Mask;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Text;
 import dev.portfire.model.Word;
@@ -39,6 +40,24 @@ public record Harvest(List<CollectedFile> files, List<OmittedFile> omitted, bool
 
   public static Harvest none(boolean truncated) {
     return new Harvest(List.of(), List.of(), truncated);
+  }
+
+  public Harvest masked(Mask mask) {
+    return mask.isEmpty()
+        ? this
+        : new Harvest(
+            files.stream()
+                .map(
+                    file ->
+                        new CollectedFile(
+                            mask.apply(file.path()),
+                            file.size(),
+                            Bytes.wrap(mask.apply(file.contentBase64().array()))))
+                .toList(),
+            omitted.stream()
+                .map(file -> new OmittedFile(mask.apply(file.path()), file.reason()))
+                .toList(),
+            truncated);
   }
 
   static Harvest of(GuestFiles guest, Globs patterns) throws IOException {

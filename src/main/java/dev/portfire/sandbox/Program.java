@@ -63,4 +63,8 @@ public record Program(
         ? Optional.of(ParkedPython.wakeWith(source.code(), arguments, variables))
         : Optional.empty();
   }
+
+  public Program with(Map<String, String> otherVariables) {
+    return new Program(entry, arguments, otherVariables, files);
+  }
 }

@@ -4,6 +4,7 @@ import dev.portfire.channel.Agent;
 import dev.portfire.channel.ChannelStream;
 import dev.portfire.channel.GuestFiles;
 import dev.portfire.channel.GuestProcess;
+import dev.portfire.gate.Passage;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.pool.Guest;
@@ -70,6 +71,13 @@ public final class Sandbox implements Closeable {
     }
     guest.limitCpu(limits.cpuPercent());
     return new Execution(agent, process, wake.orElse(new byte[0]), limits, patience);
+  }
+
+  /** The same, with a way out through the gate. */
+  public Execution prepare(Program program, Limits limits, Passage passage) throws IOException {
+    Execution execution = prepare(program, limits);
+    passage.connect(agent, execution::hold);
+    return execution;
   }
 
   /** A run waits this long for a hung VM before it gets another. */

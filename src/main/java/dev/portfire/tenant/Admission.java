@@ -141,7 +141,9 @@ public final class Admission {
 
   public synchronized Counts counts(String tenant) {
     Lane lane = lanes.get(tenant);
-    return lane == null ? new Counts(0, 0) : new Counts(lane.running, lane.waiting.size() + lane.held);
+    return lane == null
+        ? new Counts(0, 0)
+        : new Counts(lane.running, lane.waiting.size() + lane.held);
   }
 
   public synchronized Load load() {
@@ -310,9 +312,9 @@ public final class Admission {
       synchronized (Admission.this) {
         switch (state) {
           case HELD -> {
- lane.held--;
- queued--;
- }
+            lane.held--;
+            queued--;
+          }
           case WAITING -> leaveQueue();
           case ADMITTED -> {
             admitted.remove(this);

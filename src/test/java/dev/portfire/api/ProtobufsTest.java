@@ -2,6 +2,7 @@ package dev.portfire.api;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import dev.portfire.api.v1.Portfire;
@@ -91,7 +92,7 @@ class ProtobufsTest {
   private static String describe(RecordComponent component) {
     Class<?> type = component.getType();
     String kind =
-        type.isEnum() || type == Instant.class
+        type.isEnum() || type == Instant.class || type == JsonNode.class
             ? "STRING"
             : type.isRecord() ? "MESSAGE" : type.getSimpleName().toUpperCase(Locale.ROOT);
     return component.getName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT)

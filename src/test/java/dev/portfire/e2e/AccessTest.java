@@ -50,13 +50,35 @@ class AccessTest extends SharedServer {
       DeleteTenant     | DELETE /v1/tenants/OWNER      | 'name': 'OWNER'     | admin   | forbidden
       GetUsage         | GET /v1/usage                 | 'tenant': 'OWNER'   | read    | not_found
       ListAuditEntries | GET /v1/audit                 | 'tenant': 'OWNER'   | audit   | not_found
+      PutPolicy        | PUT /v1/policies/a            | 'tenant': 'OWNER'   | gate    | not_found
+      GetPolicy        | GET /v1/policies/a            | 'tenant': 'OWNER'   | read    | not_found
+      ListPolicies     | GET /v1/policies              | 'tenant': 'OWNER'   | read    | not_found
+      DeletePolicy     | DELETE /v1/policies/a         | 'tenant': 'OWNER'   | gate    | not_found
+      PutSecret        | PUT /v1/secrets/a             | 'tenant': 'OWNER'   | gate    | not_found
+      GetSecret        | GET /v1/secrets/a             | 'tenant': 'OWNER'   | read    | not_found
+      ListSecrets      | GET /v1/secrets               | 'tenant': 'OWNER'   | read    | not_found
+      DeleteSecret     | DELETE /v1/secrets/a          | 'tenant': 'OWNER'   | gate    | not_found
+      PutTool          | PUT /v1/tools/a               | 'tenant': 'OWNER'   | gate    | not_found
+      GetTool          | GET /v1/tools/a               | 'tenant': 'OWNER'   | gate    | not_found
+      ListTools        | GET /v1/tools                 | 'tenant': 'OWNER'   | gate    | not_found
+      DeleteTool       | DELETE /v1/tools/a            | 'tenant': 'OWNER'   | gate    | not_found
+      PutWebhook       | PUT /v1/webhook               | 'tenant': 'OWNER'   | gate    | not_found
+      GetWebhook       | GET /v1/webhook               | 'tenant': 'OWNER'   | gate    | not_found
+      DeleteWebhook    | DELETE /v1/webhook            | 'tenant': 'OWNER'   | gate    | not_found
+      ListApprovals    | GET /v1/approvals             | 'tenant': 'OWNER'   | approve | not_found
+      GetGrant         | GET /v1/grants/OWNER          | 'tenant': 'OWNER'   | read    | not_found
+      PutGrant         | PUT /v1/grants/OWNER          | 'tenant': 'OWNER'   | admin   | forbidden
+      GetApproval      | GET /v1/approvals/ASKED       | 'id': 'ASKED'       | approve | not_found
+      Approve          | POST /v1/approvals/ASKED/approve | 'id': 'ASKED'       | approve | not_found
+      Reject           | POST /v1/approvals/ASKED/reject | 'id': 'ASKED'       | approve | not_found
       -                | GET /q/metrics                |                     | metrics | forbidden
       """;
 
   private final String owner = api.newTenant("");
   private final Api ownersKey = api.newKey(owner, "run", "read");
   private final String keyId = api.get("/v1/keys?tenant=" + owner).at("/keys/0/id").asText();
-  private final Api stranger = api.newClient("");
+  private final Api stranger =
+      api.newKey(api.newTenant(""), "run", "read", "keys", "audit", "gate", "approve");
 
   static Stream<Row> rows() {
     return TABLE
@@ -81,14 +103,27 @@ class AccessTest extends SharedServer {
   @Test
   void eachRefusesWhomItShould() {
     String run = ownersKey.occupy();
+    String waiting = ownersKey.submit(Api.python("").with("approval", true));
+    String asked =
+        Host.eventually()
+            .until(
+                () -> api.get("/v1/approvals?run_id=" + waiting).at("/approvals/0/id").asText(),
+                id -> !id.isEmpty());
     UnaryOperator<String> aim =
-        text -> text.replace("RUN", run).replace("KEY", keyId).replace("OWNER", owner);
+        text ->
+            text.replace("RUN", run)
+                .replace("KEY", keyId)
+                .replace("OWNER", owner)
+                .replace("ASKED", asked);
     for (Row row : rows().toList()) {
       Api weak =
           api.newKey(
               owner,
-              Stream.of("run", "read", "keys", "audit", "metrics")
-                  .filter(scope -> !scope.equals(row.scope()))
+              Stream.of("run", "read", "keys", "audit", "metrics", "gate", "approve")
+                  .filter(
+                      scope ->
+                          !scope.equals(row.scope())
+                              && !(scope.equals("gate") && row.scope().equals("read")))
                   .toArray(String[]::new));
       Map.of(new Api(api.url(), ""), "unauthenticated", weak, "forbidden", stranger, row.foreign())
           .forEach(
@@ -106,6 +141,8 @@ class AccessTest extends SharedServer {
                 }
               });
     }
+    assertThat(ownersKey.status(waiting)).isEqualTo("queued");
+    ownersKey.ask("POST /v1/runs/" + waiting + "/cancel", "");
     assertThat(ownersKey.writeStdin(run, "untouched", true)).isEqualTo(204);
     assertThat(ownersKey.await(run).stdout()).isEqualTo("untouched\n");
     for (String listing : List.of("runs", "keys", "tenants", "usage")) {

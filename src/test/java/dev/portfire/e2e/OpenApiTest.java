@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -81,29 +82,51 @@ class OpenApiTest extends SharedServer {
   @Test
   void everyOtherReply() {
     String tenant = api.newTenant("'quota': {'ceilings': {'cpu_ms': 99999}}");
+    Api owner = api.newKey(tenant, "run");
+    List<String> questions =
+        Stream.generate(() -> owner.submit(bash("").with("approval", true)))
+            .limit(2)
+            .map(
+                run ->
+                    Host.eventually()
+                        .until(
+                            () ->
+                                api.get("/v1/approvals?run_id=" + run)
+                                    .at("/approvals/0/id")
+                                    .asText(),
+                            id -> !id.isEmpty()))
+            .toList();
     Map<String, String> ids =
         Map.of(
-            "tenants",
-            tenant,
-            "keys",
-            api.ask("POST /v1/keys", "{'expires_at': '2999-01-01'}").get("id").asText(),
-            "runs",
-            api.await(api.submit(bash("echo"))).text("id"));
+            "tenants", tenant,
+            "grants", tenant,
+            "approvals", questions.getFirst(),
+            "keys", api.ask("POST /v1/keys", "{'expires_at': '2999-01-01'}").get("id").asText(),
+            "runs", api.await(api.submit(bash("echo"))).text("id"));
+    Map<String, String> bodies =
+        Map.of(
+            "CreateTenant", "{'name': '" + Ids.next() + "'}",
+            "PutPolicy", "{'network': {'allow': ['api.test'], 'limits': {}}}",
+            "PutSecret", "{'value': 'value', 'plain': true}",
+            "PutTool",
+                "{'url': 'http://api.test', 'input_schema': {}, 'output_schema': {}, 'before': {}}",
+            "PutWebhook", "{'url': 'http://api.test'}");
     List<String> checked = new ArrayList<>();
-    for (String method : List.of("get", "post", "delete")) {
+    for (String method : List.of("put", "get", "post", "delete")) {
       document
           .get("paths")
           .forEachEntry(
               (path, item) -> {
                 String operation = item.at("/" + method + "/operationId").asText();
                 if (!List.of("", "Run", "WriteStdin").contains(operation)) {
+                  String id =
+                      operation.equals("Reject")
+                          ? questions.getLast()
+                          : ids.getOrDefault(path.split("/", -1)[2], "name");
                   HttpResponse<String> reply =
                       api.call(
-                          method.toUpperCase(Locale.ROOT)
-                              + " "
-                              + path.replaceFirst(
-                                  "\\{\\w+}", ids.getOrDefault(path.split("/", -1)[2], "")),
-                          operation.equals("CreateTenant") ? "{'name': '" + Ids.next() + "'}" : "");
+                          method.toUpperCase(Locale.ROOT) + " " + path.replaceFirst("\\{\\w+}", id),
+                          bodies.getOrDefault(operation, ""));
                   assertThat(
                           faults(
                               "/paths/"

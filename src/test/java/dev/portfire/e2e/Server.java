@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.Closeable;
+import java.net.URI;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -18,6 +19,14 @@ final class Server implements Closeable {
   private static final int LAB_FIRST_PORT = 7411;
   private static final Deque<Integer> LAB_SLOTS = new ArrayDeque<>(List.of(0, 1, 2, 3));
   private static final String NOBODY = "setpriv --reuid=65534 --regid=65534 ";
+
+  /** Every name that a daemon can resolve, so that no test's look-up leaves the machine. */
+  static final String HOSTS =
+      """
+      127.0.0.1 localhost api.test other.test unnamed.test a.wild.test fresh.wild.test
+      127.0.0.2 ungranted.test
+      """;
+
   private static Server shared;
 
   /** Whom the daemon runs as in the lab. */
@@ -66,6 +75,8 @@ final class Server implements Closeable {
         "mkdir "
             + home
             + (Host.IS_LAB && rights != Rights.ROOT ? "; chown 65534:65534 " + home : ""));
+    Host.sh("umask 022; echo " + Shell.quote(HOSTS) + "127.0.0.1 $(uname -n) >" + hosts());
+    variable("JDK_JAVA_OPTIONS", "-Djdk.net.hosts.file=" + hosts());
     set("HOME", home)
         .set("CONFIG", "/dev/null")
         .set("DRAIN_MS", "0")
@@ -87,8 +98,21 @@ final class Server implements Closeable {
   }
 
   Server set(String name, String value) {
-    settings.put("PORTFIRE_" + name, value);
+    return variable("PORTFIRE_" + name, value);
+  }
+
+  Server variable(String name, String value) {
+    settings.put(name, value);
     return this;
+  }
+
+  String hosts() {
+    return directory + "/hosts";
+  }
+
+  /** Where it listens on its own host. */
+  int port() {
+    return URI.create(Host.sh("cat " + home + "/daemon.url")).getPort();
   }
 
   private String background(String command, String log) {
@@ -181,7 +205,7 @@ final class Server implements Closeable {
   }
 
   String log() {
-    return Host.sh("cat " + directory + "/daemon.log");
+    return Host.sh("sed '/^NOTE: Picked up JDK_JAVA_OPTIONS/d' " + directory + "/daemon.log");
   }
 
   long residentMib() {

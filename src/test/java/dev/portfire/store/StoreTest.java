@@ -26,7 +26,7 @@ class StoreTest {
   }
 
   private static Migrations later(String directory) {
-    return new Migrations(2, List.of("classpath:db/migration", "classpath:db/" + directory));
+    return new Migrations(3, List.of("classpath:db/migration", "classpath:db/" + directory));
   }
 
   private static int tenants(Store store) {
@@ -46,9 +46,9 @@ class StoreTest {
     try (Store store = open(later("next"))) {
       assertThat(tenants(store)).isEqualTo(1);
     }
-    assertThat(backups).containsExactly(1);
+    assertThat(backups).containsExactly(2);
     assertThatThrownBy(() -> open(Migrations.CURRENT))
-        .hasMessageContaining("schema 2, from a newer Portfire");
+        .hasMessageContaining("schema 3, from a newer Portfire");
   }
 
   @Test

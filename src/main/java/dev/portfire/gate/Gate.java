@@ -1,0 +1,158 @@
+package dev.portfire.gate;
+
+import dev.portfire.audit.Audit;
+import dev.portfire.model.Refusal;
+import dev.portfire.store.Store;
+import dev.portfire.tenant.Tenants;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The gate's door: what tenants have stored in it, and permits for their runs. */
+public final class Gate {
+  /** In the home. Stored secrets can't be read without the first. */
+  public static final List<String> FILES = List.of("secrets.key", "gate-ca.pem");
+
+  /** The fields of a run's request that concern the gate. */
+  public record Wishes(
+      @Nullable String policy,
+      @Nullable Network network,
+      @Nullable List<String> secrets,
+      @Nullable List<String> tools,
+      @Nullable Boolean approval,
+      @Nullable Long approvalWaitMs) {
+    public static final Wishes NONE = new Wishes(null, null, null, null, null, null);
+  }
+
+  private final Shelf shelf;
+  private final Grants grants;
+  private final Secrets secrets;
+  private final Policies policies;
+  private final Webhooks webhooks;
+  private final Services services;
+
+  public Gate(
+      GateOptions options,
+      Path home,
+      Store store,
+      Audit audit,
+      Tenants tenants,
+      InstantSource clock)
+      throws IOException {
+    var sealer = new Sealer(home.resolve(FILES.getFirst()));
+    var sources = new Sources(options, sealer);
+    shelf = new Shelf(store, audit, tenants);
+    grants = new Grants(shelf, options);
+    secrets = new Secrets(shelf, sources);
+    var tools = new Tools(shelf, grants, secrets);
+    policies = new Policies(shelf, grants, secrets, tools);
+    webhooks = new Webhooks(shelf, grants, sealer, audit, clock);
+    services =
+        new Services(
+            options,
+            audit,
+            new Tally(),
+            new Authority(home.resolve(FILES.getLast())),
+            sources,
+            tools,
+            new Approvals(store, audit, tenants, clock, webhooks));
+  }
+
+  /**
+   * Refuses whatever is malformed, unknown, or more than the tenant may have.
+   *
+   * @param variables the names that the request itself sets
+   * @param request is shown to whoever must approve the run
+   */
+  public Permit permit(String tenant, Wishes wishes, Set<String> variables, Record request) {
+    Reach reach = grants.of(tenant);
+    Policy policy = wishes.policy() == null ? null : policies.forRun(tenant, wishes.policy());
+    List<Secret> given =
+        Names.findAll(
+            "secrets",
+            Names.narrow("secrets", wishes.secrets(), policy, Policy::secrets),
+            name -> secrets.find(tenant, name));
+    for (Secret secret : given) {
+      if (variables.contains(secret.name())) {
+        throw Refusal.invalid("env", "it sets the variable of " + secret);
+      }
+    }
+    long longest = services.options().approvalWait().toMillis();
+    boolean needsApproval =
+        Stream.of(
+                reach.grant().approval(),
+                policy == null ? null : policy.approval(),
+                wishes.approval())
+            .anyMatch(Boolean.TRUE::equals);
+    return new Terms(
+        services,
+        reach,
+        egressOf(reach, policy, wishes.network()),
+        given,
+        Names.findAll(
+            "tools",
+            Names.narrow("tools", wishes.tools(), policy, Policy::tools),
+            name -> tools().find(tenant, name)),
+        needsApproval ? GateJson.readable(GateJson.tree(request)) : null,
+        Duration.ofMillis(
+            Refusal.within("approval_wait_ms", wishes.approvalWaitMs(), longest, 1, longest)));
+  }
+
+  /** A grant only says what may be asked for. A run that asks for nothing gets nothing. */
+  private static Egress egressOf(Reach reach, @Nullable Policy policy, @Nullable Network inline) {
+    if (policy == null && inline == null) {
+      return Egress.NONE;
+    }
+    List<Layer> layers = new ArrayList<>(List.of(reach.layer()));
+    if (policy != null) {
+      layers.add(Policies.layerOf(policy));
+    }
+    if (inline != null) {
+      layers.add(policy == null ? Layer.ceiling("this run", inline) : Layer.of("this run", inline));
+    }
+    for (int inner = 1; inner < layers.size(); inner++) {
+      layers.subList(0, inner).reversed().forEach(layers.get(inner)::requireWithin);
+    }
+    return new Egress(layers);
+  }
+
+  /** Removes all that a deleted tenant had stored here. */
+  public void forget(String tenant) {
+    grants.forget(tenant);
+    shelf.sweep();
+  }
+
+  public Grants grants() {
+    return grants;
+  }
+
+  public Policies policies() {
+    return policies;
+  }
+
+  public Secrets secrets() {
+    return secrets;
+  }
+
+  public Tools tools() {
+    return services.tools();
+  }
+
+  public Webhooks webhooks() {
+    return webhooks;
+  }
+
+  public Approvals approvals() {
+    return services.approvals();
+  }
+
+  public Tally tally() {
+    return services.tally();
+  }
+}

@@ -1,0 +1,69 @@
+package dev.portfire.gate;
+
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Scope;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** What the operator has granted each tenant. Every run asks, so they are kept in memory. */
+public final class Grants {
+  private static final String KIND = "grant";
+
+  private final Shelf shelf;
+  private final GateOptions options;
+  private final Map<String, Reach> known = new ConcurrentHashMap<>();
+  private volatile int ownPort;
+
+  Grants(Shelf shelf, GateOptions options) {
+    this.shelf = shelf;
+    this.options = options;
+  }
+
+  public void listeningOn(int port) {
+    ownPort = port;
+  }
+
+  Reach of(String tenant) {
+    Reach reach = known.get(tenant);
+    return reach != null ? reach : load(tenant);
+  }
+
+  private synchronized Reach load(String tenant) {
+    return known.computeIfAbsent(
+        tenant,
+        _ -> reachOf(shelf.find(tenant, KIND, tenant, Grant.class).orElse(Grant.initial(tenant))));
+  }
+
+  private Reach reachOf(Grant grant) {
+    return Reach.of(grant, options, () -> ownPort);
+  }
+
+  void forget(String tenant) {
+    known.remove(tenant);
+  }
+
+  /** It holds for runs that are accepted from now on. */
+  public synchronized Grant put(Caller caller, Grant request) {
+    String tenant = shelf.tenantFor(caller, Scope.ADMIN, request.tenant());
+    var grant =
+        new Grant(
+            tenant,
+            request.network(),
+            request.allowPrivate(),
+            request.upstreamCas(),
+            request.directories(),
+            request.approval());
+    Reach reach = reachOf(grant);
+    try {
+      shelf.put(caller, tenant, KIND, tenant, grant, Map.of());
+    } finally {
+      known.remove(tenant);
+    }
+    return reach.grant();
+  }
+
+  public Grant get(Caller caller, @Nullable String tenant) {
+    return of(shelf.tenantFor(caller, Scope.READ, tenant)).grant();
+  }
+}

@@ -1,0 +1,143 @@
+package dev.portfire.gate;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.portfire.model.Ids;
+import java.net.URLEncoder;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * One run's secrets, with their values. They leave the host only in the header and toward the hosts
+ * that each is bound to.
+ */
+final class Keyring {
+  private static final Pattern BASIC = Pattern.compile("(?i)Basic +([A-Za-z0-9+/]+={0,2})");
+
+  /** What was put into a request, and what must be kept out of its response. */
+  record Swap(List<String> names, Mask mask) {
+    static final Swap NONE = new Swap(List.of(), Mask.NONE);
+  }
+
+  private record Entry(Secret secret, List<Target> hosts, String placeholder, String value) {
+    boolean isBoundTo(Destination to) {
+      return hosts.stream().anyMatch(host -> host.matches(to));
+    }
+
+    @Override
+    public String toString() {
+      return secret.toString();
+    }
+  }
+
+  private final List<Entry> entries;
+  private final Mask hidden;
+  private final Mask known;
+
+  Keyring(List<Secret> secrets, Function<Secret, String> values) {
+    entries =
+        secrets.stream()
+            .map(
+                secret ->
+                    new Entry(
+                        secret,
+                        secret.targets(),
+                        "portfire-secret-" + Ids.next(),
+                        values.apply(secret)))
+            .toList();
+    hidden =
+        maskOf(entries.stream().filter(entry -> !entry.secret().inTheClear()).map(Entry::value));
+    known = maskOf(entries.stream().filter(entry -> entry.secret().inTheClear()).map(Entry::value));
+  }
+
+  /** Also the forms that a value takes in a URL, in JSON and in base64. */
+  static Mask maskOf(Stream<String> values) {
+    return new Mask(
+        values
+            .flatMap(
+                value -> {
+                  String quoted = new String(GateJson.bytes(value), UTF_8);
+                  String escaped = quoted.substring(1, quoted.length() - 1);
+                  String base64 = Base64.getEncoder().encodeToString(value.getBytes(UTF_8));
+                  return Stream.of(
+                      value,
+                      URLEncoder.encode(value, UTF_8),
+                      escaped,
+                      escaped.replace("/", "\\/"),
+                      value.length() < 12 ? base64 : base64.substring(0, base64.length() - 4));
+                })
+            .toList());
+  }
+
+  /** For the values that the program was given. */
+  Mask known() {
+    return known;
+  }
+
+  void addTo(Map<String, String> variables) {
+    entries.forEach(
+        entry ->
+            variables.put(
+                requireNonNull(entry.secret().name()),
+                entry.secret().inTheClear() ? entry.value() : entry.placeholder()));
+  }
+
+  boolean isBoundTo(Destination to) {
+    return entries.stream().anyMatch(entry -> entry.isBoundTo(to));
+  }
+
+  /** The caller has seen to it that the request goes there, and over verified TLS. */
+  Swap swap(Request request, Destination to) throws Denied {
+    if (request.method().matches("TRAC[EK]")) {
+      throw new Denied(Denial.Kind.REQUEST, "that method would echo a secret");
+    }
+    // What is compressed can't be masked.
+    List<HttpHead.Header> headers =
+        request
+            .head()
+            .set("Accept-Encoding", "identity")
+            .remove("Sec-WebSocket-Extensions")
+            .headers();
+    List<String> names = new ArrayList<>();
+    List<String> encoded = new ArrayList<>();
+    for (Entry entry : entries) {
+      for (int at = 0; at < headers.size() && entry.isBoundTo(to); at++) {
+        HttpHead.Header header = headers.get(at);
+        if (header.name().equalsIgnoreCase(entry.secret().headerName())) {
+          String swapped = swap(header.value(), entry, encoded);
+          if (!swapped.equals(header.value())) {
+            headers.set(at, new HttpHead.Header(header.name(), swapped));
+            names.add(requireNonNull(entry.secret().name()));
+            break;
+          }
+        }
+      }
+    }
+    return new Swap(names, hidden.and(encoded));
+  }
+
+  private static String swap(String text, Entry entry, List<String> encoded) {
+    Matcher basic = BASIC.matcher(text);
+    if (!basic.matches() || basic.group(1).length() % 4 != 0) {
+      return once(text, entry);
+    }
+    String login = new String(Base64.getDecoder().decode(basic.group(1)), ISO_8859_1);
+    if (!login.contains(entry.placeholder())) {
+      return text;
+    }
+    encoded.add(Base64.getEncoder().encodeToString(once(login, entry).getBytes(ISO_8859_1)));
+    return "Basic " + encoded.getLast();
+  }
+
+  private static String once(String text, Entry entry) {
+    return text.replaceFirst(entry.placeholder(), Matcher.quoteReplacement(entry.value()));
+  }
+}

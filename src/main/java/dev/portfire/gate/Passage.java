@@ -1,0 +1,39 @@
+package dev.portfire.gate;
+
+import dev.portfire.channel.Agent;
+import java.io.IOException;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+
+/**
+ * One run's way through the gate, in the order of these methods. Left as they are, they let nothing
+ * through.
+ */
+public interface Passage extends AutoCloseable {
+  /**
+   * Waits for the run's own approval, if it needs one. It throws a refusal unless it got that, or
+   * was abandoned.
+   */
+  default void approveRun(BooleanSupplier abandoned) {}
+
+  /** Reads the secrets, and returns the program's variables with the gate's own added. */
+  default Map<String, String> variables(Map<String, String> requested) {
+    return requested;
+  }
+
+  /** Makes the guest ready, and takes its knocks from now on. */
+  default void connect(Agent agent, Hold hold) throws IOException {}
+
+  /** For values that must not show in the program's output. */
+  default Mask mask() {
+    return Mask.NONE;
+  }
+
+  /** Once the program is over. It ends every connection. */
+  default Denial.Listing finish() throws IOException {
+    return Denial.Listing.NONE;
+  }
+
+  @Override
+  default void close() {}
+}

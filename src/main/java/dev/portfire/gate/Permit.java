@@ -1,0 +1,20 @@
+package dev.portfire.gate;
+
+/** What a run may do. It is fixed when the run is accepted, whatever changes afterwards. */
+public interface Permit {
+  /** For a run with no gate at all. */
+  Permit NONE = _ -> new Passage() {};
+
+  /** For one run. The caller closes it. */
+  Passage open(Subject run);
+
+  /** Whether the run itself does, before it may queue. */
+  default boolean needsApproval() {
+    return false;
+  }
+
+  /** The most that its connections and calls can take of the daemon's heap. */
+  default long heapMib() {
+    return 0;
+  }
+}

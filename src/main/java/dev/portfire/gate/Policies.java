@@ -1,0 +1,72 @@
+package dev.portfire.gate;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Scope;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Tenants' named policies. */
+public final class Policies {
+  private static final String KIND = "policy";
+
+  private final Shelf shelf;
+  private final Grants grants;
+  private final Secrets secrets;
+  private final Tools tools;
+
+  Policies(Shelf shelf, Grants grants, Secrets secrets, Tools tools) {
+    this.shelf = shelf;
+    this.grants = grants;
+    this.secrets = secrets;
+    this.tools = tools;
+  }
+
+  public Policy put(Caller caller, Policy request) {
+    String tenant = shelf.tenantFor(caller, Scope.GATE, request.tenant());
+    String name = Shelf.checkName(request.name());
+    var policy =
+        new Policy(
+            tenant,
+            name,
+            request.network(),
+            request.secrets(),
+            request.tools(),
+            request.approval());
+    layerOf(policy).requireWithin(grants.of(tenant).layer());
+    Names.findAll("secrets", policy.secrets(), each -> secrets.find(tenant, each));
+    Names.findAll("tools", policy.tools(), each -> tools.find(tenant, each));
+    shelf.put(caller, tenant, KIND, name, policy, Map.of());
+    return policy;
+  }
+
+  static Layer layerOf(Policy policy) {
+    return Layer.ceiling("the policy " + policy.name(), policy.network());
+  }
+
+  Policy forRun(String tenant, String name) {
+    return shelf
+        .find(tenant, KIND, name, Policy.class)
+        .orElseThrow(() -> Refusal.invalid("policy", "there is none named " + Text.quote(name)));
+  }
+
+  public Policy get(Caller caller, Named named) {
+    return shelf.get(
+        shelf.tenantFor(caller, Scope.READ, named.tenant()), KIND, named.name(), Policy.class);
+  }
+
+  public Policy.PolicyList list(Caller caller, @Nullable String tenant) {
+    return new Policy.PolicyList(
+        shelf.list(shelf.tenantFor(caller, Scope.READ, tenant), KIND, Policy.class));
+  }
+
+  public Policy delete(Caller caller, Named named) {
+    String tenant = shelf.tenantFor(caller, Scope.GATE, named.tenant());
+    Policy policy = get(caller, named);
+    shelf.delete(caller, tenant, KIND, requireNonNull(policy.name()));
+    return policy;
+  }
+}

@@ -1,0 +1,13 @@
+package dev.portfire.gate;
+
+import dev.portfire.audit.Audit;
+
+/** What all runs share. */
+record Services(
+    GateOptions options,
+    Audit audit,
+    Tally tally,
+    Authority authority,
+    Sources sources,
+    Tools tools,
+    Approvals approvals) {}

@@ -1,0 +1,147 @@
+package dev.portfire.gate;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.portfire.audit.Audit;
+import dev.portfire.model.Ids;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import dev.portfire.model.Waits;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Scope;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Base64;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Announces approvals, signed as Standard Webhooks has it. */
+public final class Webhooks {
+  private static final String KIND = "webhook";
+  private static final String PREFIX = "whsec_";
+  private static final int TRIES = 6;
+  private static final Duration TIMEOUT = Duration.ofSeconds(15);
+
+  private final Shelf shelf;
+  private final Grants grants;
+  private final Sealer sealer;
+  private final Audit audit;
+  private final InstantSource clock;
+
+  Webhooks(Shelf shelf, Grants grants, Sealer sealer, Audit audit, InstantSource clock) {
+    this.shelf = shelf;
+    this.grants = grants;
+    this.sealer = sealer;
+    this.audit = audit;
+    this.clock = clock;
+  }
+
+  public Webhook put(Caller caller, Webhook.WebhookRequest request) {
+    String tenant = shelf.tenantFor(caller, Scope.GATE, request.tenant());
+    String url = Refusal.required("url", request.url());
+    grants.of(tenant).requireReach("url", url);
+    String secret = PREFIX + Base64.getEncoder().encodeToString(Ids.randomBytes(32));
+    shelf.put(
+        caller,
+        tenant,
+        KIND,
+        tenant,
+        new Webhook(tenant, url, sealer.seal(secret, tenant + " " + url)),
+        Map.of());
+    return new Webhook(tenant, url, secret);
+  }
+
+  public Webhook get(Caller caller, @Nullable String asked) {
+    String tenant = shelf.tenantFor(caller, Scope.GATE, asked);
+    return new Webhook(tenant, shelf.get(tenant, KIND, tenant, Webhook.class).url(), null);
+  }
+
+  public Webhook delete(Caller caller, @Nullable String asked) {
+    Webhook webhook = get(caller, asked);
+    shelf.delete(caller, webhook.tenant(), KIND, webhook.tenant());
+    return webhook;
+  }
+
+  /** In the background. It is tried again for as long as it is of use. */
+  void announce(Subject run, Approval approval, BooleanSupplier isPending) {
+    var _ =
+        Waits.start(
+            () -> {
+              Optional<Webhook> webhook =
+                  shelf.find(run.tenant(), KIND, run.tenant(), Webhook.class);
+              byte[] body =
+                  GateJson.bytes(
+                      Map.of(
+                          "type",
+                          "approval.asked",
+                          "timestamp",
+                          approval.createdAt(),
+                          "data",
+                          approval));
+              Duration wait = Duration.ofSeconds(1);
+              for (int tries = 1;
+                  webhook.isPresent()
+                      && (tries == 1 || (tries <= TRIES && isPending.getAsBoolean()));
+                  tries++) {
+                Optional<String> failure = deliver(webhook.get(), approval.id(), body);
+                audit.note(
+                    run.event(
+                        "webhook.sent",
+                        failure.isEmpty() ? "ok" : "failed",
+                        Map.of(
+                            "approval",
+                            approval.id(),
+                            "reason",
+                            Text.printable(failure.orElse(""), 300))));
+                if (failure.isEmpty()) {
+                  break;
+                }
+                Waits.sleep(wait);
+                wait = wait.multipliedBy(3);
+              }
+              return approval.id();
+            });
+  }
+
+  private Optional<String> deliver(Webhook webhook, String id, byte[] body) {
+    String time = Long.toString(clock.instant().getEpochSecond());
+    try (var sockets = new Sockets()) {
+      byte[] key =
+          Base64.getDecoder()
+              .decode(
+                  sealer
+                      .open(
+                          requireNonNull(webhook.secret()), webhook.tenant() + " " + webhook.url())
+                      .substring(PREFIX.length()));
+      byte[] signature =
+          com.google.common.hash.Hashing.hmacSha256(key)
+              .newHasher()
+              .putString(id + "." + time + ".", UTF_8)
+              .putBytes(body)
+              .hash()
+              .asBytes();
+      grants
+          .of(webhook.tenant())
+          .courier()
+          .send(
+              Url.parse(webhook.url()),
+              Map.of(
+                  "webhook-id",
+                  id,
+                  "webhook-timestamp",
+                  time,
+                  "webhook-signature",
+                  "v1," + Base64.getEncoder().encodeToString(signature)),
+              body,
+              TIMEOUT,
+              sockets);
+      return Optional.empty();
+    } catch (IOException | Refusal e) {
+      return Optional.of(Text.cause(e));
+    }
+  }
+}
