@@ -153,7 +153,7 @@ final class Connection {
           kind,
           "its " + what + " is " + Text.quote(given.get()) + ", which is not where it connected");
     }
-    run.egress().checkAlias(named.get());
+    run.egress().checkAlias(to, named.get());
   }
 
   Wire dial() throws IOException {
@@ -244,8 +244,8 @@ final class Connection {
   }
 
   void abort() {
-    sockets.close();
     stream.reset();
+    sockets.close();
   }
 
   /** False once the program has closed it, or the gate has broken it off. */

@@ -95,7 +95,7 @@ final class Dialer {
     for (InetAddress address : to.address() != null ? List.of(to.address()) : resolve(to.host())) {
       try {
         addresses.check(address, to.port());
-        egress.checkAlias(new Destination(null, Addresses.effective(address), to.port()));
+        egress.checkAlias(to, new Destination(null, Addresses.effective(address), to.port()));
         allowed.add(new Destination(null, address, to.port()));
       } catch (Denied denied) {
         refusal = denied;

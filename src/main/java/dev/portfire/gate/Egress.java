@@ -87,9 +87,9 @@ record Egress(List<Layer> layers) {
   }
 
   /** For another way to say a destination: its resolved address, or a name given to an address. */
-  void checkAlias(Destination alias) throws Denied {
-    forbid(
-        Denial.Kind.CONNECT, rule -> !rule.reach().isEverywhere() && rule.reach().matches(alias));
+  void checkAlias(Destination to, Destination alias) throws Denied {
+    // A rule that reaches both has its say on each request. One that reaches only the alias can't.
+    forbid(Denial.Kind.CONNECT, rule -> !rule.reach().matches(to) && rule.reach().matches(alias));
   }
 
   /** Returns whether it needs an approval too. */

@@ -41,7 +41,7 @@ final class HttpReader {
     String first = line();
     var head = new HttpHead(first.isEmpty() ? line() : first);
     int size = head.line().length();
-    for (String line; !(line = line()).isEmpty(); ) {
+    for (String line = line(); !line.isEmpty(); line = line()) {
       size += line.length();
       if (size > MAX_HEAD || head.headers().size() == MAX_HEADERS) {
         throw tooLarge();
