@@ -34,6 +34,10 @@ void __wrap_link_send(enum frame_type type, uint32_t stream, const void *payload
         repeat(FRAME_DATA, 9999, 1);
     case 'o': /* streams of its own */
         repeat(FRAME_OPEN, 2, 4);
+    case 'k': /* tool calls that it never ends */
+        for (uint32_t id = 2;; link_flush())
+            for (; link_has_room(); id += 2)
+                __real_link_send(FRAME_OPEN, id, (uint8_t[24]){[3] = 1}, 24);
     case 's': /* silence */
         for (link_flush();;)
             pause();

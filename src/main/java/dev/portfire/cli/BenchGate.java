@@ -29,11 +29,15 @@ final class BenchGate implements Closeable {
 
   private static final int ROUNDS = 7;
 
-  /** Both ways, the same loop reads a descriptor to its end, from the first byte on. */
+  /**
+   * Both ways, the same loop reads a descriptor to its end, from the first byte on. A small pipe
+   * would slow the bare channel, and so flatter the gate.
+   */
   private static final String READER =
       """
-      import os, socket, sys, time
+      import fcntl, os, socket, sys, time
       source = 0
+      fcntl.fcntl(source, fcntl.F_SETPIPE_SZ, 1 << 20)
       if len(sys.argv) > 1:
           server = socket.create_connection(('127.0.0.1', int(sys.argv[1])))
           server.sendall(sys.argv[2].encode())

@@ -26,9 +26,7 @@ public final class Certificates {
 
   private Certificates() {}
 
-  /**
-   * @throws CertificateException if there is none, or one is broken
-   */
+  /** It throws if there is none, or one is broken. */
   public static List<X509Certificate> parse(String pem) throws CertificateException {
     List<X509Certificate> all = new ArrayList<>();
     String[] parts = pem.split("-----BEGIN CERTIFICATE-----", -1);

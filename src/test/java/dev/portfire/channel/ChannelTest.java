@@ -93,6 +93,8 @@ class ChannelTest {
           00000000 00000001 03                   | data beyond its credit
           00000001 00000005 03 00                | which is not open
           00000000 00000001 02                   | OPEN frame
+          00000000 00000002 02                   | an OPEN frame of the wrong size
+          00000000 00000001 05                   | an END frame out of place
           00000004 00000001 04 00000001          | credit for data that it never got
           00000001 00000001 06 00                | a result of the wrong size
           00000005 00000001 06 00000000 00       | a result of the wrong size

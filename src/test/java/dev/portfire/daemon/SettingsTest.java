@@ -72,6 +72,11 @@ class SettingsTest {
           Patience = 2                   | line 2: "Patience" was already set at
           kernel = tuned                 | can only be set by the variable PORTFIRE_KERNEL
           pool.size = 1,000              | portfire.pool.size (FILE, line 2) must be a whole number
+          egress.allow-private = 10.0.0.0/8 a.test | (FILE, line 2) cannot be used: "a.test" is not valid
+          egress.proxy = socks5://a:secret@b | portfire.egress.proxy (FILE, line 2) cannot be used: it must be like
+          egress.ca-file = portfire.conf | it holds no certificate
+          vault.address = http://127.0.0.1 | it needs one of portfire.vault.token and
+          tools.directories = shared   | must be absolute paths
           log.format = xml               | portfire.log.format (FILE, line 2) must be text or json
           listen = 7411                  | portfire.listen (FILE, line 2) must be like
           listen = 0.0.0.0:7411          | or portfire.listen.insecure=true
@@ -91,7 +96,10 @@ class SettingsTest {
     String packaged = Files.readString(Path.of("systemd/portfire.conf"));
     assertThat(withFile(packaged, UTF_8).isolations()).containsExactly(Isolation.MICROVM);
     assertThat(
-            EngineOptions.of(withFile(packaged.replaceAll("(?m)^#(?!queue.mib)(\\w)", "$1"), UTF_8))
+            EngineOptions.of(
+                    withFile(
+                        packaged.replaceAll("(?m)^#(?!queue.mib|egress.ca-file)(\\w)", "$1"),
+                        UTF_8))
                 .sizing()
                 .poolSize())
         .isEqualTo(4);

@@ -63,7 +63,8 @@ class HostileAgentTest {
     "f,(past its limit|beyond its credit)",
     "e,beyond its credit",
     "u,which is not open",
-    "o,which is not open"
+    "o,an OPEN frame of the wrong size",
+    "k,too many streams of its own"
   })
   void breakingTheProtocolLosesTheRun(String mode, String violation) {
     assertThat(

@@ -18,7 +18,12 @@ class SoakTest {
         Shell.run(Map.of(), "", Host.launcher(), "bench", "--samples", "3", "--soak", "200")
             .succeeded();
     assertThat(report)
-        .contains("x the host's python3", "x faster than a cold boot", "ms over the API call");
+        .contains(
+            "x the host's python3",
+            "x faster than a cold boot",
+            "ms over the API call",
+            "% of the bare channel",
+            "a download of 1024 MiB");
     List<MatchResult> rows =
         Pattern.compile("(?m)^\\d+ runs +\\d+ +(\\d+) +(\\d+)$").matcher(report).results().toList();
     assertThat(rows).hasSize(5);

@@ -64,7 +64,7 @@ class SystemdTest {
   @BeforeEach
   void fitTheServiceToTheLab() {
     Host.sh(
-        "mkdir -p %1$s; printf '[Service]\\nEnvironment=%2$s\\n' >%1$s/lab.conf"
+        "mkdir -p %1$s; printf '[Service]\\nEnvironment=%2$s\\nSetCredential=api:from-systemd\\n' >%1$s/lab.conf"
             .formatted(
                 DROP_IN, "PORTFIRE_LISTEN=127.0.0.1:0 PORTFIRE_PATIENCE=5 PORTFIRE_POOL_SIZE=1"));
   }
@@ -107,6 +107,7 @@ class SystemdTest {
     awaitReady();
     String first = run().text("id");
     isConfined();
+    aCredentialPassesTheGate();
     Host.sh(
         "systemctl start portfire-selftest.service || { journalctl -u portfire-selftest; false;"
             + " }; systemctl enable --now portfire-selftest.timer");
@@ -133,6 +134,23 @@ class SystemdTest {
     Host.sh("dpkg --remove portfire");
     isRemoved();
     Host.sh("dpkg --purge portfire; test ! -e /var/lib/portfire; test ! -e /etc/portfire");
+  }
+
+  /** With the package's own Java runtime and kernel, and under the unit's restrictions. */
+  private static void aCredentialPassesTheGate() {
+    Sites sites = Sites.shared();
+    assertThat(
+            Host.sh(
+                sites.fill(
+                    """
+                    portfire grants set default --allow localhost:$HTTPS --allow-private 127.0.0.1 --ca-file %s/ca.pem >&2
+                    portfire secrets set KEY --credential api --host localhost >&2
+                    portfire run --secret KEY --allow localhost:$HTTPS --limit timeout_ms=300000 -l bash </dev/null \
+                      -c 'curl -sS https://localhost:$HTTPS/app/packaged -H "Authorization: $KEY"'
+                    """
+                        .formatted(sites.directory))))
+        .contains("\"authorization\": \"************\"");
+    assertThat(sites.seen("/packaged").toString()).contains("from-systemd");
   }
 
   /** Only the state is left. */

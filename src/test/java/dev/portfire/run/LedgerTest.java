@@ -230,4 +230,12 @@ class LedgerTest {
     core.pass(Duration.ofMinutes(2));
     assertThat(recent.find(runs.getLast().id())).isEmpty();
   }
+
+  @Test
+  void aRecordFromBeforeTheGateHasNoDenials() {
+    RunResult.Header run = accept("{'code': ''}");
+    RunResult result = end(run, "");
+    core.sql("UPDATE runs SET outcome = json_remove(outcome, '$.denied', '$.denied_truncated')");
+    assertThat(ledger.find(run.id()).orElseThrow().run()).isEqualTo(result.summary());
+  }
 }

@@ -52,6 +52,25 @@ class StoreTest {
   }
 
   @Test
+  void aDatabaseFromBeforeTheGateOpensWhole() throws IOException {
+    try (Store store = open(Migrations.CURRENT)) {
+      store.write(
+          database -> {
+            database.execute("DROP TABLE gate_objects");
+            database.execute("DELETE FROM flyway_schema_history WHERE version = '2'");
+          });
+    }
+    try (Store store = open(Migrations.CURRENT)) {
+      assertThat(tenants(store)).isEqualTo(1);
+      store.write(
+          database ->
+              database.execute(
+                  "INSERT INTO gate_objects VALUES ('default', 'grant', 'default', '{}')"));
+    }
+    assertThat(backups).containsExactly(1);
+  }
+
+  @Test
   void aFailedBackupOrMigrationChangesNothing() throws IOException {
     assertThatThrownBy(
             () ->
