@@ -36,7 +36,7 @@ final class GateRoutes {
               "Lists a tenant's policies.",
               Routes.OfTenant.class,
               Policy.PolicyList.class,
-              (call, of) -> call.gate().policies().list(call.caller(), of.tenant())),
+              (call, of) -> call.gate().policies().list(call.caller(), of.tenant(), call.memory())),
           new Route<>(
               "DeletePolicy",
               "DELETE",
@@ -68,7 +68,7 @@ final class GateRoutes {
               "Lists a tenant's secrets, without their values.",
               Routes.OfTenant.class,
               Secret.SecretList.class,
-              (call, of) -> call.gate().secrets().list(call.caller(), of.tenant())),
+              (call, of) -> call.gate().secrets().list(call.caller(), of.tenant(), call.memory())),
           new Route<>(
               "DeleteSecret",
               "DELETE",
@@ -100,7 +100,7 @@ final class GateRoutes {
               "Lists a tenant's tools.",
               Routes.OfTenant.class,
               Tool.ToolList.class,
-              (call, of) -> call.gate().tools().list(call.caller(), of.tenant())),
+              (call, of) -> call.gate().tools().list(call.caller(), of.tenant(), call.memory())),
           new Route<>(
               "DeleteTool",
               "DELETE",

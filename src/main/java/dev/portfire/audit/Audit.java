@@ -2,6 +2,7 @@ package dev.portfire.audit;
 
 import dev.portfire.model.Chore;
 import dev.portfire.model.Rate;
+import dev.portfire.model.Refusal;
 import dev.portfire.model.Undo;
 import dev.portfire.store.Store;
 import java.io.Closeable;
@@ -76,6 +77,22 @@ public final class Audit implements Closeable {
   /** Never blocks. What finds no room is counted, and the count is logged in its place. */
   public void note(Event event) {
     if (!noted.offer(new Noted(clock.instant(), event))) {
+      unlisted.incrementAndGet();
+    }
+  }
+
+  /**
+   * For events whose number a program chooses. They get half of the room, and past that whoever
+   * notes one does the writing. So they are lost only if the database fails, and push no others
+   * out.
+   */
+  public void noteInTurn(Event event) {
+    try {
+      if (noted.size() >= MAX_NOTED / 2) {
+        flush();
+      }
+      note(event);
+    } catch (Refusal unwritable) {
       unlisted.incrementAndGet();
     }
   }

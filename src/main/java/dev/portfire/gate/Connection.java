@@ -235,7 +235,9 @@ final class Connection {
       checkName(ClientHello.serverName(guest), Denial.Kind.TLS, "SNI", false);
       return guest.getInputStream();
     }
-    return to.name() == null ? guest.getInputStream() : new NoHttp(guest.getInputStream());
+    return to.name() == null && !run.egress().restrictsNames()
+        ? guest.getInputStream()
+        : new NoHttp(guest.getInputStream());
   }
 
   /** The program still gets what has been written. */

@@ -3,21 +3,27 @@ package dev.portfire.gate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.networknt.schema.ExecutionConfig;
+import com.networknt.schema.ExecutionContext;
+import com.networknt.schema.OutputFormat;
 import com.networknt.schema.SchemaException;
 import com.networknt.schema.SchemaLocation;
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SchemaRegistryConfig;
 import com.networknt.schema.SpecificationVersion;
-import dev.portfire.model.Deadline;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A JSON Schema from a tenant. It can fetch nothing, and its size bounds the work of a check. */
+/**
+ * A JSON Schema from a tenant. It can fetch nothing, and the time and memory of a check are
+ * bounded.
+ */
 final class Contract {
   private static final int MAX_NODES = 5000;
   private static final int MAX_DEPTH = 64;
@@ -27,7 +33,12 @@ final class Contract {
           LATEST,
           "https://json-schema.org/draft/2019-09/schema",
           "http://json-schema.org/draft-07/schema");
-  private static final ScopedValue<Deadline> DEADLINE = ScopedValue.newInstance();
+
+  /** The library keeps each failure of each alternative, even when told to stop at the first. */
+  private static final int MAX_FAILURES = 100_000;
+
+  /** Items with one hash code make that check quadratic, and it can't be stopped. */
+  private static final int MAX_UNIQUE = 1000;
 
   private final JsonNode tree;
   private final com.networknt.schema.Schema schema;
@@ -58,11 +69,14 @@ final class Contract {
           GateJson.parse(
               given.isTextual() ? given.textValue().getBytes(UTF_8) : GateJson.bytes(given));
       String dialect = tree.path("$schema").asText(LATEST).replaceFirst("#$", "");
+      if (GateJson.nodes(tree).count() > MAX_NODES) {
+        throw new Malformed("it has over " + MAX_NODES + " values");
+      }
       if (!tree.isObject() || !DIALECTS.contains(dialect)) {
         throw new Malformed("it must be an object, of draft 7, 2019-09 or 2020-12");
       }
       Optional<String> complaint =
-          complaint(registry().getSchema(SchemaLocation.of(dialect)), tree);
+          complaint(registry().getSchema(SchemaLocation.of(dialect)), tree, new Turns());
       if (complaint.isPresent()) {
         throw new Malformed(complaint.get());
       }
@@ -74,6 +88,7 @@ final class Contract {
 
   /** One for each schema, since a registry remembers what it has seen. */
   private static SchemaRegistry registry() {
+    Function<String, com.google.re2j.Pattern> compiler = Patterns.compiler();
     SchemaRegistryConfig config =
         SchemaRegistryConfig.builder()
             .locale(Locale.ENGLISH)
@@ -81,8 +96,8 @@ final class Contract {
             .formatAssertionsEnabled(false)
             .regularExpressionFactory(
                 text -> {
-                  com.google.re2j.Pattern pattern = Patterns.compile(text);
-                  return value -> Patterns.find(pattern, value, DEADLINE.get());
+                  com.google.re2j.Pattern pattern = compiler.apply(text);
+                  return value -> Patterns.find(pattern, value);
                 })
             .build();
     return SchemaRegistry.withDefaultDialect(
@@ -116,14 +131,27 @@ final class Contract {
   }
 
   /** Empty if the value is valid. */
-  Optional<String> complaint(JsonNode value) {
-    return complaint(schema, value);
+  Optional<String> complaint(JsonNode value, Turns turns) {
+    if (tree.findValue("uniqueItems") != null
+        && GateJson.nodes(value).anyMatch(node -> node.isArray() && node.size() > MAX_UNIQUE)) {
+      return Optional.of(
+          "under a schema with uniqueItems, an array may have " + MAX_UNIQUE + " items");
+    }
+    return complaint(schema, value, turns);
   }
 
-  private static Optional<String> complaint(com.networknt.schema.Schema schema, JsonNode value) {
+  private static Optional<String> complaint(
+      com.networknt.schema.Schema schema, JsonNode value, Turns turns) {
     try {
-      return ScopedValue.where(DEADLINE, Patterns.deadline())
-          .call(() -> schema.validate(value).stream().findFirst())
+      return turns
+          .take(
+              () ->
+                  schema.validate(
+                      new Bounded(schema.createExecutionContext().getExecutionConfig()),
+                      value,
+                      OutputFormat.DEFAULT))
+          .stream()
+          .findFirst()
           .map(
               error ->
                   Text.printable(
@@ -132,8 +160,31 @@ final class Contract {
                               : error.getInstanceLocation() + ": ")
                           + error.getMessage(),
                       200));
-    } catch (Patterns.TooSlow | ArithmeticException | SchemaException e) {
-      return Optional.of("it could not be checked: " + Text.printable(Text.cause(e), 200));
+    } catch (Turns.GaveUp | ArithmeticException | SchemaException e) {
+      return Optional.of("it " + Text.printable(Text.cause(e), 200));
+    }
+  }
+
+  /** The library tells it of each keyword that it comes to, and of each failure. */
+  private static final class Bounded extends ExecutionContext {
+    private int failures;
+
+    Bounded(ExecutionConfig config) {
+      super(config);
+    }
+
+    @Override
+    public void evaluationPathAddLast(String keyword) {
+      Turns.step();
+      super.evaluationPathAddLast(keyword);
+    }
+
+    @Override
+    public void addError(com.networknt.schema.Error error) {
+      if (++failures > MAX_FAILURES) {
+        throw new Turns.GaveUp("it fails over " + MAX_FAILURES + " alternatives");
+      }
+      super.addError(error);
     }
   }
 }

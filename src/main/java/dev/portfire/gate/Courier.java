@@ -2,6 +2,7 @@ package dev.portfire.gate;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Text;
 import dev.portfire.model.Watchdog;
@@ -13,20 +14,35 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Sends one request for the host itself, under the same rules as a guest's. It follows no redirect.
+ *
+ * @param approved whether the caller has got the approval that a rule may ask for
  */
-record Courier(Dialer dialer, Egress egress) {
+record Courier(Dialer dialer, Egress egress, Turns turns, boolean approved) {
   static final int MAX_REPLY = 1 << 20;
 
   /** A POST of JSON, or without a body a GET. Returns the body of a 2xx response. */
   byte[] send(
       Url url,
       Map<String, String> headers,
-      byte @Nullable [] body,
+      @Nullable JsonNode json,
       Duration timeout,
       Sockets sockets)
       throws Denied {
+    byte[] body = json == null ? null : GateJson.bytes(json);
     String method = body == null ? "GET" : "POST";
-    egress.check(url.attempt(method));
+    if (egress.check(url.attempt(method)) && !approved) {
+      throw new Denied(
+          Denial.Kind.APPROVAL,
+          "the grant holds that URL for approval, which only a tool's own call can ask for");
+    }
+    if (json != null) {
+      Patterns.forbid(
+          egress.content(),
+          () -> GateJson.texts(json),
+          turns,
+          Denial.Kind.CONTENT,
+          "what would be sent");
+    }
     HttpHead request =
         new HttpHead(method + " " + url.path() + url.query() + " HTTP/1.1")
             .add("Host", url.authority())
@@ -40,8 +56,8 @@ record Courier(Dialer dialer, Egress egress) {
           .set("Content-Length", Integer.toString(body.length));
     }
     var deadline = Deadline.in(timeout);
-    try (Socket plain = dialer.dial(url.to(), egress, sockets);
-        var _ = Watchdog.closing(plain, deadline.left())) {
+    try (var _ = Watchdog.closing(sockets, timeout);
+        Socket plain = dialer.dial(url.to(), egress, sockets)) {
       Socket socket = url.secure() ? dialer.secure(plain, url.host(), url.to().port()) : plain;
       socket.getOutputStream().write(request.bytes());
       socket.getOutputStream().write(requireNonNullElse(body, new byte[0]));
@@ -65,7 +81,13 @@ record Courier(Dialer dialer, Egress egress) {
     if (head.status() / 100 != 2) {
       throw new IOException("it answered " + head.status());
     }
-    byte[] body = reply.body(head.status() == 204 ? 0 : head.framing()).readNBytes(MAX_REPLY + 1);
+    byte[] body;
+    try {
+      body = reply.body(head.status() == 204 ? 0 : head.framing()).readNBytes(MAX_REPLY + 1);
+    } catch (IOException e) {
+      // The library's own message quotes the answer.
+      throw new IOException("its answer is cut short or malformed", e);
+    }
     if (body.length > MAX_REPLY) {
       throw new IOException("its answer is over " + (MAX_REPLY >> 20) + " MiB");
     }

@@ -30,6 +30,7 @@ final class Crossing implements Passage {
   private final Journal journal;
   private final Waiting waiting;
   private final Resolver resolver;
+  private final Turns turns = new Turns();
   private final Set<Sockets> dialled = ConcurrentHashMap.newKeySet();
   private @Nullable Keyring keyring;
   private @Nullable Channel channel;
@@ -38,7 +39,7 @@ final class Crossing implements Passage {
   Crossing(Terms terms, Subject run) {
     this.terms = terms;
     this.run = run;
-    journal = new Journal(run, terms.gate().audit()::note, terms.gate().tally());
+    journal = new Journal(run, terms.gate().audit()::noteInTurn, terms.gate().tally());
     waiting = new Waiting(terms.gate().approvals(), run, journal, terms.mostWaiting());
     resolver = new Resolver(terms.egress(), journal);
   }
@@ -103,6 +104,7 @@ final class Crossing implements Passage {
             gate.authority(),
             keyring(),
             waiting,
+            turns,
             gate.options().patience());
     var toolbox = new Toolbox(gate, run, terms.reach(), terms.tools(), parts);
     waiting.holdWith(hold);
@@ -169,6 +171,7 @@ final class Crossing implements Passage {
   @Override
   public void close() {
     closed = true;
+    turns.end();
     waiting.end();
     dialled.forEach(Sockets::close);
     journal.close();

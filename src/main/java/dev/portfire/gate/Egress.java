@@ -3,6 +3,7 @@ package dev.portfire.gate;
 import dev.portfire.channel.Agent;
 import dev.portfire.model.Text;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -36,11 +37,15 @@ record Egress(List<Layer> layers) {
     return layers.stream().flatMap(layer -> layer.content().stream()).toList();
   }
 
+  /** The first layer's is only a ceiling, so it raises no default. */
   long limit(Bound bound) {
-    return layers.stream()
-        .flatMap(layer -> Stream.ofNullable(layer.limits().get(bound)))
-        .min(Long::compare)
-        .orElse(bound.byDefault);
+    long asked =
+        layers.stream()
+            .skip(1)
+            .flatMap(layer -> Stream.ofNullable(layer.limits().get(bound)))
+            .min(Long::compare)
+            .orElse(bound.byDefault);
+    return Math.min(asked, layers.getFirst().limits().getOrDefault(bound, bound.most));
   }
 
   boolean mayEndTls() {
@@ -89,7 +94,26 @@ record Egress(List<Layer> layers) {
   /** For another way to say a destination: its resolved address, or a name given to an address. */
   void checkAlias(Destination to, Destination alias) throws Denied {
     // A rule that reaches both has its say on each request. One that reaches only the alias can't.
-    forbid(Denial.Kind.CONNECT, rule -> !rule.reach().matches(to) && rule.reach().matches(alias));
+    Predicate<Rule> onlyAlias = rule -> !rule.reach().matches(to) && rule.reach().matches(alias);
+    forbid(Denial.Kind.CONNECT, onlyAlias);
+    Optional<Rule> held = rules().filter(Rule::approval).filter(onlyAlias).findFirst();
+    if (held.isPresent()) {
+      throw new Denied(
+          Denial.Kind.APPROVAL,
+          "the rule "
+              + Text.quote(held.get().text())
+              + " holds it for approval, so it must be reached as that rule names it");
+    }
+  }
+
+  /** Whether it matters which name a connection to an address is for. */
+  boolean restrictsNames() {
+    return layers.stream()
+        .flatMap(
+            layer ->
+                Stream.concat(
+                    layer.deny().stream(), layer.allowing().stream().filter(Rule::approval)))
+        .anyMatch(rule -> rule.target().name() != null);
   }
 
   /** Returns whether it needs an approval too. */

@@ -95,10 +95,7 @@ public final class Gate {
         reach,
         egressOf(reach, policy, wishes.network()),
         given,
-        Names.findAll(
-            "tools",
-            Names.narrow("tools", wishes.tools(), policy, Policy::tools),
-            name -> tools().find(tenant, name)),
+        tools().findAll(tenant, Names.narrow("tools", wishes.tools(), policy, Policy::tools)),
         needsApproval ? GateJson.readable(GateJson.tree(request)) : null,
         Duration.ofMillis(
             Refusal.within("approval_wait_ms", wishes.approvalWaitMs(), longest, 1, longest)));
@@ -112,12 +109,15 @@ public final class Gate {
     List<Layer> layers = new ArrayList<>(List.of(reach.layer()));
     if (policy != null) {
       layers.add(Policies.layerOf(policy));
+      layers.getLast().requireWithin(reach.layer());
     }
     if (inline != null) {
-      layers.add(policy == null ? Layer.ceiling("this run", inline) : Layer.of("this run", inline));
-    }
-    for (int inner = 1; inner < layers.size(); inner++) {
-      layers.subList(0, inner).reversed().forEach(layers.get(inner)::requireWithin);
+      Layer own = policy == null ? Layer.ceiling("this run", inline) : Layer.of("this run", inline);
+      if (policy != null) {
+        own.requireWithin(layers.getLast().withDefaultLimits());
+      }
+      own.requireWithin(reach.layer());
+      layers.add(own);
     }
     return new Egress(layers);
   }

@@ -69,6 +69,9 @@ final class HttpRelay {
     Destination to = connection.to();
     boolean hasSecrets = tlsHost != null && run.keyring().isBoundTo(to);
     target = attemptOf(request).toString();
+    if (!first) { // the connection paid for the first
+      run.meter().request();
+    }
     connection.checkName(
         request.host(), Denial.Kind.REQUEST, "Host", hasSecrets || !connection.isPassedAsAWhole());
     if (run.egress().looksAtRequests(to)) {
@@ -77,9 +80,6 @@ final class HttpRelay {
     }
     boolean needsApproval =
         run.egress().check(attemptOf(request)) && !connection.isPassedAsAWhole();
-    if (!first) { // the connection paid for the first
-      run.meter().request();
-    }
     InputStream body = requests.body(request.framing());
     boolean chunked = request.framing() == HttpHead.CHUNKED;
     Runnable onAnswer = () -> {};
@@ -87,7 +87,7 @@ final class HttpRelay {
     if (needsApproval || !run.egress().content().isEmpty()) {
       byte[] whole = readWhole(request, body, needsApproval, forBody);
       if (!run.egress().content().isEmpty()) {
-        Contents.check(run.egress().content(), request, whole, run.meter());
+        new Contents(run).check(request, whole);
       }
       if (needsApproval) {
         Waiting.Pause pause = held.own(run.waiting().pause());

@@ -74,7 +74,7 @@ final class Journal {
     if (single || closed) {
       audit.accept(event);
     } else {
-      boolean hasRoom = counted.size() < MAX_ENTRIES || counted.containsKey(event);
+      boolean hasRoom = counted.size() < MAX_LISTED || counted.containsKey(event);
       counted.merge(
           hasRoom ? event : subject.event(event.action(), event.outcome(), Map.of()),
           1L,

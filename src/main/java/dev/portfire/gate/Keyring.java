@@ -4,13 +4,16 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
+import dev.portfire.model.Refusal;
 import java.net.URLEncoder;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -20,14 +23,16 @@ import java.util.stream.Stream;
  * that each is bound to.
  */
 final class Keyring {
-  private static final Pattern BASIC = Pattern.compile("(?i)Basic +([A-Za-z0-9+/]+={0,2})");
+  private static final Pattern BASIC = Pattern.compile("(?i)Basic +([A-Za-z0-9+/]{1,1024}={0,2})");
+  private static final int MAX_BYTES = 64 << 10;
 
   /** What was put into a request, and what must be kept out of its response. */
   record Swap(List<String> names, Mask mask) {
     static final Swap NONE = new Swap(List.of(), Mask.NONE);
   }
 
-  private record Entry(Secret secret, List<Target> hosts, String placeholder, String value) {
+  private record Entry(
+      Secret secret, List<Target> hosts, String placeholder, String value, Mask mask) {
     boolean isBoundTo(Destination to) {
       return hosts.stream().anyMatch(host -> host.matches(to));
     }
@@ -38,24 +43,32 @@ final class Keyring {
     }
   }
 
-  private final List<Entry> entries;
-  private final Mask hidden;
+  private final List<Entry> entries = new ArrayList<>();
   private final Mask known;
 
   Keyring(List<Secret> secrets, Function<Secret, String> values) {
-    entries =
-        secrets.stream()
-            .map(
-                secret ->
-                    new Entry(
-                        secret,
-                        secret.targets(),
-                        "portfire-secret-" + Ids.next(),
-                        values.apply(secret)))
-            .toList();
-    hidden =
-        maskOf(entries.stream().filter(entry -> !entry.secret().inTheClear()).map(Entry::value));
-    known = maskOf(entries.stream().filter(entry -> entry.secret().inTheClear()).map(Entry::value));
+    long bytes = 0;
+    for (Secret secret : secrets) {
+      String value = values.apply(secret);
+      bytes += value.getBytes(UTF_8).length;
+      if (bytes > MAX_BYTES) {
+        throw new Refusal(
+            ErrorCode.SECRET_UNAVAILABLE,
+            "a run's secrets may have " + (MAX_BYTES >> 10) + " KiB together");
+      }
+      entries.add(
+          new Entry(
+              secret,
+              secret.targets(),
+              "portfire-secret-" + Ids.next(),
+              value,
+              maskOf(Stream.of(value))));
+    }
+    known = maskFor(entry -> entry.secret().inTheClear());
+  }
+
+  private Mask maskFor(Predicate<Entry> which) {
+    return entries.stream().filter(which).map(Entry::mask).reduce(Mask.NONE, Mask::and);
   }
 
   /** Also the forms that a value takes in a URL, in JSON and in base64. */
@@ -121,7 +134,7 @@ final class Keyring {
         }
       }
     }
-    return new Swap(names, hidden.and(encoded));
+    return new Swap(names, maskFor(entry -> entry.isBoundTo(to)).and(new Mask(encoded)));
   }
 
   private static String swap(String text, Entry entry, List<String> encoded) {

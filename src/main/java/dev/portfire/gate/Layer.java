@@ -8,6 +8,7 @@ import dev.portfire.model.Text;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,10 +60,27 @@ record Layer(
     return requireNonNullElse(allow, List.of());
   }
 
+  /** About how much memory it takes. */
+  long weight() {
+    return Stream.concat(allowing().stream(), deny.stream())
+            .mapToLong(rule -> 500 + 10L * rule.text().length())
+            .sum()
+        + content.stream().mapToLong(pattern -> 500 + 150L * pattern.programSize()).sum();
+  }
+
+  /** A limit that a policy leaves out is its default, and no request's to raise. */
+  Layer withDefaultLimits() {
+    Map<Bound, Long> all = new EnumMap<>(Bound.class);
+    Stream.of(Bound.values())
+        .forEach(bound -> all.put(bound, limits.getOrDefault(bound, bound.byDefault)));
+    return new Layer(source, allow, deny, content, all);
+  }
+
   /** Nothing is narrowed in silence: what asks for more than the outer layer has is refused. */
   void requireWithin(Layer outer) {
     for (int index = 0; index < allowing().size(); index++) {
       Rule rule = allowing().get(index);
+      Turns.giveWay();
       if (outer.allowing().stream().noneMatch(wider -> wider.covers(rule))) {
         throw Refusal.of(
             ErrorCode.FORBIDDEN,

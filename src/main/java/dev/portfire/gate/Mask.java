@@ -11,38 +11,47 @@ import java.util.stream.Stream;
 public final class Mask {
   public static final Mask NONE = new Mask(List.of());
 
-  private final List<String> values;
-  private final byte[][] words;
+  /** A value, with Knuth, Morris and Pratt's table for it. */
+  private static final class Word {
+    final String text;
+    final byte[] bytes;
+    final int[] borders;
 
-  /** Knuth, Morris and Pratt's table for each word. */
-  private final int[][] borders;
-
-  Mask(List<String> values) {
-    this.values = values.stream().filter(value -> !value.isEmpty()).distinct().toList();
-    words = this.values.stream().map(value -> value.getBytes(UTF_8)).toArray(byte[][]::new);
-    borders = new int[words.length][];
-    for (int word = 0; word < words.length; word++) {
-      borders[word] = new int[words[word].length + 1];
-      for (int at = 1; at < words[word].length; at++) {
-        borders[word][at + 1] = step(word, borders[word][at], words[word][at]);
+    Word(String text) {
+      this.text = text;
+      bytes = text.getBytes(UTF_8);
+      borders = new int[bytes.length + 1];
+      for (int at = 1; at < bytes.length; at++) {
+        borders[at + 1] = step(borders[at], bytes[at]);
       }
+    }
+
+    int step(int matched, byte next) {
+      int length = matched;
+      while (length > 0 && (length == bytes.length || bytes[length] != next)) {
+        length = borders[length];
+      }
+      return bytes[length] == next ? length + 1 : 0;
     }
   }
 
-  private int step(int word, int matched, byte next) {
-    int length = matched;
-    while (length > 0 && (length == words[word].length || words[word][length] != next)) {
-      length = borders[word][length];
-    }
-    return words[word][length] == next ? length + 1 : 0;
+  private final Word[] words;
+
+  Mask(List<String> values) {
+    this(values.stream().filter(value -> !value.isEmpty()).distinct().map(Word::new));
+  }
+
+  private Mask(Stream<Word> words) {
+    this.words = words.toArray(Word[]::new);
   }
 
   public boolean isEmpty() {
     return words.length == 0;
   }
 
-  Mask and(List<String> more) {
-    return more.isEmpty() ? this : new Mask(Stream.concat(values.stream(), more.stream()).toList());
+  /** It shares their tables. */
+  Mask and(Mask other) {
+    return new Mask(Stream.concat(Stream.of(words), Stream.of(other.words)));
   }
 
   public byte[] apply(byte[] data) {
@@ -56,8 +65,8 @@ public final class Mask {
   /** Host names are put in lower case on their way here. */
   String applyAnyCase(String text) {
     String masked = apply(text);
-    for (String value : values) {
-      masked = masked.replace(value.toLowerCase(Locale.ROOT), "*".repeat(value.length()));
+    for (Word word : words) {
+      masked = masked.replace(word.text.toLowerCase(Locale.ROOT), "*".repeat(word.text.length()));
     }
     return masked;
   }
@@ -77,7 +86,7 @@ public final class Mask {
    * not depend on them, or its timing would confirm guesses one byte at a time.
    */
   Flow forStranger() {
-    int most = Arrays.stream(words).mapToInt(word -> word.length - 1).max().orElse(0);
+    int most = Arrays.stream(words).mapToInt(word -> word.bytes.length - 1).max().orElse(0);
     return new Flow(
         flow -> {
           byte[] data = flow.held;
@@ -108,8 +117,11 @@ public final class Mask {
         int state = matched[word];
         int starred = 0;
         for (int at = 0; at < length; at++) {
-          state = step(word, state, data[offset + at]);
-          if (state == words[word].length) {
+          if (at % Wire.PIECE == 4096) {
+            Turns.giveWay();
+          }
+          state = words[word].step(state, data[offset + at]);
+          if (state == words[word].bytes.length) {
             int end = before + at + 1;
             Arrays.fill(all, Math.max(starred, end - state), end, (byte) '*');
             starred = end;

@@ -57,13 +57,12 @@ final class Meter {
     }
   }
 
-  Closeable hold(int bytes) throws Denied {
+  private void hold(int bytes) throws Denied {
     if (!held.tryAcquire(bytes)) {
       throw new Denied(
           Denial.Kind.LIMIT,
           "the requests that are being checked may total " + (HELD_BYTES >> 20) + " MiB");
     }
-    return () -> held.release(bytes);
   }
 
   void send(int bytes) throws Denied {
@@ -92,7 +91,7 @@ final class Meter {
       if (whole.size() + length > most) {
         return Optional.empty();
       }
-      var _ = hold(length);
+      hold(length);
       taken.addAndGet(length);
       whole.write(piece, 0, length);
     }

@@ -11,4 +11,5 @@ record Parts(
     Authority authority,
     Keyring keyring,
     Waiting waiting,
+    Turns turns,
     Patience patience) {}

@@ -2,12 +2,14 @@ package dev.portfire.gate;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.portfire.model.Deadline;
 import dev.portfire.model.Text;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +19,7 @@ final class Patterns {
   private static final int MAX_PATTERNS = 64;
   private static final int MAX_LENGTH = 1000;
   private static final long MAX_STEPS = 5000;
-  private static final Duration LONGEST = Duration.ofSeconds(30);
+  static final int MAX_TOTAL_STEPS = 20_000;
   private static final Pattern TOKEN =
       Pattern.compile(
           "\\\\Q.*?(?:\\\\E|$)|\\\\[pPx]\\{[^}]*}|\\\\.|\\[\\^?]?(?:\\[:\\^?\\w+:]|\\\\.|[^]])*+]|\\{([0-9]{1,9})(?:,([0-9]{0,9}))?}|.",
@@ -30,10 +32,22 @@ final class Patterns {
   private Patterns() {}
 
   static List<com.google.re2j.Pattern> compileAll(String field, @Nullable List<String> texts) {
-    return Malformed.parseAll(field, texts, MAX_PATTERNS, Patterns::compile);
+    return Malformed.parseAll(field, texts, MAX_PATTERNS, compiler());
   }
 
-  static com.google.re2j.Pattern compile(String text) {
+  /** For patterns that are kept together, and so share a bound on their size. */
+  static Function<String, com.google.re2j.Pattern> compiler() {
+    var total = new AtomicInteger();
+    return text -> {
+      com.google.re2j.Pattern pattern = compile(text);
+      if (total.addAndGet(pattern.programSize()) > MAX_TOTAL_STEPS) {
+        throw new Malformed("with those before it, it is over " + MAX_TOTAL_STEPS + " steps long");
+      }
+      return pattern;
+    };
+  }
+
+  private static com.google.re2j.Pattern compile(String text) {
     if (text.isEmpty() || text.length() > MAX_LENGTH) {
       throw new Malformed("a pattern has 1 to " + MAX_LENGTH + " characters");
     }
@@ -80,55 +94,47 @@ final class Patterns {
     }
   }
 
-  static Deadline deadline() {
-    return Deadline.in(LONGEST);
-  }
-
-  /**
-   * @throws TooSlow at the deadline
-   */
-  static boolean find(com.google.re2j.Pattern pattern, String text, Deadline deadline) {
-    return pattern.matcher(new Timed(text, deadline)).find();
+  /** Only within a {@link Turns#take turn}. */
+  static boolean find(com.google.re2j.Pattern pattern, String text) {
+    Turns.step();
+    return pattern.matcher(new Timed(text)).find();
   }
 
   /** Throws if any is found in any of the texts, or if that cannot be told in time. */
   static void forbid(
-      List<com.google.re2j.Pattern> patterns, List<String> texts, Denial.Kind kind, String what)
+      List<com.google.re2j.Pattern> patterns,
+      Supplier<List<String>> texts,
+      Turns turns,
+      Denial.Kind kind,
+      String what)
       throws Denied {
-    Deadline deadline = deadline();
+    if (patterns.isEmpty()) {
+      return;
+    }
+    Optional<com.google.re2j.Pattern> found;
     try {
-      for (com.google.re2j.Pattern pattern : patterns) {
-        if (texts.stream().distinct().anyMatch(text -> find(pattern, text, deadline))) {
-          throw new Denied(kind, what + " matches the pattern " + Text.quote(pattern.pattern()));
-        }
-      }
-    } catch (TooSlow e) {
+      found =
+          turns.take(
+              () -> {
+                List<String> all = texts.get().stream().distinct().toList();
+                return patterns.stream()
+                    .filter(pattern -> all.stream().anyMatch(text -> find(pattern, text)))
+                    .findFirst();
+              });
+    } catch (Turns.GaveUp e) {
       throw new Denied(kind, what + " " + e.getMessage());
     }
-  }
-
-  /** A check that did not end in time. */
-  static final class TooSlow extends RuntimeException {
-    TooSlow() {
-      super("could not be checked within " + LONGEST.toSeconds() + " s");
+    if (found.isPresent()) {
+      throw new Denied(kind, what + " matches the pattern " + Text.quote(found.get().pattern()));
     }
   }
 
-  /** Also lets other virtual threads run, which a long search would otherwise keep waiting. */
-  private static final class Timed implements CharSequence {
-    private final String text;
-    private final Deadline deadline;
-    private int reads;
-
-    Timed(String text, Deadline deadline) {
-      this.text = text;
-      this.deadline = deadline;
-    }
-
+  /** Makes a search take its steps. */
+  private record Timed(String text) implements CharSequence {
     @Override
     public char charAt(int index) {
-      if (++reads % 1024 == 0) {
-        Turns.pause(deadline);
+      if (index % 4 == 0) {
+        Turns.step();
       }
       return text.charAt(index);
     }

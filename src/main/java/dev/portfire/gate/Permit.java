@@ -13,6 +13,11 @@ public interface Permit {
     return false;
   }
 
+  /** About how much memory it takes itself, also while its run waits. */
+  default long weight() {
+    return 0;
+  }
+
   /** The most that its connections and calls can take of the daemon's heap. */
   default long heapMib() {
     return 0;

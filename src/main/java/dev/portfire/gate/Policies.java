@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.util.Map;
@@ -38,7 +39,7 @@ public final class Policies {
             request.approval());
     layerOf(policy).requireWithin(grants.of(tenant).layer());
     Names.findAll("secrets", policy.secrets(), each -> secrets.find(tenant, each));
-    Names.findAll("tools", policy.tools(), each -> tools.find(tenant, each));
+    tools.findAll(tenant, policy.tools());
     shelf.put(caller, tenant, KIND, name, policy, Map.of());
     return policy;
   }
@@ -58,9 +59,9 @@ public final class Policies {
         shelf.tenantFor(caller, Scope.READ, named.tenant()), KIND, named.name(), Policy.class);
   }
 
-  public Policy.PolicyList list(Caller caller, @Nullable String tenant) {
+  public Policy.PolicyList list(Caller caller, @Nullable String tenant, ByteBudget.Share memory) {
     return new Policy.PolicyList(
-        shelf.list(shelf.tenantFor(caller, Scope.READ, tenant), KIND, Policy.class));
+        shelf.list(shelf.tenantFor(caller, Scope.READ, tenant), KIND, Policy.class, memory));
   }
 
   public Policy delete(Caller caller, Named named) {

@@ -66,15 +66,19 @@ record Reach(
     return Path.of(text).normalize();
   }
 
-  Courier courier() {
-    return new Courier(dialer, new Egress(List.of(layer)));
+  Egress egress() {
+    return new Egress(List.of(layer));
+  }
+
+  Courier courier(Turns turns, boolean approved) {
+    return new Courier(dialer, egress(), turns, approved);
   }
 
   /** For a tool's or a webhook's URL, so that a mistake shows when it is made. */
   Url requireReach(String field, String text) {
     Url url = Malformed.parse(field, text, Url::parse);
     try {
-      courier().egress().check(url.attempt("POST"));
+      egress().check(url.attempt("POST"));
     } catch (Denied denied) {
       throw Refusal.of(
           ErrorCode.FORBIDDEN,

@@ -111,7 +111,7 @@ record Rule(
     return target.matches(attempt.to())
         && (scheme == null || scheme.equals(attempt.scheme()))
         && (methods.isEmpty() || (attempt.method() != null && methods.contains(attempt.method())))
-        && (path == null || (attempt.path() != null && path.matches(attempt.path())));
+        && (path == null || (attempt.path() != null && path.matches(attempt.readings().get())));
   }
 
   /** It errs towards yes: the scheme does not count, HEAD is a GET, and the path is blurred. */
@@ -122,7 +122,7 @@ record Rule(
             || method == null
             || methods.contains(method)
             || (method.equals("HEAD") && methods.contains("GET")))
-        && (path == null || attempt.path() == null || path.mayMatch(attempt.path()));
+        && (path == null || attempt.path() == null || path.mayMatch(attempt.readings().get()));
   }
 
   /** Whether this allows all that the other does. */

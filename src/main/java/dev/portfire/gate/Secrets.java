@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.util.List;
@@ -112,9 +113,9 @@ public final class Secrets {
         .with(null);
   }
 
-  public Secret.SecretList list(Caller caller, @Nullable String tenant) {
+  public Secret.SecretList list(Caller caller, @Nullable String tenant, ByteBudget.Share memory) {
     return new Secret.SecretList(
-        shelf.list(shelf.tenantFor(caller, Scope.READ, tenant), KIND, Secret.class).stream()
+        shelf.list(shelf.tenantFor(caller, Scope.READ, tenant), KIND, Secret.class, memory).stream()
             .map(secret -> secret.with(null))
             .toList());
   }

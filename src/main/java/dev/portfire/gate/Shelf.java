@@ -8,6 +8,7 @@ import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.store.Store;
+import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import dev.portfire.tenant.Tenants;
@@ -22,7 +23,11 @@ import org.jspecify.annotations.Nullable;
 record Shelf(Store store, Audit audit, Tenants tenants) {
   private static final int MAX_OBJECTS = 1000;
   private static final int MAX_BYTES = 256 << 10;
-  private static final int MAX_TOTAL_BYTES = 8 << 20;
+  private static final int MAX_TOTAL_BYTES = 2 << 20;
+
+  /** What JSON of the smallest values takes once it is read. */
+  static final long HEAP_PER_BYTE = 30;
+
   private static final String ONE = " FROM gate_objects WHERE tenant = ? AND kind = ? AND name = ?";
 
   static String checkName(@Nullable String name) {
@@ -112,9 +117,9 @@ record Shelf(Store store, Audit audit, Tenants tenants) {
     return find(tenant, kind, name, type).orElseThrow(() -> Refusal.notFound(kind, name));
   }
 
-  <T> List<T> list(String tenant, String kind, Class<T> type) {
-    return store
-        .scan(
+  <T> List<T> list(String tenant, String kind, Class<T> type, ByteBudget.Share memory) {
+    List<String> rows =
+        store.scan(
             tenant,
             database ->
                 database
@@ -124,10 +129,9 @@ record Shelf(Store store, Audit audit, Tenants tenants) {
                         tenant,
                         kind)
                     .mapTo(String.class)
-                    .list())
-        .stream()
-        .map(json -> GateJson.stored(json, type))
-        .toList();
+                    .list());
+    memory.grow(HEAP_PER_BYTE * rows.stream().mapToLong(String::length).sum());
+    return rows.stream().map(json -> GateJson.stored(json, type)).toList();
   }
 
   void delete(Caller caller, String tenant, String kind, String name) {

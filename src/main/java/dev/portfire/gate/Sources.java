@@ -50,7 +50,9 @@ final class Sources {
         new Courier(
             new Dialer(anywhere, options.detour(), options.authorities(), options.patience()),
             new Egress(
-                List.of(Layer.ceiling("the operator", Grant.initial(Tenants.DEFAULT).network()))));
+                List.of(Layer.ceiling("the operator", Grant.initial(Tenants.DEFAULT).network()))),
+            new Turns(),
+            false);
   }
 
   /** Tries the source, so that a mistake shows now. */

@@ -6,6 +6,7 @@ import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +23,9 @@ record Terms(
     @Nullable JsonNode toApprove,
     Duration mostWaiting)
     implements Permit {
-  private static final long TOOLS_MIB = 48;
+  private static final long CHECKS_MIB = 32;
+  private static final long MASKS_MIB = 16;
+  private static final long TOOLS_MIB = 64;
 
   @Override
   public Passage open(Subject run) {
@@ -34,10 +37,21 @@ record Terms(
     return toApprove != null;
   }
 
+  /** The grant is shared, and the request to approve is counted as a request. */
+  @Override
+  public long weight() {
+    return egress.layers().stream().skip(1).mapToLong(Layer::weight).sum()
+        + Stream.concat(secrets.stream(), tools.stream())
+            .mapToLong(object -> Shelf.HEAP_PER_BYTE * GateJson.size(object))
+            .sum();
+  }
+
   @Override
   public long heapMib() {
-    return (egress.isOpen() ? egress.limit(Bound.CONNECTIONS) / 2 : 0)
-        + (egress.isOpen() && egress.mayEndTls() ? 3L * (Meter.HELD_BYTES >> 20) : 0)
+    return (weight() >> 20)
+        + (egress.isOpen() ? egress.limit(Bound.CONNECTIONS) / 2 : 0)
+        + (egress.isOpen() && egress.mayEndTls() ? CHECKS_MIB : 0)
+        + (secrets.isEmpty() ? 0 : MASKS_MIB)
         + (tools.isEmpty() ? 0 : TOOLS_MIB);
   }
 

@@ -10,7 +10,6 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import java.io.IOException;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -18,8 +17,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One call of a tool, from its arguments to a result that the program may have. */
-record ToolCall(
-    Services gate, Subject run, Reach reach, Waiting waiting, Tool tool, Sockets sockets) {
+record ToolCall(Services gate, Subject run, Reach reach, Parts parts, Tool tool, Sockets sockets) {
   /** A call that did not succeed. The code is for the program. */
   static final class Failure extends IOException {
     final String code;
@@ -42,7 +40,7 @@ record ToolCall(
           "rate_limited", Denial.Kind.LIMIT, "it may be called " + tool.rate() + " times a minute");
     }
     Optional<String> complaint =
-        new Contract(requireNonNull(tool.inputSchema())).complaint(arguments);
+        new Contract(requireNonNull(tool.inputSchema())).complaint(arguments, parts.turns());
     if (complaint.isPresent()) {
       throw new Failure(
           "invalid_arguments", "the arguments do not fit its schema: " + complaint.get());
@@ -55,20 +53,19 @@ record ToolCall(
             .put("run_id", run.runId())
             .set("arguments", arguments);
     Url url = tool.url() == null ? null : Url.parse(tool.url());
-    if (url != null) {
-      forbid(reach.layer().content(), arguments, "an argument");
-    }
     check(tool.before(), call, arguments, true);
     if (Objects.equals(tool.approval(), true)
-        || (url != null && reach.courier().egress().needsApproval(url.attempt("POST")))) {
-      try (var pause = waiting.pause()) {
+        || (url != null && reach.egress().needsApproval(url.attempt("POST")))) {
+      try (var pause = parts.waiting().pause()) {
         pause.ask(Approval.ApprovalKind.TOOL, requireNonNull(tool.name()), arguments);
       } catch (Denied denied) {
         throw new Failure("not_approved", denied.kind(), denied.reason());
       }
     }
     JsonNode result = url == null ? readFile(arguments) : post(url, arguments);
-    if (new Contract(requireNonNull(tool.outputSchema())).complaint(result).isPresent()) {
+    if (new Contract(requireNonNull(tool.outputSchema()))
+        .complaint(result, parts.turns())
+        .isPresent()) {
       // The complaint itself would quote from it.
       throw new Failure("invalid_output", "its result does not fit its schema");
     }
@@ -110,26 +107,18 @@ record ToolCall(
         mask = Keyring.maskOf(Stream.of(value, value.substring(value.indexOf(' ') + 1)));
       }
       byte[] reply =
-          reach.courier().send(url, headers, GateJson.bytes(arguments), tool.timeout(), sockets);
+          reach.courier(parts.turns(), true).send(url, headers, arguments, tool.timeout(), sockets);
       return GateJson.masked(
           reply.length == 0 ? NullNode.getInstance() : GateJson.parse(reply), mask);
     } catch (Denied denied) {
-      throw new Failure("tool_failed", denied.kind(), "its back end: " + denied.reason());
+      throw new Failure(
+          denied.kind() == Denial.Kind.CONTENT ? "blocked" : "tool_failed",
+          denied.kind(),
+          "its back end: " + denied.reason());
     } catch (Refusal refusal) {
       throw new Failure("tool_failed", refusal.getMessage());
     } catch (Malformed e) {
       throw new Failure("invalid_output", "its result cannot be read: " + e.getMessage());
-    }
-  }
-
-  private static void forbid(List<com.google.re2j.Pattern> patterns, JsonNode value, String what)
-      throws Failure {
-    try {
-      if (!patterns.isEmpty()) {
-        Patterns.forbid(patterns, GateJson.texts(value), Denial.Kind.TOOL, what);
-      }
-    } catch (Denied denied) {
-      throw new Failure("blocked", denied.reason());
     }
   }
 
@@ -140,12 +129,17 @@ record ToolCall(
       return;
     }
     try {
-      forbid(Patterns.compileAll("block", check.block()), value, "an argument");
-    } catch (Failure blocked) {
+      Patterns.forbid(
+          Patterns.compileAll("block", check.block()),
+          () -> GateJson.texts(value),
+          parts.turns(),
+          Denial.Kind.TOOL,
+          "an argument");
+    } catch (Denied denied) {
       // A pattern may spell out the very thing that the program must not learn.
-      throw before
-          ? blocked
-          : new Failure("blocked", "its result matches a pattern of the check after it");
+      throw new Failure(
+          "blocked",
+          before ? denied.reason() : "its result did not pass the patterns of the check after it");
     }
     if (check.url() != null) {
       String which = "the check " + (before ? "before" : "after") + " it ";
@@ -154,13 +148,8 @@ record ToolCall(
         verdict =
             GateJson.parse(
                 reach
-                    .courier()
-                    .send(
-                        Url.parse(check.url()),
-                        Map.of(),
-                        GateJson.bytes(call),
-                        tool.timeout(),
-                        sockets));
+                    .courier(parts.turns(), false)
+                    .send(Url.parse(check.url()), Map.of(), call, tool.timeout(), sockets));
       } catch (Denied | Malformed e) {
         throw new Failure("blocked", which + "failed: " + e.getMessage());
       }

@@ -94,8 +94,7 @@ final class Toolbox {
           request.has("arguments")
               ? request.get("arguments")
               : JsonNodeFactory.instance.objectNode();
-      JsonNode result =
-          new ToolCall(gate, run, reach, parts.waiting(), tool, sockets).carryOut(arguments);
+      JsonNode result = new ToolCall(gate, run, reach, parts, tool, sockets).carryOut(arguments);
       parts
           .journal()
           .allowed(

@@ -6,16 +6,20 @@ import com.google.common.cache.CacheBuilder;
 import dev.portfire.model.Rate;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Tenants' tools. */
 public final class Tools {
   private static final String KIND = "tool";
+  private static final int MAX_TOGETHER = 512 << 10;
 
   private final Shelf shelf;
   private final Grants grants;
@@ -100,7 +104,23 @@ public final class Tools {
             });
   }
 
-  Optional<Tool> find(String tenant, String name) {
+  /** Those of one run, or one policy. */
+  List<Tool> findAll(String tenant, @Nullable List<String> names) {
+    var bytes = new AtomicLong();
+    return Names.findAll(
+        "tools",
+        names,
+        name -> {
+          Optional<Tool> tool = find(tenant, name);
+          if (bytes.addAndGet(tool.map(GateJson::size).orElse(0L)) > MAX_TOGETHER) {
+            throw new Malformed(
+                "with those before it, the tools take over " + (MAX_TOGETHER >> 10) + " KiB");
+          }
+          return tool;
+        });
+  }
+
+  private Optional<Tool> find(String tenant, String name) {
     return shelf
         .find(tenant, KIND, name, Tool.class)
         .or(
@@ -122,9 +142,9 @@ public final class Tools {
   }
 
   /** A URL may hold a token, so this needs the scope gate. */
-  public Tool.ToolList list(Caller caller, @Nullable String tenant) {
+  public Tool.ToolList list(Caller caller, @Nullable String tenant, ByteBudget.Share memory) {
     return new Tool.ToolList(
-        shelf.list(shelf.tenantFor(caller, Scope.GATE, tenant), KIND, Tool.class));
+        shelf.list(shelf.tenantFor(caller, Scope.GATE, tenant), KIND, Tool.class, memory));
   }
 
   public Tool delete(Caller caller, Named named) {

@@ -1,11 +1,15 @@
 package dev.portfire.gate;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** One spelling for each path, so that a rule and a server mean the same by it. */
 final class UrlPaths {
@@ -15,6 +19,7 @@ final class UrlPaths {
   private static final Pattern PARAMETERS = Pattern.compile(";[^/]*");
   private static final Pattern DOTS = Pattern.compile("(^|/)\\.[.\\s]*(/|$)|\\x00");
   private static final int MAX_LAYERS = 4;
+  private static final int MAX_LENGTH = 8192;
 
   private UrlPaths() {}
 
@@ -26,6 +31,9 @@ final class UrlPaths {
   static String normalise(String path) {
     if (!path.startsWith("/") || STRAY.matcher(path).find()) {
       throw new Malformed("its path has a backslash, a space, a # or a broken escape");
+    }
+    if (path.length() > MAX_LENGTH) {
+      throw new Malformed("its path is over " + MAX_LENGTH + " characters");
     }
     Deque<String> segments = new ArrayDeque<>();
     String last = "";
@@ -41,7 +49,8 @@ final class UrlPaths {
         "/"
             + String.join("/", segments)
             + (!segments.isEmpty() && last.matches("\\.{0,2}") ? "/" : "");
-    if (DOTS.matcher(unwrap(normal)).find()) {
+    if (DOTS.matcher(unwrap(normal)).find()
+        || DOTS.matcher(unwrap(withoutParameters(normal))).find()) {
       throw new Malformed("its path hides a dot segment or a NUL behind escapes");
     }
     return normal;
@@ -82,14 +91,38 @@ final class UrlPaths {
       }
       plain = decode(plain);
     }
-    return PARAMETERS.matcher(plain.replace('\\', '/')).replaceAll("");
+    return withoutParameters(plain.replace('\\', '/'));
+  }
+
+  private static String withoutParameters(String path) {
+    return PARAMETERS.matcher(path).replaceAll("");
+  }
+
+  /** Makes each escape one character, 256 past its byte, so that no match begins inside one. */
+  static String fold(String normal) {
+    return ESCAPE
+        .matcher(normal)
+        .replaceAll(
+            escape -> Character.toString(256 + HexFormat.fromHexDigits(escape.group(), 1, 3)));
+  }
+
+  /**
+   * Servers differ in whether an escaped slash ends a parameter, and in whether it ends a segment.
+   */
+  static List<String> readings(String normal) {
+    String bare = withoutParameters(normal);
+    String bySegment =
+        Stream.of(bare.split("/", -1))
+            .map(segment -> unwrap(segment).replace('/', '\0'))
+            .collect(joining("/"));
+    return List.of(blur(unwrap(normal)), blur(unwrap(bare)), blur(bySegment));
   }
 
   /**
    * What is left of a normal path when letter case, escapes and final slashes make no difference.
    */
-  static String blur(String normal) {
-    String blurred = unwrap(normal).toLowerCase(Locale.ROOT).replaceAll("/+", "/");
+  private static String blur(String plain) {
+    String blurred = plain.toLowerCase(Locale.ROOT).replaceAll("/+", "/");
     return blurred.endsWith("/") ? blurred.substring(0, blurred.length() - 1) : blurred;
   }
 }

@@ -3,6 +3,7 @@ package dev.portfire.gate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.audit.Audit;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
@@ -73,8 +74,8 @@ public final class Webhooks {
             () -> {
               Optional<Webhook> webhook =
                   shelf.find(run.tenant(), KIND, run.tenant(), Webhook.class);
-              byte[] body =
-                  GateJson.bytes(
+              JsonNode body =
+                  GateJson.tree(
                       Map.of(
                           "type",
                           "approval.asked",
@@ -107,7 +108,7 @@ public final class Webhooks {
             });
   }
 
-  private Optional<String> deliver(Webhook webhook, String id, byte[] body) {
+  private Optional<String> deliver(Webhook webhook, String id, JsonNode body) {
     String time = Long.toString(clock.instant().getEpochSecond());
     try (var sockets = new Sockets()) {
       byte[] key =
@@ -121,12 +122,12 @@ public final class Webhooks {
           com.google.common.hash.Hashing.hmacSha256(key)
               .newHasher()
               .putString(id + "." + time + ".", UTF_8)
-              .putBytes(body)
+              .putBytes(GateJson.bytes(body))
               .hash()
               .asBytes();
       grants
           .of(webhook.tenant())
-          .courier()
+          .courier(new Turns(), false)
           .send(
               Url.parse(webhook.url()),
               Map.of(

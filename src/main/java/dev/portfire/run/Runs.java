@@ -121,6 +121,7 @@ public final class Runs {
     if (scheduler.isDraining()) {
       throw Scheduler.stopping();
     }
+    memory.grow(plan.permit().weight());
     planner.requireDisk();
     planner.provide(plan);
     var run =
@@ -174,7 +175,7 @@ public final class Runs {
         planner.provide(plan);
         Admission.Ticket ticket =
             admission.reenter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval());
-        memory.hold(plan.inputBytes());
+        memory.hold(plan.inputBytes() + plan.permit().weight());
         scheduler.start(
             new Scheduler.Job(
                 new Run(header, plan.stdinOpen()),

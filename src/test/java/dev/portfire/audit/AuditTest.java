@@ -233,4 +233,16 @@ class AuditTest {
                 .hash())
         .isEqualTo(Digests.of("1:p1:72:421:t0:1:a2:é2:ok1:b1:21:z1:1"));
   }
+
+  @Test
+  void aFloodFromProgramsIsWrittenWholeAndLeavesRoomForOthers(@TempDir Path other)
+      throws IOException {
+    try (var flooded = new Fixture(other)) {
+      for (int count = 0; count < 12_000; count++) {
+        flooded.audit.noteInTurn(Event.ofDaemon("flood", Map.of()));
+      }
+      flooded.audit.note(Event.ofDaemon("other", Map.of()));
+      assertThat(flooded.audit.unlisted()).isZero();
+    }
+  }
 }

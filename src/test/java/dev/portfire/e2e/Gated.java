@@ -90,7 +90,7 @@ abstract class Gated extends SharedServer {
                     + denial.get("reason").asText())
         .map(
             line -> {
-              String named = line.replace(mark, "$MARK");
+              String named = line.replace(mark, "$MARK").replace(" (connect failed)", "");
               for (String port : List.of("$HTTPS", "$HTTP", "$APP", "$COUNTER", "$CLOSED")) {
                 named = named.replace(":" + fill(port), ":" + port);
               }

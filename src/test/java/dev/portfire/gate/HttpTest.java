@@ -70,11 +70,8 @@ class HttpTest {
   void whatIsPassedOnCanSteerNothing() throws IOException {
     Request request =
         request(
-            "~GET /a/../b?c=../d HTTP/1.1\n"
-                + "Host: a\n"
-                + "Connection: Upgrade, Host\n"
-                + "Upgrade: h2c\n"
-                + "Content-Length: 007\n\n");
+            "~GET /a/../b?c=../d HTTP/1.1|Host: a|Connection: Upgrade, Host|Upgrade: h2c|Content-Length: 007||"
+                .replace('|', '\n'));
     request.pinDown();
     assertThat(new String(request.head().bytes(), ISO_8859_1).replace("\r\n", "~"))
         .isEqualTo("GET /b?c=../d HTTP/1.1~Host: a~Content-Length: 7~Connection: close~~");

@@ -5,6 +5,7 @@ import static dev.portfire.Fixture.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.Fixture;
 import dev.portfire.model.Patience;
 import dev.portfire.tenant.Caller;
@@ -13,9 +14,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -105,6 +109,7 @@ class PermitTest {
           acme  | {'network': {'allow': ['api.test', 'api.test:22']}}           | forbidden network.allow[1]
           acme  | {'network': {'limits': {'connections': 9}}}                   | forbidden network.limits.connections
           acme  | {'policy': 'web', 'network': {'allow': ['api.test']}}         | forbidden network.allow[0]
+          acme  | {'policy': 'web', 'network': {'limits': {'sent_bytes': 2000000000}}} | forbidden network.limits.sent_bytes
           acme  | {'policy': 'web', 'secrets': ['PLAIN']}                       | forbidden secrets
           acme  | {'policy': 'web', 'tools': ['read_file']}                     | forbidden tools
           other | {'policy': 'web'}                                             | invalid_request policy
@@ -257,8 +262,8 @@ class PermitTest {
             "{'$schema': 'https://json-schema.org/draft/2019-09/schema', '$id':"
                 + " 'https://api.test/a', 'items': {'enum': ['a', 'aa']}}")) {
       var contract = new Contract(tool("https://api.test", schema, "").inputSchema());
-      assertThat(contract.complaint(GateJson.tree(List.of("a", "aa")))).isEmpty();
-      assertThat(contract.complaint(GateJson.tree(List.of("a", "b"))))
+      assertThat(contract.complaint(GateJson.tree(List.of("a", "aa")), new Turns())).isEmpty();
+      assertThat(contract.complaint(GateJson.tree(List.of("a", "b")), new Turns()))
           .get()
           .asString()
           .contains("1");
@@ -282,5 +287,94 @@ class PermitTest {
       assertThat(refusal(() -> tool(url, "{}", ", 'secret': 'KEY'")))
           .startsWith("invalid_request secret");
     }
+  }
+
+  @Test
+  void aHighCeilingRaisesNoDefault() {
+    gate.grants()
+        .put(
+            Caller.ADMIN,
+            json("{'tenant': 'acme', 'network': {'limits': {'connections': 128}}}", Grant.class));
+    assertThat(permit("acme", "{'network': {}}").egress().limit(Bound.CONNECTIONS)).isEqualTo(64);
+    assertThat(
+            permit("acme", "{'network': {'limits': {'connections': 100}}}")
+                .egress()
+                .limit(Bound.CONNECTIONS))
+        .isEqualTo(100);
+  }
+
+  @Test
+  void whatAPermitHoldsIsBoundedAndCharged() {
+    String rules =
+        String.join(", ", Collections.nCopies(256, "'https://a.test/" + "a".repeat(2000) + "'"));
+    assertThat(permit("acme", "{'network': {'deny': [" + rules + "]}}").weight())
+        .isGreaterThan(4 << 20);
+    assertThat(
+            refusal(
+                () ->
+                    permit(
+                        "acme",
+                        "{'network': {'block_content': [" + "'a{999}', ".repeat(30) + "'a']}}")))
+        .contains("with those before it");
+    for (int count = 0; count < 5; count++) {
+      secret(
+          acme, "{'name': 'S" + count + "', 'plain': true, 'value': '" + "a".repeat(16_000) + "'}");
+    }
+    try (Passage passage =
+        permit("acme", "{'secrets': ['S0', 'S1', 'S2', 'S3', 'S4']}")
+            .open(new Subject("acme", "key", "run"))) {
+      assertThat(refusal(() -> passage.variables(Map.of()))).contains("64 KiB together");
+    }
+  }
+
+  @Test
+  void aCheckOfASchemaIsBoundedAndEndsWithItsRun() {
+    JsonNode numbers = GateJson.tree(Collections.nCopies(40_000, 1));
+    var turns = new Turns();
+    Function<String, Optional<String>> complaint =
+        schema ->
+            new Contract(tool("https://api.test", schema, "").inputSchema())
+                .complaint(numbers, turns);
+    assertThat(
+            complaint.apply(
+                "{'anyOf': [" + "{'items': {'type': 'string'}}, ".repeat(200) + "false]}"))
+        .get()
+        .asString()
+        .contains("alternatives");
+    assertThat(complaint.apply("{'uniqueItems': true}"))
+        .get()
+        .asString()
+        .contains("may have 1000 items");
+    assertThat(complaint.apply("{'items': {'anyOf': [{'type': 'null'}, {'minimum': 0}]}}"))
+        .isEmpty();
+    turns.end();
+    assertThat(complaint.apply("{'items': {'minimum': 0}}"))
+        .get()
+        .asString()
+        .contains("the run is over");
+  }
+
+  @Test
+  void theHostsOwnRequestsKeepToTheGrantsApprovalsAndContentRules() {
+    gate.grants()
+        .put(
+            Caller.ADMIN,
+            json(
+                "{'tenant': 'acme', 'network': {'allow': ['127.0.0.1:1', '127.0.0.1:2 approval'],"
+                    + " 'block_content': ['AKIA']}}",
+                Grant.class));
+    Courier courier = gate.grants().of("acme").courier(new Turns(), false);
+    Map.of(1, "matches the pattern", 2, "holds that URL for approval")
+        .forEach(
+            (port, reason) ->
+                assertThatThrownBy(
+                        () ->
+                            courier.send(
+                                Url.parse("http://127.0.0.1:" + port),
+                                Map.of(),
+                                GateJson.tree(List.of("AKIA")),
+                                Duration.ofSeconds(9),
+                                new Sockets()))
+                    .hasMessageContaining(reason));
   }
 }

@@ -91,6 +91,9 @@ class RulesTest {
           https://example.com/admin/*     | GET https://example.com/ADMIN
           https://example.com/admin/*     | GET https://example.com/admin%2Fa
           https://example.com/admin       | GET https://example.com/admin;x/
+          https://example.com/a/*/keys    | GET https://example.com/a/b%2Fc/keys
+          https://example.com/a/*/keys    | GET https://example.com/A/b%252fc/keys/
+          https://example.com/admin/a     | GET https://example.com/admin;x%2fy/a
           GET https://example.com/admin   | HEAD https://example.com/%2561dmin
           """)
   void aDenyRuleErrsOnTheWideSide(String rule, String attempt) {
@@ -265,5 +268,35 @@ class RulesTest {
   void aPatternThatIsNotLinearOrNotSmallIsRefused(String pattern) {
     assertThat(Fixture.refusal(() -> Patterns.compileAll("block", List.of(pattern))))
         .startsWith("invalid_request block[0]");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "POST https://bank.test/pay approval,192.0.2.1:443,bank.test:443",
+    "192.0.2.0/24:5432 approval,db.test:5432,192.0.2.1:5432"
+  })
+  void anApprovalIsNotSkippedBySpellingTheHostAnotherWay(String rule, String to, String alias) {
+    assertThatThrownBy(
+            () ->
+                egress(List.of("*:*", rule), List.of())
+                    .checkAlias(attempt(to).to(), attempt(alias).to()))
+        .hasMessageContaining("holds it for approval");
+  }
+
+  @Provide
+  Arbitrary<String> paths() {
+    return Arbitraries.strings()
+        .withChars("aab/**")
+        .ofMaxLength(8)
+        .map(text -> ("/" + text).replaceAll("/+", "/"));
+  }
+
+  @Property(seed = "1", tries = 10_000)
+  void starsMatchAsARegularExpressionWould(
+      @ForAll("paths") String pattern, @ForAll("paths") String other) {
+    String path = other.replace('*', 'a');
+    String regex = pattern.replaceAll("\\*+$", "#").replace("*", "[^/]*").replace("#", ".*");
+    assertThat(Rule.parse("https://a" + pattern).allows(attempt("GET https://a" + path)))
+        .isEqualTo(path.matches(regex));
   }
 }
