@@ -23,7 +23,7 @@ class ToolError(Exception):
 
 
 def _ask(request: dict[str, Any]) -> Any:
-    data = json.dumps(request, allow_nan=False).encode()
+    data = json.dumps(request, allow_nan=False, ensure_ascii=False).encode()
     parts = []
     with socket.socket(socket.AF_UNIX) as host:
         host.connect(_SOCKET)

@@ -5,6 +5,7 @@ Arguments: the daemon's hosts file, and where nginx is. Their ports are written 
 
 import base64
 import ctypes
+import gzip
 import hashlib
 import json
 import os
@@ -90,6 +91,10 @@ class Application(BaseHTTPRequestHandler):
                 self.web_socket()
             case "mirror":
                 self.send(body)
+            case "gzip" | "br" as coding:
+                self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Encoding: %s\r\n\r\n" % coding.encode())
+                self.wfile.write(gzip.compress(headers["authorization"].encode()))
+                self.close_connection = True
             case "digest":
                 self.send(hashlib.sha256(body).hexdigest().encode())
             case "judge":

@@ -55,7 +55,8 @@ final class GrantsCommand {
   }
 
   @Command(name = "get", header = "Prints a tenant's grant as JSON.")
-  int get(@Parameters(paramLabel = "TENANT") String tenant) throws IOException {
+  int get(@Parameters(paramLabel = "TENANT") String tenant, @Mixin Output always)
+      throws IOException {
     return Output.asJson(
         RemoteService.require()
             .call("GET", "/v1/grants/" + RemoteService.escape(tenant), Map.of()));

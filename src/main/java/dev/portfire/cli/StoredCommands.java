@@ -57,7 +57,8 @@ abstract class StoredCommands {
   }
 
   @Command(name = "get", header = "Prints one as JSON.")
-  int get(@Parameters(paramLabel = "NAME") String name, @Mixin Owner owner) throws IOException {
+  int get(@Parameters(paramLabel = "NAME") String name, @Mixin Owner owner, @Mixin Output always)
+      throws IOException {
     return Output.asJson(call("GET", name, owner.fields()));
   }
 

@@ -3,12 +3,14 @@ package dev.portfire.gate;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.portfire.channel.ChannelStream;
+import dev.portfire.model.Deadline;
 import dev.portfire.model.Text;
 import dev.portfire.model.Waits;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.Socket;
 import java.net.SocketException;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -27,6 +29,8 @@ final class Connection {
   private static final Pattern HTTP =
       Pattern.compile("(?s)[\\r\\n]{0,2}[!-~]+ [^\\n]* HTTP/1\\..*");
 
+  private static final Duration QUIET = Duration.ofSeconds(1);
+
   private final Parts run;
   private final Destination to;
   private final ChannelStream stream;
@@ -37,6 +41,7 @@ final class Connection {
   private @Nullable Wire early;
 
   private boolean passedAsAWhole;
+  private volatile Deadline quietAt = Deadline.in(QUIET);
 
   Connection(Parts run, Destination to, ChannelStream stream, Sockets sockets)
       throws SocketException {
@@ -59,7 +64,7 @@ final class Connection {
   void serve() throws IOException {
     run.egress().checkDestination(to);
     run.meter().request();
-    try (var _ = run.meter().connection()) {
+    try (var _ = run.meter().connection(this)) {
       if (run.egress().takesAnyProtocol(to)) {
         serveAnything();
       } else {
@@ -97,7 +102,7 @@ final class Connection {
     CompletableFuture<Void> spoken = guest.arrival();
     CompletableFuture.anyOf(spoken, server.arrival()).join();
     byte[] first = spoken.isDone() ? guest.peek(1) : new byte[0];
-    if (ClientHello.begins(first)) {
+    if (ClientHello.begins(first) && (namesMatter() || run.keyring().isBoundTo(to))) {
       serveTls();
     } else if (HTTP.matcher(new String(first, ISO_8859_1)).matches()) {
       new HttpRelay(run, this, guest, null).serve();
@@ -176,12 +181,21 @@ final class Connection {
     return bytes -> {
       try {
         count.add(bytes);
+        quietAt = Deadline.in(QUIET);
       } catch (Denied denied) {
-        run.journal().denied(to.toString(), denied);
-        abort();
+        cut(denied);
         throw denied;
       }
     };
+  }
+
+  void cut(Denied why) {
+    run.journal().denied(to.toString(), why);
+    abort();
+  }
+
+  boolean seemsAbandoned() {
+    return !isWanted() && quietAt.hasPassed();
   }
 
   private interface Source {
@@ -231,13 +245,18 @@ final class Connection {
 
   /** TLS and HTTP do not get past the check of their names by starting late, or in pieces. */
   private InputStream guardedInput() throws IOException {
+    if (!namesMatter()) {
+      return guest.getInputStream();
+    }
     if (ClientHello.begins(guest.peek(1))) {
       checkName(ClientHello.serverName(guest), Denial.Kind.TLS, "SNI", false);
       return guest.getInputStream();
     }
-    return to.name() == null && !run.egress().restrictsNames()
-        ? guest.getInputStream()
-        : new NoHttp(guest.getInputStream());
+    return new NoHttp(guest.getInputStream());
+  }
+
+  private boolean namesMatter() {
+    return to.name() != null || run.egress().restrictsNames();
   }
 
   /** The program still gets what has been written. */

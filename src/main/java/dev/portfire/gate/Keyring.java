@@ -85,7 +85,9 @@ final class Keyring {
                       URLEncoder.encode(value, UTF_8),
                       escaped,
                       escaped.replace("/", "\\/"),
-                      value.length() < 12 ? base64 : base64.substring(0, base64.length() - 4));
+                      base64,
+                      base64.substring(
+                          0, value.length() < 9 ? 0 : value.getBytes(UTF_8).length / 3 * 4));
                 })
             .toList());
   }

@@ -8,6 +8,8 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -22,6 +24,7 @@ final class Meter {
   private final Tally tally;
   private final Rate rate = new Rate(System::nanoTime);
   private final Semaphore connections;
+  private final Queue<Connection> open = new ConcurrentLinkedQueue<>();
   private final Semaphore held = new Semaphore(HELD_BYTES);
   private final AtomicLong mayStillSend;
   private final AtomicLong mayStillReceive;
@@ -39,16 +42,37 @@ final class Meter {
         Denial.Kind.LIMIT, "network.limits." + bound.word() + " is " + egress.limit(bound));
   }
 
-  /** A connection that the program has just closed may take a moment to be gone here too. */
-  Closeable connection() throws IOException {
+  /** One that the program has just closed may take a moment to be gone here too. */
+  Closeable connection(Connection next) throws IOException {
     try {
-      if (!connections.tryAcquire(100, TimeUnit.MILLISECONDS)) {
+      if (!connections.tryAcquire(100, TimeUnit.MILLISECONDS)
+          && !(makeRoom() && connections.tryAcquire(1, TimeUnit.SECONDS))) {
         throw over(Bound.CONNECTIONS);
       }
     } catch (InterruptedException e) {
       throw Waits.interrupted();
     }
-    return connections::release;
+    open.add(next);
+    return () -> {
+      open.remove(next);
+      connections.release();
+    };
+  }
+
+  /** TCP does not tell a program that has given up from one that only has no more to say. */
+  private boolean makeRoom() {
+    for (Connection oldest : open) {
+      if (oldest.seemsAbandoned() && open.remove(oldest)) {
+        oldest.cut(
+            new Denied(
+                Denial.Kind.LIMIT,
+                over(Bound.CONNECTIONS).reason()
+                    + ", so one gave way that the program had ended and the server left"
+                    + " unanswered"));
+        return true;
+      }
+    }
+    return false;
   }
 
   void request() throws Denied {

@@ -3,6 +3,7 @@ package dev.portfire.gate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.portfire.model.Text;
+import java.io.EOFException;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -15,6 +16,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
@@ -81,9 +83,12 @@ final class Responses {
             .concat("\n")
             .getBytes(UTF_8);
     OutputStream out = guest.getOutputStream();
+    var head = new HttpHead("HTTP/1.1 " + status);
+    if (denied.kind() == Denial.Kind.LIMIT) {
+      head.add("Retry-After", "1");
+    }
     out.write(
-        new HttpHead("HTTP/1.1 " + status)
-            .add("Portfire-Denied", denied.kind().word())
+        head.add("Portfire-Denied", denied.kind().word())
             .add("Content-Type", "text/plain; charset=utf-8")
             .add("Content-Length", Integer.toString(text.length))
             .add("Connection", "close")
@@ -179,7 +184,11 @@ final class Responses {
       HttpHead head;
       int status;
       long framing;
+      boolean zipped;
       try {
+        if (!reader.hasMore()) {
+          throw new EOFException("it closed the connection");
+        }
         head = reader.head();
         status = head.status();
         framing =
@@ -189,6 +198,7 @@ final class Responses {
         if (status == 101 && !now.request().isWebSocket()) {
           throw new ProtocolException("it switches protocols unasked");
         }
+        zipped = framing != 0 && !now.mask().isEmpty() && unzips(head);
       } catch (IOException e) {
         var denied =
             new Denied(
@@ -212,9 +222,9 @@ final class Responses {
       }
       if (status >= 200) {
         Pump.copy(
-            reader.body(framing),
+            zipped ? new GZIPInputStream(reader.body(framing)) : reader.body(framing),
             afterFirstWrite(out, now.onAnswer()),
-            framing == HttpHead.CHUNKED,
+            framing == HttpHead.CHUNKED && !zipped,
             now.mask().isEmpty() ? null : now.mask().forStranger());
         now.onAnswer().run();
         List<String> words = head.words("Connection");
@@ -224,6 +234,22 @@ final class Responses {
             && (head.line().startsWith("HTTP/1.1") || words.contains("keep-alive"));
       }
     }
+  }
+
+  /** A server may compress though it was asked not to, and a secret can't be masked in that. */
+  private static boolean unzips(HttpHead head) throws ProtocolException {
+    List<String> codings = head.words("Content-Encoding");
+    if (codings.isEmpty() || codings.equals(List.of("identity"))) {
+      return false;
+    }
+    if (!codings.equals(List.of("gzip"))) {
+      throw new ProtocolException("it is encoded otherwise than by gzip, and could hide a secret");
+    }
+    head.remove("Content-Encoding")
+        .remove("Content-Length")
+        .remove("Transfer-Encoding")
+        .set("Connection", "close");
+    return true;
   }
 
   private static OutputStream afterFirstWrite(OutputStream out, Runnable action) {

@@ -90,7 +90,9 @@ record Rule(
     Set<String> methods = Set.copyOf(List.of(list.toUpperCase(Locale.ROOT).split(",", -1)));
     for (String method : methods) {
       if (!HttpHead.METHODS.contains(method)) {
-        throw new Malformed(Text.quote(method) + " is not a method of HTTP");
+        throw new Malformed(
+            Text.quote(list)
+                + " is not a list of HTTP's methods. Give each host a rule of its own");
       }
     }
     return methods;

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.template.Template;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
@@ -46,6 +47,9 @@ public final class Secrets {
       throw Refusal.invalid(
           "name",
           "must be a variable's name: 1 to 64 letters, digits and underscores, and no digit first");
+    }
+    if (Template.environment(Map.of()).containsKey(name)) {
+      throw Refusal.invalid("name", name + " is a variable that every program needs");
     }
     var secret =
         new Secret(

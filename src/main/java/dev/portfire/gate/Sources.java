@@ -163,7 +163,13 @@ final class Sources {
               .path("data")
               .path(parts.group(3));
     } catch (Denied | Malformed e) {
-      throw new IOException("Vault: " + e.getMessage(), e);
+      throw new IOException(
+          "Vault: "
+              + e.getMessage()
+              + (Text.cause(e).endsWith(" 404")
+                  ? ", so it has no such secret. The path is written without data/"
+                  : ""),
+          e);
     }
     if (!value.isTextual()) {
       throw new IOException("Vault has no text in that field");

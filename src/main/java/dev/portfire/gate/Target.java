@@ -32,6 +32,10 @@ record Target(@Nullable String name, @Nullable Cidr range, List<Ports> ports) {
   /** The defaults are for a target that names no port. */
   static Target parse(String written, List<Ports> forNames, List<Ports> forAddresses) {
     String text = written.strip().toLowerCase(Locale.ROOT);
+    if (text.contains("://") || text.contains("@")) {
+      throw new Malformed(
+          text.contains("@") ? "it must not have a login" : "it must be a host, and not a URL");
+    }
     Matcher bracketed = BRACKETED.matcher(text);
     int colon = text.lastIndexOf(':');
     String host = text;
@@ -78,12 +82,12 @@ record Target(@Nullable String name, @Nullable Cidr range, List<Ports> ports) {
     }
     String wild = host.startsWith("*.") ? "*." : "";
     String name = host.substring(wild.length());
-    if (name.contains("*")) {
-      throw new Malformed("a * may only be the whole host, or begin it as in *.example.com");
-    }
     if (name.contains("/")) {
       throw new Malformed(
           "it is no range like 10.1.0.0/16, and a path needs http:// or https:// before the host");
+    }
+    if (name.contains("*")) {
+      throw new Malformed("a * may only be the whole host, or begin it as in *.example.com");
     }
     Optional<String> ascii;
     try {

@@ -58,7 +58,7 @@ final class Toolbox {
   }
 
   private Map<String, Object> answer(byte[] wire, Sockets sockets) throws IOException {
-    String name = "";
+    String name = "a tool";
     try {
       JsonNode request = parse(wire);
       if (request.path("list").booleanValue()) {

@@ -75,7 +75,7 @@ class EgressTest extends Gated {
                       for host in 'api.test', '127.0.0.1':
                           counter = socket.create_connection((host, $COUNTER))
                           print(counter.recv(100))
-                          counter.sendall(bytes(700_000))
+                          counter.sendall((b'\\x16\\3' if host[0] == '1' else b'ab') + bytes(699_998))
                           counter.shutdown(socket.SHUT_WR)
                           print(counter.makefile().read(), end='')
                       """,
@@ -370,5 +370,21 @@ class EgressTest extends Gated {
             + fill("$COUNTER")
             + ") '$4 == \"01\" && $3 ~ a' /proc/net/tcp6";
     Host.eventually().until(() -> Host.sh(open).isEmpty());
+  }
+
+  @Test
+  void aServerThatNeverAnswersDoesNotUseUpTheConnections() {
+    Result result =
+        client.run(
+            program(
+                    """
+                    try: ask('api.test', $APP, '/slow', timeout=1.5)
+                    except TimeoutError: print('gave up', end=' ')
+                    time.sleep(1)
+                    ask('api.test', $HTTP, '/hello')
+                    """)
+                .with("network", json("{'allow': ['api.test:*'], 'limits': {'connections': 1}}")));
+    assertThat(result.stdout()).isEqualTo("gave up 200 ");
+    assertThat(denials(result)).singleElement().asString().contains("one gave way");
   }
 }

@@ -121,4 +121,20 @@ class SecretsTest extends Gated {
     assertThat(result.files()).containsEntry("out", stars);
     assertThat(result.json().toString()).doesNotContain(value);
   }
+
+  @Test
+  void compressionHidesNoEcho() {
+    put("secrets/API_KEY", "{'value': '" + value + "', 'hosts': ['api.test']}");
+    assertThat(
+            client.output(
+                program(
+                        """
+                        headers = {'Authorization': os.environ['API_KEY']}
+                        print(ask('api.test', $HTTPS, '/app/gzip', headers=headers).decode())
+                        ask('api.test', $HTTPS, '/app/br', headers=headers)
+                        """,
+                        "api.test:$HTTPS")
+                    .with("secrets", List.of("API_KEY"))))
+        .isEqualTo("200 " + "*".repeat(value.length()) + "\n502 ");
+  }
 }

@@ -131,6 +131,17 @@ class RulesTest {
         .startsWith("invalid_request network.allow[1]: " + Text.quote(rule) + " is not valid: ");
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "a.test/v1/*,a path needs http",
+    "https://u:p@a.test/,a login",
+    "a.test b.test,the form is",
+    "a b,a rule of its own"
+  })
+  void theComplaintNamesTheCause(String rule, String cause) {
+    assertThatThrownBy(() -> Rule.parse(rule)).hasMessageContaining(cause);
+  }
+
   @Test
   void aPathRuleStillLetsItsHostBeDialledButNotUnderAnotherName() throws Denied {
     Egress egress = egress(List.of("*:*"), List.of("https://192.0.2.1/admin"));
