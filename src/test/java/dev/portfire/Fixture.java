@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.function.Executable;
 
@@ -73,5 +74,13 @@ public final class Fixture implements Closeable {
   public void close() throws IOException {
     audit.close();
     store.close();
+  }
+
+  /** Every service of the gRPC API. */
+  public static Stream<com.google.protobuf.Descriptors.ServiceDescriptor> services() {
+    return Stream.of(
+            dev.portfire.api.v1.Portfire.getDescriptor(),
+            dev.portfire.api.v1.GateProto.getDescriptor())
+        .flatMap(file -> file.getServices().stream());
   }
 }

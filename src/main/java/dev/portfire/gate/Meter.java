@@ -7,6 +7,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -61,7 +62,7 @@ final class Meter {
 
   /** TCP does not tell a program that has given up from one that only has no more to say. */
   private boolean makeRoom() {
-    for (Connection oldest : open) {
+    for (Connection oldest : List.copyOf(open)) {
       if (oldest.seemsAbandoned() && open.remove(oldest)) {
         oldest.cut(
             new Denied(

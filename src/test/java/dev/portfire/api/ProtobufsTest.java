@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
-import dev.portfire.api.v1.Portfire;
+import dev.portfire.Fixture;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Refusal;
 import dev.portfire.run.Json;
@@ -18,6 +18,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -53,7 +54,7 @@ class ProtobufsTest {
   @Test
   void eachRouteIsAMethodOfTheSameTypes() {
     assertThat(
-            Portfire.getDescriptor().getServices().stream()
+            Fixture.services()
                 .flatMap(service -> service.getMethods().stream())
                 .map(
                     method ->
@@ -74,8 +75,11 @@ class ProtobufsTest {
   @MethodSource("records")
   void eachRecordAndItsMessageShareEveryField(Class<?> record) {
     assertThat(
-            Portfire.getDescriptor()
-                .findMessageTypeByName(record.getSimpleName())
+            Fixture.services()
+                .map(service -> service.getFile().findMessageTypeByName(record.getSimpleName()))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElseThrow()
                 .getFields()
                 .stream()
                 .map(ProtobufsTest::describe))

@@ -2,7 +2,7 @@ package dev.portfire.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.portfire.api.v1.Portfire;
+import dev.portfire.Fixture;
 import java.net.URI;
 import java.net.http.HttpResponse;
 import java.util.List;
@@ -91,7 +91,7 @@ class AccessTest extends SharedServer {
   void noOperationIsMissingFromTheTable() {
     assertThat(rows().filter(row -> !row.operation().equals("-")).map(Row::operation))
         .containsExactlyInAnyOrderElementsOf(
-            Portfire.getDescriptor().getServices().stream()
+            Fixture.services()
                 .flatMap(service -> service.getMethods().stream())
                 .map(method -> method.getName())
                 .toList());
@@ -165,7 +165,7 @@ class AccessTest extends SharedServer {
 
   private static String overGrpc(Api client, String operation, String body) {
     String service =
-        Portfire.getDescriptor().getServices().stream()
+        Fixture.services()
             .filter(each -> each.findMethodByName(operation) != null)
             .findFirst()
             .orElseThrow()
@@ -177,8 +177,12 @@ class AccessTest extends SharedServer {
             "grpcurl",
             "-v",
             "-plaintext",
+            "-import-path",
+            "src/main/proto",
             "-proto",
-            "src/main/proto/portfire.proto",
+            "gate.proto",
+            "-proto",
+            "portfire.proto",
             "-H",
             "x-api-key: " + client.key(),
             "-d",

@@ -4,6 +4,8 @@ import static dev.portfire.Fixture.json;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.net.URI;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -142,5 +144,31 @@ class GateOperatorTest extends Gated {
     assertThat(as(approver, "", "approvals get " + id).succeeded()).contains("\"a\\u202eb\"");
     as(approver, "", "approvals approve " + id).succeeded();
     assertThat(client.await(run).stdout()).isEqualTo("1\n");
+  }
+
+  @Test
+  void aToolIsRegisteredOverGrpcWithItsSchemasAsText() {
+    ObjectNode tool =
+        Api.JSON
+            .createObjectNode()
+            .put("name", "a")
+            .put("url", "http://api.test")
+            .put("input_schema", "{\"type\":\"object\"}")
+            .put("output_schema", "{}");
+    String reply =
+        Shell.run(
+                Map.of(),
+                "",
+                "grpcurl",
+                "-plaintext",
+                "-H",
+                "x-api-key: " + client.key(),
+                "-d",
+                tool.toString(),
+                URI.create(api.url()).getAuthority(),
+                "portfire.v1.Gate/PutTool")
+            .succeeded();
+    assertThat(Api.parse(reply).get("inputSchema")).isEqualTo(tool.get("input_schema"));
+    assertThat(client.get("/v1/tools/a").get("input_schema")).isEqualTo(json("{'type': 'object'}"));
   }
 }

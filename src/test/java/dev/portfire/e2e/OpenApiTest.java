@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
-import dev.portfire.api.v1.Portfire;
+import dev.portfire.Fixture;
 import dev.portfire.model.Ids;
 import java.io.IOException;
 import java.net.http.HttpResponse;
@@ -162,7 +162,7 @@ class OpenApiTest extends SharedServer {
   @Test
   void grpcHasTheSameOperations() {
     List<String> methods =
-        Portfire.getDescriptor().getServices().stream()
+        Fixture.services()
             .flatMap(service -> service.getMethods().stream())
             .filter(method -> !method.isServerStreaming())
             .map(method -> method.getName())
