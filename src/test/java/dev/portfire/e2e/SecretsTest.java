@@ -15,6 +15,10 @@ import org.junit.jupiter.api.Test;
 
 @Tag("vm")
 class SecretsTest extends Gated {
+  /** Under Yama, only root may read the memory of a process that is not its own child. */
+  private static final String AS_TRACER =
+      "as=; ((EUID)) && grep -qs '[1-9]' /proc/sys/kernel/yama/ptrace_scope && as=sudo; $as ";
+
   private final String value = "sk-" + Ids.next() + "/" + Ids.next();
 
   @Test
@@ -70,7 +74,8 @@ class SecretsTest extends Gated {
                   .map(
                       vm ->
                           Host.sh(
-                              Sites.script("search.py")
+                              AS_TRACER
+                                  + Sites.script("search.py")
                                   + " "
                                   + vm.pid()
                                   + " "
