@@ -168,7 +168,7 @@ class GateOperatorTest extends Gated {
                 URI.create(api.url()).getAuthority(),
                 "portfire.v1.Gate/PutTool")
             .succeeded();
-    assertThat(Api.parse(reply).get("inputSchema")).isEqualTo(tool.get("input_schema"));
+    assertThat(Api.parse(reply).get("input_schema")).isEqualTo(tool.get("input_schema"));
     assertThat(client.get("/v1/tools/a").get("input_schema")).isEqualTo(json("{'type': 'object'}"));
   }
 }
