@@ -7,6 +7,7 @@ set -euo pipefail
 
 modules=(virtio_mmio virtio_blk libcrc32c erofs vsock vmw_vsock_virtio_transport_common
   vmw_vsock_virtio_transport)
+writable_modules=(overlay dm-mod dm-crypt xts gf128mul cryptd crypto_simd aesni-intel)
 
 # Only the kernel's own package is wanted, not the boot tools that it depends on.
 # shellcheck disable=SC2016 # the hook's own shell expands these
@@ -23,16 +24,23 @@ offset=$((($(field 497 1) + 1) * 512 + $(field 584 4)))
 dd if="${image[0]}" bs=1M iflag=skip_bytes,count_bytes skip="$offset" count=$(($(field 588 4) - 4)) status=none |
   zstd --decompress --quiet >vmlinux
 
-mkdir modules
-for index in "${!modules[@]}"; do
-  name=${modules[index]}
-  file=$(find package -name "$name.ko.xz")
-  [[ -n $file ]] || {
-    echo "the kernel's package has no module $name" >&2
-    exit 1
-  }
-  xz --decompress --stdout "$file" >"modules/$((index + 10))-$name.ko"
-done
+# take_modules DIRECTORY NAME...
+take_modules() {
+  local directory=$1 number=10 name file
+  mkdir "$directory"
+  for name in "${@:2}"; do
+    file=$(find package -name "$name.ko.xz")
+    if [[ -n $file ]]; then
+      xz --decompress --stdout "$file" >"$directory/$number-$name.ko"
+      number=$((number + 1))
+    elif ! grep -q "/$name.ko" package/usr/lib/modules/*/modules.builtin; then
+      echo "the kernel's package has no module $name" >&2
+      exit 1
+    fi
+  done
+}
+take_modules modules "${modules[@]}"
+take_modules modules/writable "${writable_modules[@]}"
 
 echo "${image[0]#*vmlinuz-}" >version
 sha256sum vmlinux >vmlinux.sha256

@@ -8,11 +8,14 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "disk.h"
+#include "sandbox.h"
 #include "scratch.h"
 #include "util.h"
 
@@ -49,17 +52,19 @@ static void mount_new(const char *type, const char *target, unsigned long flags,
 
 static int is_module(const struct dirent *entry)
 {
-    return entry->d_name[0] != '.';
+    return entry->d_type == DT_REG;
 }
 
-static void load_modules(void)
+/* One that needs what this processor lacks is left out. Only a writable guest loads all. */
+static void load_modules(const char *directory, bool wanted)
 {
     struct dirent **entries;
-    int count = chdir("/modules") < 0 ? 0 : scandir(".", &entries, is_module, alphasort);
+    int count = chdir(directory) < 0 ? 0 : scandir(".", &entries, is_module, alphasort);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         AUTO_CLOSE int fd = open(name, O_RDONLY | O_CLOEXEC);
-        if (fd < 0 || syscall(SYS_finit_module, fd, "", 0) < 0 || unlink(name) < 0)
+        if (fd < 0 || (wanted && syscall(SYS_finit_module, fd, "", 0) < 0 && errno != ENODEV) ||
+            unlink(name) < 0)
             die("load", name);
         free(entries[i]);
     }
@@ -67,31 +72,34 @@ static void load_modules(void)
         free(entries);
 }
 
-static void switch_root(void)
+static void switch_root(bool writable)
 {
     if (mkdir("/template", 0755) < 0)
         die("create", "/template");
-    for (int attempt = 0; access("/dev/vda", F_OK) < 0 && attempt < 10000; attempt++)
-        usleep(1000);
+    await_path("/dev/vda");
     if (mount("/dev/vda", "/template", "erofs", MS_RDONLY | MS_NOSUID | MS_NODEV, NULL) < 0)
         die("mount", "the template");
-    if (chdir("/template") < 0 || mount("/dev", "dev", NULL, MS_MOVE, NULL) < 0 ||
+    if (chdir(writable ? disk_mount("/template") : "/template") < 0 ||
+        mount("/dev", "dev", NULL, MS_MOVE, NULL) < 0 ||
         mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0 || chdir("/") < 0)
         die("enter", "the template");
 }
 
-static void furnish_root(void)
+static void furnish_root(bool writable)
 {
     mount_new("proc", "/proc", INERT, NULL);
     mount_new("sysfs", "/sys", INERT | MS_RDONLY, NULL);
     mount_new("cgroup2", "/sys/fs/cgroup", INERT, NULL);
-    mount_new("tmpfs", "/run", INERT, "mode=755,size=2m");
+    mount_new("tmpfs", "/run", INERT, writable ? "mode=755,size=16m" : "mode=755,size=2m");
     mount_new("devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
     if (mkdir("/dev/shm", 0755) < 0 || symlink("/proc/self/fd", "/dev/fd") < 0 ||
         symlink("fd/0", "/dev/stdin") < 0 || symlink("fd/1", "/dev/stdout") < 0 ||
         symlink("fd/2", "/dev/stderr") < 0)
         die("populate", "/dev");
-    scratch_mount();
+    if (writable)
+        disk_furnish();
+    else
+        scratch_mount();
 }
 
 static void raise_loopback(void)
@@ -120,11 +128,17 @@ void boot(void)
     umask(022);
     mount_new("devtmpfs", "/dev", MS_NOSUID | MS_NOEXEC, NULL);
     open_console();
-    load_modules();
-    switch_root();
-    furnish_root();
+    bool writable = getenv("writable") != NULL; /* from the kernel's command line */
+    load_modules("/modules", true);
+    load_modules("/modules/writable", writable);
+    switch_root(writable);
+    furnish_root(writable);
     raise_loopback();
     for (size_t i = 0; i < COUNT(settings); i++)
         if (write_text(AT_FDCWD, settings[i].path, settings[i].value) < 0 && errno != ENOENT)
             die("set", settings[i].path);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){4096, 4096}) < 0)
+        die("raise", "the limit on descriptors");
+    if (writable)
+        sandbox_open();
 }

@@ -15,11 +15,18 @@
 
 #include "util.h"
 
-enum { CPU_PERIOD_US = 200000, PATH_BYTES = 48 };
+enum { CPU_PERIOD_US = 200000, PATH_BYTES = 64 };
+
+static const char *parent = "/sys/fs/cgroup";
+
+void cgroup_nest_in(const char *path)
+{
+    parent = path;
+}
 
 static char *path_of(char path[PATH_BYTES], uint32_t id)
 {
-    snprintf(path, PATH_BYTES, "/sys/fs/cgroup/program-%" PRIu32, id);
+    snprintf(path, PATH_BYTES, "%s/program-%" PRIu32, parent, id);
     return path;
 }
 

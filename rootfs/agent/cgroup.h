@@ -10,6 +10,9 @@ struct cgroup {
     int directory;
 };
 
+/* Where groups are created from now on. */
+void cgroup_nest_in(const char *path);
+
 int cgroup_create(struct cgroup *group, uint32_t id);
 int cgroup_limit(const struct cgroup *group, uint64_t memory, uint32_t tasks, uint32_t cpu_percent);
 void cgroup_kill(const struct cgroup *group);

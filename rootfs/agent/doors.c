@@ -82,13 +82,12 @@ void doors_open_network(struct stream *stream, struct reader *request)
     struct sockaddr_in6 address = {.sin6_family = AF_INET6,
                                    .sin6_port = htons(1),
                                    .sin6_addr.s6_addr = {[10] = 0xff, 0xff, 127, 255, 0, 1}};
-    if (doors[DOOR_TCP] >= 0) {
-        stream_fail(stream, EALREADY, "open the network");
-    } else if (open_door(DOOR_TCP, AF_INET6, SOCK_STREAM, 0) < 0 ||
-               enable(doors[DOOR_TCP], SOL_SOCKET, SO_REUSEADDR) < 0 ||
-               enable(doors[DOOR_TCP], IPPROTO_TCP, TCP_NODELAY) < 0 ||
-               bind(doors[DOOR_TCP], (struct sockaddr *)&address, sizeof address) < 0 ||
-               listen(doors[DOOR_TCP], SOMAXCONN) < 0 || watch_udp() < 0) {
+    if (doors[DOOR_TCP] < 0 &&
+        (open_door(DOOR_TCP, AF_INET6, SOCK_STREAM, 0) < 0 ||
+         enable(doors[DOOR_TCP], SOL_SOCKET, SO_REUSEADDR) < 0 ||
+         enable(doors[DOOR_TCP], IPPROTO_TCP, TCP_NODELAY) < 0 ||
+         bind(doors[DOOR_TCP], (struct sockaddr *)&address, sizeof address) < 0 ||
+         listen(doors[DOOR_TCP], SOMAXCONN) < 0 || watch_udp() < 0)) {
         stream_fail(stream, errno, "listen for connections");
     } else if (steer_to(doors[DOOR_TCP], request) < 0) {
         stream_fail(stream, errno, "steer connections");

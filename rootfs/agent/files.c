@@ -6,11 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "errand.h"
 #include "process.h"
+#include "sandbox.h"
 #include "transfer.h"
 #include "util.h"
 
-enum { MAX_WORKERS = 32 };
+enum { MAX_WORKERS = 144 };
 
 struct worker {
     bool busy;
@@ -53,11 +55,11 @@ static void dismiss(struct stream *stream)
 }
 
 /* A request: the process whose cgroup pays, or 0; a uid; a gid; the directory that paths are in. */
-static int start_worker(struct worker *worker, struct reader *request, int (*job)(void))
+static int start_worker(struct worker *worker, struct reader *request, int (*job)(struct reader *))
 {
     uint32_t payer = take_u32(request), uid = take_u32(request), gid = take_u32(request);
     const char *directory = take_string(request);
-    const struct cgroup *group = process_cgroup(payer);
+    const struct cgroup *group = payer != 0 ? process_cgroup(payer) : sandbox_workers();
     if (request->bad || (payer != 0 && !group))
         return EINVAL;
 
@@ -80,10 +82,10 @@ static int start_worker(struct worker *worker, struct reader *request, int (*job
     if (dup2(reads, STDIN_FILENO) < 0 || dup2(writes, STDOUT_FILENO) < 0 ||
         close_range(STDERR_FILENO + 1, ~0u, 0) < 0 || become_user(uid, gid) < 0)
         _exit(errno);
-    _exit(transfer_enter(directory) < 0 || job() < 0 ? errno : 0);
+    _exit(transfer_enter(directory) < 0 || job(request) < 0 ? errno : 0);
 }
 
-static void serve(struct stream *stream, struct reader *request, int (*job)(void))
+static void serve(struct stream *stream, struct reader *request, int (*job)(struct reader *))
 {
     struct worker *worker = workers;
     while (worker->busy) {
@@ -116,4 +118,9 @@ void files_list(struct stream *stream, struct reader *request)
 void files_read(struct stream *stream, struct reader *request)
 {
     serve(stream, request, transfer_read);
+}
+
+void files_errand(struct stream *stream, struct reader *request)
+{
+    serve(stream, request, errand_run);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -18,12 +19,13 @@ static _Noreturn void give_up(const char *what)
 static int take_descriptors(const struct launch *plan)
 {
     /* The agent keeps 0 to 3 occupied, so no pipe is overwritten before its turn. */
-    for (int fd = 0; fd < PROCESS_FDS; fd++) {
+    int count = plan->fds[CONTROL_FD] < 0 ? CONTROL_FD : PROCESS_FDS;
+    for (int fd = 0; fd < count; fd++) {
         /* Opening /dev/stdout needs permission on the pipe itself. */
         if (dup2(plan->fds[fd], fd) < 0 || fchown(fd, plan->uid, plan->gid) < 0)
             return -1;
     }
-    return close_range(PROCESS_FDS, ~0u, 0);
+    return close_range((unsigned)count, ~0u, 0);
 }
 
 static int set_resource_limits(void)
@@ -42,6 +44,7 @@ void launch(const struct launch *plan)
     sigset_t nothing;
     sigemptyset(&nothing);
     if (take_descriptors(plan) < 0 || set_resource_limits() < 0 || setsid() < 0 ||
+        (plan->terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) ||
         become_user(plan->uid, plan->gid) < 0 || signal(SIGPIPE, SIG_DFL) == SIG_ERR ||
         sigprocmask(SIG_SETMASK, &nothing, NULL) < 0)
         give_up("cannot prepare the process");

@@ -12,6 +12,7 @@
 #include "boot.h"
 #include "doors.h"
 #include "files.h"
+#include "job.h"
 #include "link.h"
 #include "process.h"
 #include "scratch.h"
@@ -45,6 +46,7 @@ static void handle_signals(int fd)
         int status;
         for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
             processes_reaped(pid, status);
+            jobs_reaped(pid, status);
             files_reaped(pid, status);
         }
     }
@@ -65,7 +67,7 @@ int main(void)
         die("run", "outside a guest");
     }
     boot();
-    static struct pollfd fds[STREAMS + STREAM_POLL_FDS];
+    static struct pollfd fds[STREAMS + STREAM_POLL_FDS + JOB_POLL_FDS];
     fds[SIGNALS] = (struct pollfd){.fd = open_signals(), .events = POLLIN};
     fds[SCRATCH] = (struct pollfd){.fd = scratch_events(), .events = POLLIN};
     doors_open();
@@ -77,7 +79,8 @@ int main(void)
         int timeout = processes_enforce();
         link_watch(fds + LINK);
         doors_watch(fds + DOOR);
-        size_t count = STREAMS + streams_watch(fds + STREAMS, &ready_now);
+        size_t jobs = STREAMS + streams_watch(fds + STREAMS, &ready_now);
+        size_t count = jobs + jobs_watch(fds + jobs, &timeout);
         if (poll(fds, count, ready_now ? 0 : timeout) < 0)
             continue;
         if (fds[SCRATCH].revents) {
@@ -90,6 +93,7 @@ int main(void)
         doors_answer(fds + DOOR);
         if (fds[SIGNALS].revents)
             handle_signals(fds[SIGNALS].fd);
+        jobs_pump(fds + jobs);
         streams_pump(fds + STREAMS);
         link_flush();
     }

@@ -2,29 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "launch.h"
+#include "report.h"
 #include "scratch.h"
 #include "util.h"
 
 enum { MAX_PROCESSES = 32, CHECK_EVERY_US = 200000 };
 
 enum state { FREE, SPAWNED, STARTED, DEAD };
-
-enum finding {
-    KILLED_AT_TIMEOUT = 1 << 0,
-    KILLED_AT_CPU_LIMIT = 1 << 1,
-    KILLED_BY_HOST = 1 << 2,
-    KILLED_FOR_MEMORY = 1 << 3,
-    HIT_MEMORY = 1 << 4,
-    HIT_PROCESSES = 1 << 5,
-    HIT_SCRATCH = 1 << 6,
-    KILLED_BY_AGENT = KILLED_AT_TIMEOUT | KILLED_AT_CPU_LIMIT | KILLED_BY_HOST,
-};
 
 struct process {
     enum state state;
@@ -37,7 +25,7 @@ struct process {
     uint64_t started_at, deadline, next_check, cpu_before, cpu_limit;
     uint64_t frozen_at; /* zero while it runs */
 
-    uint8_t report[36];
+    uint8_t report[REPORT_BYTES];
 };
 
 static struct process processes[MAX_PROCESSES];
@@ -298,19 +286,8 @@ static void record_death(struct process *process, int status)
 
     if (cgroup_read(group, "pids.events", "max ") > 0)
         findings |= HIT_PROCESSES;
-    if (cgroup_read(group, "memory.events", "oom_kill ") > 0)
-        findings |= HIT_MEMORY;
-    if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
-        findings &= ~(uint32_t)KILLED_BY_AGENT; /* it ended by itself just before the kill */
-    else if ((findings & HIT_MEMORY) && was_oom_victim(process->pid))
-        findings |= KILLED_FOR_MEMORY;
-
-    uint8_t *at = put_u32(process->report, WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0);
-    at = put_u32(at, WIFEXITED(status) ? (uint32_t)WEXITSTATUS(status) : 0);
-    at = put_u32(at, findings);
-    at = put_u64(at, wall);
-    at = put_u64(at, started ? cpu_used(process) : 0);
-    put_u64(at, cgroup_read(group, "memory.peak", ""));
+    uint64_t cpu = started ? cpu_used(process) : 0;
+    report_write(process->report, group, (struct death){process->pid, status, findings, wall, cpu});
     process->state = DEAD;
 }
 

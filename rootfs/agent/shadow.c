@@ -10,20 +10,11 @@
 
 #include "util.h"
 
-static int make_parents(char *path)
-{
-    for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        bool failed = slash > path && mkdir(path, 0755) < 0 && errno != EEXIST;
-        *slash = '/';
-        if (failed)
-            return -1;
-    }
-    return 0;
-}
-
 static int place(char *path, const char *hidden, const struct reader *content)
 {
+    /* A sandbox is given its files again each time that the host returns. */
+    if (unlink(path) == 0 && *hidden)
+        umount2(hidden, MNT_DETACH);
     if (make_parents(path) < 0)
         return -1;
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);

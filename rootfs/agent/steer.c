@@ -182,8 +182,11 @@ static int add_second_address(void)
 static int choose_loopback_ports(struct reader *request)
 {
     static uint8_t chosen[PORTS];
-    if (request->left == 0)
+    static bool any_before;
+    if (request->left == 0 && !any_before)
         return 0;
+    any_before = true;
+    memset(chosen, 0, sizeof chosen);
     while (request->left > 0) {
         uint32_t families = take_u32(request), first = take_u32(request), last = take_u32(request);
         if (request->bad || last >= PORTS) {
@@ -203,8 +206,10 @@ int steer_to(int listener, struct reader *request)
         errno = boot_error;
         return -1;
     }
-    if (choose_loopback_ports(request) < 0 || fill_map(listeners, &descriptor) < 0 ||
-        add_second_address() < 0 || make_everything_local(AF_INET) < 0)
+    if (choose_loopback_ports(request) < 0)
         return -1;
-    return make_everything_local(AF_INET6);
+    static bool steering; /* a sandbox is asked again whenever its rules change */
+    steering = steering || (fill_map(listeners, &descriptor) == 0 && add_second_address() == 0 &&
+                            make_everything_local(AF_INET) == 0 && make_everything_local(AF_INET6) == 0);
+    return steering ? 0 : -1;
 }

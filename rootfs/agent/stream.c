@@ -4,11 +4,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "attach.h"
 #include "doors.h"
 #include "files.h"
+#include "job.h"
 #include "link.h"
 #include "process.h"
 #include "resync.h"
+#include "sandbox.h"
 #include "shadow.h"
 #include "util.h"
 
@@ -22,7 +25,11 @@ static void (*const operations[OP_COUNT])(struct stream *, struct reader *) = {
     [OP_RELEASE] = process_release, [OP_WRITE_FILES] = files_write,
     [OP_LIST_FILES] = files_list,   [OP_READ_FILES] = files_read,
     [OP_FREEZE] = process_freeze,   [OP_NETWORK] = doors_open_network,
-    [OP_SHADOW] = shadow_file,
+    [OP_SHADOW] = shadow_file,      [OP_CONFINE] = sandbox_confine,
+    [OP_HOLD] = sandbox_hold,       [OP_USAGE] = sandbox_usage,
+    [OP_JOB] = job_spawn,           [OP_CONTROL] = job_control,
+    [OP_FEED] = attach_input,       [OP_FOLLOW] = attach_output,
+    [OP_DIAL] = attach_port,        [OP_ERRAND] = files_errand,
 };
 
 static struct stream streams[MAX_STREAMS];
@@ -235,7 +242,7 @@ size_t streams_watch(struct pollfd fds[STREAM_POLL_FDS], bool *ready_now)
         fds[2 * i] = (struct pollfd){.fd = feed ? *stream->sink : -1, .events = POLLOUT};
         fds[2 * i + 1] =
             (struct pollfd){.fd = can_read(stream) ? *stream->source : -1, .events = POLLIN};
-        if (stream->draining && can_read(stream))
+        if ((stream->draining && can_read(stream)) || (stream->eager && link_has_room()))
             *ready_now = true;
     }
     return 2 * watched;

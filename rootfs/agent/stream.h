@@ -9,7 +9,7 @@
 
 #include "wire.h"
 
-enum { MAX_STREAMS = 256, STREAM_POLL_FDS = 2 * MAX_STREAMS };
+enum { MAX_STREAMS = 384, STREAM_POLL_FDS = 2 * MAX_STREAMS };
 
 struct stream {
     uint32_t id; /* 0 when free */
@@ -28,6 +28,12 @@ struct stream {
 
     bool shares_descriptor; /* sink and source are one socket, which only their owner closes */
     bool host_left;         /* nothing more is sent */
+
+    bool eager; /* it sends by itself, and has more as soon as the link has room */
+    union {
+        int fds[2];
+        uint64_t offsets[2];
+    } own; /* for what no other stream shares */
 
     void *owner;
     /* Gets the host's CLOSE, and returns true to live on without the host. */

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "record.h"
 #include "util.h"
 #include "wire.h"
 
@@ -19,67 +20,11 @@ enum { MAX_DEPTH = 256 };
 
 static uint8_t buffer[MAX_DATA];
 
-static int receive(void *data, size_t length)
-{
-    if (fread(data, 1, length, stdin) == length)
-        return 0;
-    errno = EPROTO;
-    return -1;
-}
-
-static int send_bytes(const void *data, size_t length)
-{
-    return fwrite(data, 1, length, stdout) == length ? 0 : -1;
-}
-
-static int receive_u64(uint64_t *value)
-{
-    uint8_t bytes[8];
-    if (receive(bytes, sizeof bytes) < 0)
-        return -1;
-    *value = (uint64_t)get_u32(bytes) << 32 | get_u32(bytes + 4);
-    return 0;
-}
-
-static int send_u64(uint64_t value)
-{
-    uint8_t bytes[8];
-    put_u64(bytes, value);
-    return send_bytes(bytes, sizeof bytes);
-}
-
-/* 1 for a path, 0 at the end of the input. */
-static int receive_path(char path[PATH_MAX])
-{
-    for (size_t length = 0; length < PATH_MAX; length++) {
-        int next = getchar();
-        if (next == EOF && length == 0)
-            return 0;
-        if (next == EOF)
-            break;
-        path[length] = (char)next;
-        if (next == '\0')
-            return 1;
-    }
-    errno = EPROTO;
-    return -1;
-}
-
 int transfer_enter(const char *directory)
 {
     if (access(directory, R_OK | X_OK) < 0 && (errno != EACCES || chmod(directory, 0700) < 0))
         return -1;
     return chdir(directory);
-}
-
-static int make_parents(char *path)
-{
-    for (char *slash = path; (slash = strchr(slash, '/')); *slash++ = '/') {
-        *slash = '\0';
-        if (mkdir(path, 0755) < 0 && errno != EEXIST)
-            return -1;
-    }
-    return 0;
 }
 
 static int write_file(char *path, mode_t mode, uint64_t size)
@@ -96,8 +41,9 @@ static int write_file(char *path, mode_t mode, uint64_t size)
     return 0;
 }
 
-int transfer_write(void)
+int transfer_write(struct reader *request)
 {
+    (void)request;
     char path[PATH_MAX];
     int more;
     while ((more = receive_path(path)) > 0) {
@@ -113,7 +59,7 @@ static int send_entry(enum kind kind, off_t size, const char *path)
 {
     if (send_u64(kind) < 0 || send_u64((uint64_t)size) < 0)
         return -1;
-    return send_bytes(path, strlen(path) + 1);
+    return send_string(path);
 }
 
 /* `path` is the directory's own: empty, or with a closing slash. It is extended in place. */
@@ -144,8 +90,9 @@ static int list_directory(char path[PATH_MAX], int depth)
     return result;
 }
 
-int transfer_list(void)
+int transfer_list(struct reader *request)
 {
+    (void)request;
     char path[PATH_MAX] = "";
     return list_directory(path, 0) < 0 ? -1 : fflush(stdout);
 }
@@ -170,8 +117,9 @@ static int read_file(const char *path, uint64_t size)
     return 0;
 }
 
-int transfer_read(void)
+int transfer_read(struct reader *request)
 {
+    (void)request;
     char path[PATH_MAX];
     int more;
     while ((more = receive_path(path)) > 0) {

@@ -18,6 +18,10 @@ void close_fd(int *fd);
 int write_all(int fd, const void *data, size_t length);
 int write_text(int directory, const char *path, const char *text);
 int become_user(uint32_t uid, uint32_t gid);
+int make_parents(char *path);
+
+/* For a device that is announced a moment after its driver is loaded. */
+void await_path(const char *path);
 
 uint64_t monotonic_us(void);
 

@@ -35,6 +35,15 @@ enum operation {
     OP_NETWORK,
     OP_FREEZE,
     OP_SHADOW,
+    OP_CONFINE,
+    OP_HOLD,
+    OP_USAGE,
+    OP_JOB,
+    OP_CONTROL,
+    OP_FEED,
+    OP_FOLLOW,
+    OP_DIAL,
+    OP_ERRAND,
     OP_COUNT,
 };
 

@@ -6,10 +6,13 @@
 
 #include <stdlib.h>
 
+#include "../../../rootfs/agent/attach.h"
 #include "../../../rootfs/agent/doors.h"
 #include "../../../rootfs/agent/files.h"
+#include "../../../rootfs/agent/job.h"
 #include "../../../rootfs/agent/process.h"
 #include "../../../rootfs/agent/resync.h"
+#include "../../../rootfs/agent/sandbox.h"
 #include "../../../rootfs/agent/shadow.h"
 
 static int null_fd = -1, zero_fd = -1;
@@ -85,6 +88,15 @@ STAND_IN(shadow_file, read_arguments)
 STAND_IN(files_write, take_input)
 STAND_IN(files_list, give_output)
 STAND_IN(files_read, give_output)
+STAND_IN(files_errand, give_output)
+STAND_IN(sandbox_confine, read_arguments)
+STAND_IN(sandbox_hold, read_arguments)
+STAND_IN(sandbox_usage, read_arguments)
+STAND_IN(job_spawn, read_arguments)
+STAND_IN(job_control, read_arguments)
+STAND_IN(attach_input, take_input)
+STAND_IN(attach_output, give_output)
+STAND_IN(attach_port, take_input)
 
 /* The first byte says whether a hello came before, and in what pieces the rest arrives. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

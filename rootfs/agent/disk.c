@@ -1,0 +1,63 @@
+#include "disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util.h"
+
+#define EXT4_IOC_RESIZE_FS _IOW('f', 16, uint64_t)
+#define PRIVATE "/dev/.disk"
+#define DISK PRIVATE "/mount"
+
+enum { BLOCK_BYTES = 4096, DEFAULT_USER = 1000 };
+
+static bool is_new;
+
+const char *disk_mount(const char *template)
+{
+    char layers[256];
+    snprintf(layers, sizeof layers,
+             "lowerdir=%s,upperdir=" DISK "/upper,workdir=" DISK "/work,redirect_dir=on", template);
+    await_path("/dev/vdb");
+    if (mkdir(PRIVATE, 0700) < 0 || mkdir(DISK, 0700) < 0 ||
+        mount("/dev/vdb", DISK, "ext4", MS_NOATIME, DISK_OPTIONS) < 0)
+        die("mount", "the scratch disk");
+    is_new = mkdir(DISK "/upper", 0755) == 0;
+    if ((mkdir(DISK "/work", 0700) < 0 && errno != EEXIST) || mkdir("/overlay", 0755) < 0 ||
+        mount("overlay", "/overlay", "overlay", MS_NOSUID | MS_NODEV | MS_NOATIME, layers) < 0)
+        die("mount", "the overlay");
+    return "/overlay";
+}
+
+void disk_furnish(void)
+{
+    if (mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777,nr_inodes=16384") < 0)
+        die("mount", "/dev/shm");
+    if (is_new && (chmod("/tmp", 01777) < 0 || chmod("/var/tmp", 01777) < 0 ||
+                   chown("/home/user", DEFAULT_USER, DEFAULT_USER) < 0))
+        die("hand over", "the user's directories");
+}
+
+int grow_file_system(const char *path, uint64_t bytes)
+{
+    uint64_t blocks = bytes / BLOCK_BYTES;
+    AUTO_CLOSE int fd = open(path, O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? -1 : ioctl(fd, EXT4_IOC_RESIZE_FS, &blocks);
+}
+
+int disk_grow(struct reader *request)
+{
+    return grow_file_system(DISK, take_u64(request));
+}
+
+int disk_flush(struct reader *request)
+{
+    (void)request;
+    sync();
+    return 0;
+}

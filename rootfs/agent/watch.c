@@ -1,0 +1,134 @@
+#include "watch.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "record.h"
+#include "tree.h"
+#include "util.h"
+
+enum kind { STARTED, CREATED, WRITTEN, REMOVED, RENAMED, CHANGED, OVERFLOW };
+
+enum {
+    EVENTS = IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR | IN_EXCL_UNLINK,
+};
+
+/* Paths here are relative to the watched directory, and begin with a dot. */
+struct watched {
+    int number;
+    char *path;
+};
+
+static int notifier;
+static void *by_number;
+static bool announcing;
+
+static int compare(const void *a, const void *b)
+{
+    return ((const struct watched *)a)->number - ((const struct watched *)b)->number;
+}
+
+static int announce(enum kind kind, const char *path)
+{
+    return send_u64(kind) < 0 ? -1 : send_string(path + (path[1] ? 2 : 1));
+}
+
+static struct watched *find(int number)
+{
+    struct watched **found = tfind(&(struct watched){.number = number}, &by_number, compare);
+    return found ? *found : NULL;
+}
+
+static int add(const char *path)
+{
+    int number = inotify_add_watch(notifier, path, EVENTS);
+    if (number < 0)
+        return -1;
+    struct watched *entry = find(number); /* it is known already if it was moved */
+    if (!entry) {
+        struct watched key = {.number = number};
+        struct watched **slot = tsearch(&key, &by_number, compare);
+        if (!slot || !(entry = *slot = calloc(1, sizeof *entry)))
+            _exit(ENOMEM);
+        entry->number = number;
+    }
+    free(entry->path);
+    return (entry->path = strdup(path)) ? 0 : -1;
+}
+
+/* What was made in a new directory before its watch began would otherwise go unseen. */
+static int visit(const char *path, const struct stat *status, int type, struct FTW *where)
+{
+    (void)status;
+    if (type == FTW_D && add(path) < 0 && errno == ENOSPC)
+        return -1;
+    return announcing && where->level > 0 ? announce(CREATED, path) : 0;
+}
+
+static int add_tree(const char *path)
+{
+    return nftw(path, visit, 32, FTW_PHYS) < 0 && errno != ENOENT ? -1 : 0;
+}
+
+static enum kind kind_of(uint32_t mask)
+{
+    return mask & (IN_CREATE | IN_MOVED_TO) ? CREATED
+           : mask & IN_MODIFY               ? WRITTEN
+           : mask & IN_DELETE               ? REMOVED
+           : mask & IN_MOVED_FROM           ? RENAMED
+                                            : CHANGED;
+}
+
+static int handle(const struct inotify_event *event, bool recursive)
+{
+    static uint32_t own_rename;
+    struct watched *directory = find(event->wd);
+    if (event->mask & IN_Q_OVERFLOW)
+        return announce(OVERFLOW, ".");
+    if (directory && (event->mask & IN_IGNORED)) {
+        bool was_root = strcmp(directory->path, ".") == 0;
+        tdelete(directory, &by_number, compare);
+        free(directory->path);
+        free(directory);
+        errno = ENOENT;
+        return was_root ? -1 : 0;
+    }
+    if (!directory || event->len == 0 || (event->cookie != 0 && event->cookie == own_rename))
+        return 0;
+    if (strncmp(event->name, TREE_TEMPORARY, strlen(TREE_TEMPORARY)) == 0) {
+        own_rename = event->cookie;
+        return 0;
+    }
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", directory->path, event->name);
+    enum kind kind = kind_of(event->mask);
+    if (announce(kind, path) < 0)
+        return -1;
+    return recursive && kind == CREATED && (event->mask & IN_ISDIR) ? add_tree(path) : 0;
+}
+
+int watch_directory(struct reader *request)
+{
+    static _Alignas(struct inotify_event) char events[MAX_DATA];
+    const char *root = take_string(request);
+    bool recursive = take_u32(request) != 0;
+    if (chdir(root) < 0 || (notifier = inotify_init1(IN_CLOEXEC)) < 0 || add(".") < 0 ||
+        (recursive && add_tree(".") < 0) || announce(STARTED, ".") < 0)
+        return -1;
+    announcing = true;
+    for (ssize_t got; fflush(stdout) == 0 && (got = read(notifier, events, sizeof events)) > 0;) {
+        for (char *next = events; next < events + got;) {
+            const struct inotify_event *event = (void *)next;
+            if (handle(event, recursive) < 0)
+                return -1;
+            next += sizeof *event + event->len;
+        }
+    }
+    return -1;
+}
