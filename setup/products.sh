@@ -29,6 +29,18 @@ build_initramfs() {
   rm -rf tree
 }
 
+# An empty ext4 of the smallest size. Scratch disks and volumes begin as this, and the guest grows them.
+build_blank() {
+  PATH=$PATH:/usr/sbin:/sbin
+  printf '[fs_types]\next4 = {\nfeatures = extent\n}\nsmall = {\nblocksize = 4096\n}\n' >mke2fs.conf # not the host's
+  MKE2FS_CONFIG=mke2fs.conf mkfs.ext4 -q -b 4096 -I 256 -N 8192 -m 0 -J size=4 -E root_owner=1000:1000 \
+    -O none,has_journal,ext_attr,dir_index,filetype,extent,64bit,flex_bg,meta_bg \
+    -O sparse_super,large_file,huge_file,dir_nlink,extra_isize,metadata_csum blank.ext4 16M
+  debugfs -w -R 'rmdir lost+found' blank.ext4
+  gzip --no-name blank.ext4
+  rm mke2fs.conf
+}
+
 # assemble PRODUCT...: one directory with all that runs, as hard links. The cache of loaded classes
 # lets the client start in half the time.
 assemble() {
@@ -42,7 +54,7 @@ need_host_packages() {
   [[ $(uname -sm) == "Linux x86_64" ]] || die "Portfire runs on Linux on x86-64, not on $(uname -sm)"
   need maven=mvn gcc=gcc libc6-dev=/usr/include/stdio.h mmdebstrap=mmdebstrap erofs-utils=mkfs.erofs \
     debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg cpio=cpio zstd=zstd xz-utils=xz \
-    qemu-system-x86=qemu-system-x86_64
+    qemu-system-x86=qemu-system-x86_64 e2fsprogs=/sbin/mkfs.ext4
 }
 
 # Sets $kernel, and how to make it.
@@ -63,17 +75,18 @@ choose_kernel() {
 }
 
 # What comes from Debian can change under the same name, so those that use it hash its content.
-initramfs_name() { echo "initramfs-$({ digest rootfs/agent && cat "$cache/$kernel/vmlinux.sha256"; } | short_hash)"; }
+initramfs_name() { echo "initramfs-$({ digest rootfs/agent && echo "$kernel" && cat "$cache/$kernel/vmlinux.sha256"; } | short_hash)"; }
 
 # Sets $app, the assembled directory, and $kernel.
 build_products() {
   need_host_packages
   ensure_jdk
-  local jar helper initramfs base jobs=() job failed=
+  local jar helper initramfs base blank jobs=() job failed=
   jar=jar-$(digest pom.xml src/main/{java,proto,resources} rootfs/runners)
   helper=helper-$(digest src/main/c)
   choose_kernel
   base=base-$(digest rootfs/debian.sh rootfs/base)
+  blank=blank-$(declare -f build_blank | short_hash)
 
   produce "$jar" "building the daemon" build_jar &
   jobs+=($!)
@@ -82,6 +95,7 @@ build_products() {
     produce "$base" "building the base template" "$root/rootfs/base/build.sh"
     produce "$(initramfs_name)" "building the guest's agent" build_initramfs "$cache/$kernel"
     produce "$helper" "building the helper" build_helper
+    produce "$blank" "making an empty disk" build_blank
   } &
   jobs+=($!)
   for job in "${jobs[@]}"; do wait "$job" || failed=yes; done
@@ -89,8 +103,8 @@ build_products() {
 
   initramfs=$(initramfs_name)
   app=app-$(cat "$jdk/release" "$cache/$base/root.erofs.sha256" \
-    <(echo "$jdk" "$jar" "$helper" "$initramfs" "${java_flags[@]}") | short_hash)
-  produce "$app" "preparing a quick start" assemble "$jar" "$helper" "$kernel" "$base" "$initramfs"
+    <(echo "$jdk" "$jar" "$helper" "$initramfs" "$blank" "${java_flags[@]}") | short_hash)
+  produce "$app" "preparing a quick start" assemble "$jar" "$helper" "$kernel" "$base" "$initramfs" "$blank"
   app=$cache/$app
 }
 

@@ -67,7 +67,7 @@ int cgroup_create(const char *id, uint64_t memory_bytes)
     bool v1 = host.cgroups == CGROUPS_V1;
     for (size_t i = 0; i < (v1 ? COUNT(controllers) : 1); i++)
         must(mkdir(directory_of(controllers[i], id), 0755), "create the cgroup of jail", id);
-    set("memory", id, v1 ? "limit_in_bytes" : "max", text("%" PRIu64, memory_bytes));
+    cgroup_limit_memory(id, memory_bytes);
     set("pids", id, "max", MAX_THREADS);
     if (v1)
         return -1;
@@ -92,6 +92,13 @@ void cgroup_limit_cpu(const char *id, uint64_t percent)
     if (host.cgroups != NO_CGROUPS)
         set("cpu", id, host.cgroups == CGROUPS_V1 ? "cfs_quota_us" : "max",
             text("%" PRIu64, percent * CPU_PERIOD_US / 100));
+}
+
+void cgroup_limit_memory(const char *id, uint64_t bytes)
+{
+    if (host.cgroups != NO_CGROUPS)
+        set("memory", id, host.cgroups == CGROUPS_V1 ? "limit_in_bytes" : "max",
+            text("%" PRIu64, bytes));
 }
 
 void cgroup_remove(const char *id)

@@ -1,5 +1,5 @@
 /*
- * What a VMM can see. Its working directory holds its files by name, read-only, and `io`. With
+ * What a VMM can see. Its working directory holds its files by name, mostly read-only, and `io`. With
  * namespaces these are bind mounts on a tmpfs that vanishes with the VMM. Without, they are links
  * to descriptors, which another uid can follow though it can't enter the caller's home.
  */
@@ -102,9 +102,12 @@ static void offer_files(const struct jail *jail)
     int flags = O_RDONLY | O_CLOEXEC;
     int exchange = open_as_caller(AT_FDCWD, jail->exchange, flags, S_IFDIR);
     offer(exchange, "io", true);
-    for (size_t i = 0; i < jail->file_count; i++)
-        offer(open_as_caller(AT_FDCWD, jail->files[i].path, flags, S_IFREG), jail->files[i].name,
-              false);
+    for (size_t i = 0; i < jail->file_count; i++) {
+        bool writable = i < jail->writable_count;
+        int access = writable ? O_RDWR | O_CLOEXEC : flags;
+        offer(open_as_caller(AT_FDCWD, jail->files[i].path, access, S_IFREG), jail->files[i].name,
+              writable);
+    }
 
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     int log = open_as_caller(exchange, "vmm.log", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IFREG);
@@ -178,6 +181,8 @@ void confine_and_exec(const struct jail *jail, uid_t uid)
 {
     /* The jailer copies Firecracker's binary under this limit too. */
     rlim_t largest = jail->template ? jail->memory_bytes : MAX_FILE_BYTES;
+    if (jail->largest_file > largest)
+        largest = jail->largest_file;
     must(setrlimit(RLIMIT_FSIZE, &(struct rlimit){largest, largest}), "limit", "file sizes");
     must(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}), "forbid", "core dumps");
     must(setsid(), "start", "a session");

@@ -16,7 +16,7 @@
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-enum { MAX_ID = 32, MAX_FILES = 8, MAX_FIELDS = 128 };
+enum { MAX_ID = 32, MAX_FILES = 16, MAX_FIELDS = 192 };
 
 enum vmm { QEMU, FIRECRACKER };
 enum cgroups { NO_CGROUPS, CGROUPS_V1, CGROUPS_V2 };
@@ -38,9 +38,10 @@ struct jail {
     const char *id;
     bool template; /* runs none of a user's code, and may write a snapshot */
     uint64_t memory_bytes;
+    uint64_t largest_file; /* zero unless it has files to write */
     const char *exchange; /* the caller's directory for sockets and logs: `io` to the VMM */
     const char *sealed;   /* empty, or a file for the VMM to find on SEALED_FD */
-    size_t file_count;
+    size_t file_count, writable_count; /* those that it may write come first */
     struct {
         const char *name, *path;
     } files[MAX_FILES];
@@ -78,4 +79,5 @@ enum cgroups cgroups_offered(void);
 int cgroup_create(const char *id, uint64_t memory_bytes); /* v2: its descriptor; else -1 */
 void cgroup_join_v1(const char *id);
 void cgroup_limit_cpu(const char *id, uint64_t percent);
+void cgroup_limit_memory(const char *id, uint64_t bytes);
 void cgroup_remove(const char *id);

@@ -15,6 +15,7 @@
 
 enum { MAX_REQUEST = 64 << 10, REQUEST_SECONDS = 120 };
 
+#define MOST_BYTES ((uint64_t)1 << 42)
 #define WORD "abcdefghijklmnopqrstuvwxyz0123456789"
 
 int reply_fd = STDERR_FILENO;
@@ -166,11 +167,11 @@ static void describe(void)
             host.root && (host.jailer || host.vmm == QEMU) ? " uid" : "", cgroups[host.cgroups]);
 }
 
-static void create(void)
+static void create_from(struct jail jail)
 {
-    struct jail jail = {.id = take_word("the id")};
+    jail.id = take_word("the id");
     jail.template = take_number("the template flag", 0, 1);
-    jail.memory_bytes = take_number("the memory limit", 1 << 20, (uint64_t)1 << 42);
+    jail.memory_bytes = take_number("the memory limit", 1 << 20, MOST_BYTES);
     jail.exchange = take("the exchange directory");
     jail.sealed = take("the sealed file");
     jail.file_count = take_number("the count of files", 0, MAX_FILES);
@@ -184,13 +185,39 @@ static void create(void)
     dprintf(reply_fd, "ok %d", jail_create(&jail));
 }
 
+static void create(void)
+{
+    create_from((struct jail){0});
+}
+
+static void create_writable(void)
+{
+    struct jail jail = {.largest_file = take_number("the largest file", 1, MOST_BYTES)};
+    jail.writable_count = take_number("the count of writable files", 1, MAX_FILES);
+    create_from(jail);
+}
+
+static void require_running(const char *id)
+{
+    take_end();
+    if (!jail_is_running(id))
+        refuse("no VMM is running in jail %s", id);
+}
+
+static void limit_memory(void)
+{
+    const char *id = take_word("the id");
+    uint64_t bytes = take_number("the memory limit", 1 << 20, MOST_BYTES);
+    require_running(id);
+    cgroup_limit_memory(id, bytes);
+    dprintf(reply_fd, "ok ");
+}
+
 static void limit(void)
 {
     const char *id = take_word("the id");
     uint64_t percent = take_number("the CPU percentage", 1, 100000);
-    take_end();
-    if (!jail_is_running(id))
-        refuse("no VMM is running in jail %s", id);
+    require_running(id);
     cgroup_limit_cpu(id, percent);
     dprintf(reply_fd, "ok ");
 }
@@ -224,8 +251,11 @@ void serve(int connection)
     static const struct {
         const char *name;
         void (*act)(void);
-    } verbs[] = {{"describe", describe}, {"cycles", cycle_rate},  {"create", create}, {"limit", limit},
-                 {"status", status},     {"remove", remove_jail}, {"list", list}};
+    } verbs[] = {{"describe", describe}, {"cycles", cycle_rate},
+                 {"create", create},     {"create-writable", create_writable},
+                 {"limit", limit},       {"limit-memory", limit_memory},
+                 {"status", status},     {"remove", remove_jail},
+                 {"list", list}};
 
     reply_fd = connection;
     alarm(REQUEST_SECONDS);

@@ -22,6 +22,7 @@ class ArchitectureTest {
               "pool",
               "template",
               "channel",
+              "storage",
               "vmm",
               "tenant",
               "audit",

@@ -80,7 +80,8 @@ public final class Fixture implements Closeable {
   public static Stream<com.google.protobuf.Descriptors.ServiceDescriptor> services() {
     return Stream.of(
             dev.portfire.api.v1.Portfire.getDescriptor(),
-            dev.portfire.api.v1.GateProto.getDescriptor())
+            dev.portfire.api.v1.GateProto.getDescriptor(),
+            dev.portfire.api.v1.SandboxProto.getDescriptor())
         .flatMap(file -> file.getServices().stream());
   }
 }

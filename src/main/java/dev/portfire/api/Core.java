@@ -3,10 +3,24 @@ package dev.portfire.api;
 import dev.portfire.audit.Audit;
 import dev.portfire.run.Records;
 import dev.portfire.run.Runs;
+import dev.portfire.sandbox.Sandboxes;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Keys;
 import dev.portfire.tenant.Tenants;
+import org.jspecify.annotations.Nullable;
 
 /** The doors of the core that the API translates to. */
 public record Core(
-    Runs runs, Records records, Keys keys, Tenants tenants, Audit audit, ByteBudget budget) {}
+    Runs runs,
+    Records records,
+    Keys keys,
+    Tenants tenants,
+    Audit audit,
+    ByteBudget budget,
+    @Nullable Sandboxes sandboxes) {
+  /** Without sandboxes. */
+  public Core(
+      Runs runs, Records records, Keys keys, Tenants tenants, Audit audit, ByteBudget budget) {
+    this(runs, records, keys, tenants, audit, budget, null);
+  }
+}

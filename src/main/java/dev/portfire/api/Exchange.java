@@ -7,7 +7,6 @@ import dev.portfire.run.Json;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import io.vertx.core.Context;
-import io.vertx.ext.web.MIMEHeader;
 import io.vertx.ext.web.RoutingContext;
 import java.io.IOException;
 import java.io.InputStream;
@@ -15,6 +14,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One REST call: begun on its event loop, and carried out on a virtual thread. */
@@ -44,10 +44,30 @@ final class Exchange {
   /** The stage is done when the response has been written, or given up. */
   static CompletionStage<Void> serve(
       RoutingContext context, String operation, ByteBudget budget, int bodyLimit, Work work) {
+    return serve(context, operation, budget, memory -> Body.read(context, bodyLimit, memory), work);
+  }
+
+  /** The work begins at once, and reads the body as it comes. */
+  static CompletionStage<Void> serveUpload(
+      RoutingContext context, String operation, ByteBudget budget, Work work) {
+    return serve(
+        context,
+        operation,
+        budget,
+        _ -> CompletableFuture.completedFuture(new Inflow(context)),
+        work);
+  }
+
+  private static CompletionStage<Void> serve(
+      RoutingContext context,
+      String operation,
+      ByteBudget budget,
+      Function<ByteBudget.Share, CompletableFuture<InputStream>> reader,
+      Work work) {
     Visit.of(context).isFor(operation);
     var exchange = new Exchange(context, budget);
     var done = new CompletableFuture<Void>();
-    CompletableFuture<InputStream> body = Body.read(context, bodyLimit, exchange.memory);
+    CompletableFuture<InputStream> body = reader.apply(exchange.memory);
     exchange.onHangUp(() -> body.completeExceptionally(Refusal.invalid("request", "was cut off")));
     Thread.startVirtualThread(
         () -> {
@@ -57,6 +77,8 @@ final class Exchange {
                 refusal.ifPresent(cause -> Gatekeeper.refuse(context, cause));
                 if (!context.response().ended()) {
                   context.response().reset();
+                } else if (refusal.isEmpty()) {
+                  Gatekeeper.discardBody(context);
                 }
                 done.complete(null);
               });
@@ -89,8 +111,12 @@ final class Exchange {
     var _ = hungUp.thenRun(action);
   }
 
+  CompletableFuture<?> hungUp() {
+    return hungUp;
+  }
+
   Format format() {
-    return Format.choose(context.parsedHeaders().accept().stream().map(MIMEHeader::value).toList());
+    return Format.of(context);
   }
 
   @Nullable String header(String name) {

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.portfire.run.Json;
 import dev.portfire.run.RunResult;
+import io.vertx.ext.web.MIMEHeader;
+import io.vertx.ext.web.RoutingContext;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Arrays;
@@ -31,6 +33,10 @@ enum Format {
 
   String mediaType() {
     return mediaType;
+  }
+
+  static Format of(RoutingContext context) {
+    return choose(context.parsedHeaders().accept().stream().map(MIMEHeader::value).toList());
   }
 
   /** The first of the types, most wanted first, that is ours. */

@@ -104,7 +104,10 @@ public final class Gatekeeper {
       }
       requireUri(request.uri());
       String length = request.getHeader("Content-Length");
-      if (length != null && !isGrpc(request) && Long.parseLong(length) > RunRequest.MAX_BYTES) {
+      if (length != null
+          && !isGrpc(request)
+          && Long.parseLong(length) > RunRequest.MAX_BYTES
+          && !Routes.isUpload(request.method().name(), request.path())) {
         throw Body.tooLarge(RunRequest.MAX_BYTES);
       }
     } catch (Refusal refusal) {
@@ -200,7 +203,7 @@ public final class Gatekeeper {
     discardBody(context);
   }
 
-  private static void discardBody(RoutingContext context) {
+  static void discardBody(RoutingContext context) {
     HttpServerRequest request = context.request();
     if (request.isEnded()) {
       return;

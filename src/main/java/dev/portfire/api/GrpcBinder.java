@@ -3,9 +3,7 @@ package dev.portfire.api;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.Message;
-import dev.portfire.run.Json;
 import dev.portfire.tenant.ByteBudget;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerMethodDefinition;
@@ -46,12 +44,12 @@ final class GrpcBinder {
             .filter(each -> each.name().equals(method.getBareMethodName()))
             .findFirst()
             .orElseThrow();
-    return call -> {
-      JsonNode request = call.first(prototypeOf(method.getRequestMarshaller()));
-      call.send(
-          Json.tree(route.answer(new Route.Call(core, call.caller(), call.memory()), request)),
-          prototypeOf(method.getResponseMarshaller()).newBuilderForType());
-    };
+    return call ->
+        new GrpcWires(
+                call,
+                prototypeOf(method.getRequestMarshaller()),
+                prototypeOf(method.getResponseMarshaller()))
+            .serve(route, core);
   }
 
   private static Message prototypeOf(MethodDescriptor.Marshaller<?> marshaller) {

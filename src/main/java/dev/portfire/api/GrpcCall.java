@@ -98,6 +98,10 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
     var _ = hungUp.thenRun(action);
   }
 
+  CompletableFuture<?> hungUp() {
+    return hungUp;
+  }
+
   /** The message that every method begins with, charged to the queue. */
   JsonNode first(Message prototype) throws InterruptedException {
     return first(prototype, memory);

@@ -21,9 +21,10 @@ final class GrpcErrors {
           LIMIT_OVER_CEILING ->
           Status.Code.INVALID_ARGUMENT;
       case UNAUTHENTICATED -> Status.Code.UNAUTHENTICATED;
-      case FORBIDDEN, APPROVAL_DENIED -> Status.Code.PERMISSION_DENIED;
+      case FORBIDDEN, PERMISSION_DENIED, APPROVAL_DENIED -> Status.Code.PERMISSION_DENIED;
       case ALREADY_EXISTS -> Status.Code.ALREADY_EXISTS;
-      case NOT_FOUND -> Status.Code.NOT_FOUND;
+      case INTERRUPTED -> Status.Code.ABORTED;
+      case NOT_FOUND, FILE_NOT_FOUND -> Status.Code.NOT_FOUND;
       case METHOD_NOT_ALLOWED -> Status.Code.UNIMPLEMENTED;
       case REQUEST_TIMEOUT -> Status.Code.DEADLINE_EXCEEDED;
       case STDIN_CLOSED,
@@ -32,9 +33,20 @@ final class GrpcErrors {
           IDEMPOTENCY_MISMATCH,
           KEY_ENDED,
           ALREADY_DECIDED,
+          SANDBOX_PAUSED,
+          SANDBOX_DEAD,
+          VOLUME_BUSY,
+          GUEST_REFUSED,
+          PORT_CLOSED,
           ISOLATION_UNAVAILABLE ->
           Status.Code.FAILED_PRECONDITION;
-      case REQUEST_TOO_LARGE, QUEUE_FULL, QUEUE_TIMEOUT, RATE_LIMITED, QUOTA_EXCEEDED ->
+      case REQUEST_TOO_LARGE,
+          QUEUE_FULL,
+          QUEUE_TIMEOUT,
+          RATE_LIMITED,
+          NO_ROOM,
+          DISK_FULL,
+          QUOTA_EXCEEDED ->
           Status.Code.RESOURCE_EXHAUSTED;
       // Not UNAVAILABLE, which clients retry: the program may have run.
       case INTERNAL, VM_LOST -> Status.Code.INTERNAL;

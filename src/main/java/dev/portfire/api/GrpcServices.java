@@ -69,4 +69,28 @@ public final class GrpcServices {
       super(GateGrpc.getServiceDescriptor(), core);
     }
   }
+
+  /** portfire.v1.Sandboxes. */
+  @GrpcService
+  public static final class SandboxesService extends Routed implements BindableService {
+    SandboxesService(Core core) {
+      super(dev.portfire.api.v1.SandboxesGrpc.getServiceDescriptor(), core);
+    }
+  }
+
+  /** portfire.v1.Guest. */
+  @GrpcService
+  public static final class GuestService extends Routed implements BindableService {
+    GuestService(Core core) {
+      super(dev.portfire.api.v1.GuestGrpc.getServiceDescriptor(), core);
+    }
+  }
+
+  /** portfire.v1.Storage. */
+  @GrpcService
+  public static final class StorageService extends Routed implements BindableService {
+    StorageService(Core core) {
+      super(dev.portfire.api.v1.StorageGrpc.getServiceDescriptor(), core);
+    }
+  }
 }

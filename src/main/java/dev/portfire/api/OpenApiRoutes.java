@@ -17,6 +17,19 @@ final class OpenApiRoutes {
   private OpenApiRoutes() {}
 
   static void add(Route<?, ?> route, OpenAPI api) {
+    Operation plain =
+        api.getPaths().hasPathItem(route.path())
+            ? api.getPaths()
+                .getPathItem(route.path())
+                .getOperations()
+                .get(PathItem.HttpMethod.valueOf(route.method()))
+            : null;
+    if (plain != null && route.kind() == Route.Kind.EVENTS) {
+      replyOf(route)
+          .getMediaTypes()
+          .forEach(plain.getResponses().getAPIResponse("200").getContent()::addMediaType);
+      return;
+    }
     Operation operation =
         OASFactory.createOperation()
             .operationId(route.name())
@@ -25,9 +38,7 @@ final class OpenApiRoutes {
                 OASFactory.createAPIResponses()
                     .addAPIResponse(
                         Integer.toString(route.status()),
-                        OASFactory.createAPIResponse()
-                            .description("Done.")
-                            .content(content("application/json", route.reply())))
+                        OASFactory.createAPIResponse().description("Done.").content(replyOf(route)))
                     .addAPIResponse(
                         "default",
                         OASFactory.createAPIResponse()
@@ -61,6 +72,9 @@ final class OpenApiRoutes {
               .required(false)
               .content(content("application/json", route.request())));
     }
+    if (route.kind() == Route.Kind.UPLOAD) {
+      operation.requestBody(OASFactory.createRequestBody().required(false).content(binary()));
+    }
     if (!api.getPaths().hasPathItem(route.path())) {
       api.getPaths().addPathItem(route.path(), OASFactory.createPathItem());
     }
@@ -75,5 +89,32 @@ final class OpenApiRoutes {
             mediaType,
             OASFactory.createMediaType()
                 .schema(OASFactory.createSchema().ref(record.getSimpleName())));
+  }
+
+  private static Content replyOf(Route<?, ?> route) {
+    return switch (route.kind()) {
+      case UNARY, UPLOAD -> content("application/json", route.reply());
+      case DOWNLOAD -> binary();
+      case EVENTS -> {
+        var event =
+            OASFactory.createMediaType()
+                .schema(
+                    OASFactory.createSchema()
+                        .addAnyOf(OASFactory.createSchema().ref(route.reply().getSimpleName()))
+                        .addAnyOf(OASFactory.createSchema().ref("Problem")));
+        yield OASFactory.createContent()
+            .addMediaType(Format.NDJSON.mediaType(), event)
+            .addMediaType(Format.SSE.mediaType(), event);
+      }
+    };
+  }
+
+  private static Content binary() {
+    return OASFactory.createContent()
+        .addMediaType(
+            RestWires.BYTES,
+            OASFactory.createMediaType()
+                .schema(
+                    OASFactory.createSchema().addType(Schema.SchemaType.STRING).format("binary")));
   }
 }

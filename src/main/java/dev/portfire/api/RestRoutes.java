@@ -1,5 +1,7 @@
 package dev.portfire.api;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -35,23 +37,42 @@ final class RestRoutes {
     }
   }
 
+  /** Where one path has both a plain reply and events, Accept chooses. */
   private void serve(Route<?, ?> route, RoutingContext context) {
+    if (route.kind() == Route.Kind.UNARY
+        && Format.of(context) != Format.RESULT
+        && Routes.ALL.stream()
+            .anyMatch(
+                other ->
+                    other.kind() == Route.Kind.EVENTS
+                        && other.isAt(route.method(), route.path()))) {
+      context.next();
+      return;
+    }
     Map<String, String> named = Map.copyOf(context.pathParams());
+    boolean upload = route.kind() == Route.Kind.UPLOAD;
+    Exchange.Work work =
+        (exchange, body) -> {
+          ObjectNode fields = fieldsOf(route, context, upload ? new byte[0] : body.readAllBytes());
+          for (String name : route.parameters()) {
+            put(fields, name, typed(typeOf(route, name), requireNonNull(named.get(name))));
+          }
+          var wires = new RestWires(exchange, body);
+          wires.serve(
+              route, new Route.Call(core, exchange.caller(), exchange.memory(), wires), fields);
+        };
     var _ =
-        Exchange.serve(
-            context,
-            route.name(),
-            core.budget(),
-            Route.MAX_BODY,
-            (exchange, body) -> {
-              ObjectNode fields = fieldsOf(route, context, body.readAllBytes());
-              for (String name : route.parameters()) {
-                put(fields, name, TextNode.valueOf(named.get(name)));
-              }
-              exchange.send(
-                  route.status(),
-                  route.answer(new Route.Call(core, exchange.caller(), exchange.memory()), fields));
-            });
+        upload
+            ? Exchange.serveUpload(context, route.name(), core.budget(), work)
+            : Exchange.serve(context, route.name(), core.budget(), Route.MAX_BODY, work);
+  }
+
+  private static Class<?> typeOf(Route<?, ?> route, String name) {
+    return Arrays.stream(route.request().getRecordComponents())
+        .filter(field -> Route.wireName(field).equals(name))
+        .<Class<?>>map(RecordComponent::getType)
+        .findFirst()
+        .orElse(String.class);
   }
 
   /** A field may come in the query or in the body. It is never ignored for being in the other. */
@@ -64,12 +85,7 @@ final class RestRoutes {
     for (Map.Entry<String, String> pair : context.queryParams()) {
       // A map's pair is metadata[name]=value, or metadata.name=value.
       String[] name = pair.getKey().replaceFirst("(?s)^(\\w+)\\[(.*)]$", "$1.$2").split("\\.", 2);
-      Class<?> type =
-          Arrays.stream(route.request().getRecordComponents())
-              .filter(field -> Route.wireName(field).equals(name[0]))
-              .<Class<?>>map(RecordComponent::getType)
-              .findFirst()
-              .orElse(String.class);
+      Class<?> type = typeOf(route, name[0]);
       if (type == Map.class
           && name.length == 2
           && !fields.path(name[0]).isValueNode()

@@ -1,6 +1,7 @@
 package dev.portfire.api;
 
 import dev.portfire.audit.AuditQuery;
+import dev.portfire.model.Bytes;
 import dev.portfire.run.Metering;
 import dev.portfire.run.PoolStatus;
 import dev.portfire.run.RunQuery;
@@ -13,13 +14,20 @@ import java.util.stream.Stream;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Every operation but those that stream, which are in {@link RestApi} and {@link GrpcRuns}. */
+/**
+ * Every operation but those that start and feed a run, which are in {@link RestApi} and {@link
+ * GrpcRuns}.
+ */
 public final class Routes {
-  /** A request with no fields. */
+  /** A request, or a reply, with no fields. */
   @Schema
   public record Nothing() {}
 
-  /** Names a run or an approval. */
+  /** A piece of a download, in gRPC. */
+  @Schema
+  public record Chunk(Bytes dataBase64) {}
+
+  /** Names a run, a sandbox or an approval. */
   @Schema(additionalProperties = Schema.False.class)
   public record ById(@Nullable String id) {}
 
@@ -149,7 +157,7 @@ public final class Routes {
               "DeleteTenant",
               "DELETE",
               "/v1/tenants/{name}",
-              "Ends a tenant, its keys and its runs.",
+              "Ends a tenant, its keys, its runs, and all that it has stored for sandboxes.",
               ByName.class,
               Tenant.class,
               (call, tenant) -> call.core().tenants().delete(call.caller(), tenant.name())),
@@ -171,11 +179,22 @@ public final class Routes {
               (call, query) -> call.core().tenants().auditTrail(call.caller(), query)));
 
   static final List<Route<?, ?>> ALL =
-      Stream.concat(OWN.stream(), GateRoutes.ALL.stream()).toList();
+      Stream.of(OWN, GateRoutes.ALL, SandboxRoutes.ALL, GuestRoutes.ALL, StorageRoutes.ALL)
+          .flatMap(List::stream)
+          .toList();
 
   private Routes() {}
 
   static boolean hasPath(String path) {
     return ALL.stream().anyMatch(route -> path.matches(route.pathWith("[^/]+")));
+  }
+
+  static boolean isUpload(String method, String path) {
+    return ALL.stream()
+        .anyMatch(
+            route ->
+                route.kind() == Route.Kind.UPLOAD
+                    && route.method().equals(method)
+                    && path.matches(route.pathWith("[^/]+")));
   }
 }

@@ -4,16 +4,20 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.Ids;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongSupplier;
 
 /**
  * The agent's operations. It acts on them in order, so callers may send several and then await
  * each, in one round trip.
  */
 public final class Agent implements Closeable {
+  static final int USAGE_BYTES = 40;
   private static final int SEED_BYTES = 64;
 
   private final Channel channel;
@@ -69,6 +73,50 @@ public final class Agent implements Closeable {
 
   public GuestFiles files(Account account) {
     return new GuestFiles(channel, account);
+  }
+
+  /** The rest is only for a writable guest. */
+  public Jobs jobs() {
+    return new Jobs(channel);
+  }
+
+  public GuestTree tree(Account account) {
+    return new GuestTree(channel, account);
+  }
+
+  public GuestDisks disks() {
+    return new GuestDisks(channel);
+  }
+
+  /** Limits all jobs together. */
+  public ChannelStream confine(long memoryMib, long processes, long cpuPercent) throws IOException {
+    return channel.open(
+        Operation.CONFINE, new Payload().u64(memoryMib << 20).u32(processes).u32(cpuPercent));
+  }
+
+  /** Freezes or thaws all jobs, with their deadlines. */
+  public ChannelStream hold(boolean frozen) throws IOException {
+    return channel.open(Operation.HOLD, new Payload().u32(frozen ? 1 : 0));
+  }
+
+  /** By the guest's own account. */
+  public record Consumption(
+      Duration cpu, long memoryBytes, long cacheBytes, long diskBytes, long freeDiskBytes) {}
+
+  public Consumption usage() throws IOException {
+    ByteBuffer usage = channel.open(Operation.USAGE, new Payload()).result(USAGE_BYTES);
+    LongSupplier next = () -> Math.max(0, usage.getLong());
+    return new Consumption(
+        Duration.of(next.getAsLong(), ChronoUnit.MICROS),
+        next.getAsLong(),
+        next.getAsLong(),
+        next.getAsLong(),
+        next.getAsLong());
+  }
+
+  /** A TCP connection to the guest's own loopback. If nothing listens, the stream fails at once. */
+  public ChannelStream dial(int port) throws IOException {
+    return channel.open(Operation.DIAL, new Payload().u32(port));
   }
 
   @Override

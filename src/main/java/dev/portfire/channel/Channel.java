@@ -22,6 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Many streams over one socket.
@@ -57,14 +58,45 @@ public final class Channel implements Closeable {
   private final Knocks knocks = new Knocks();
   private int capabilities;
 
+  /** Once it is set, nothing more is sent, and what follows its reply is the next channel's. */
+  private volatile @Nullable ChannelStream farewell;
+
+  private volatile boolean handedOver;
+
   Channel(SocketChannel socket) {
+    this(socket, new DataInputStream(new BufferedInputStream(Channels.newInputStream(socket))));
+  }
+
+  private Channel(SocketChannel socket, DataInputStream in) {
     this.socket = socket;
-    this.in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(socket)));
+    this.in = in;
   }
 
   /** Greets the agent. The socket belongs to the channel, even when this fails. */
   public static Channel open(SocketChannel socket, Duration limit) throws IOException {
-    var channel = new Channel(socket);
+    return begin(new Channel(socket), limit);
+  }
+
+  /**
+   * Ends every stream, and greets the agent anew on the same socket. No frame is cut in two, as one
+   * may be by hanging up, so a VM that is saved now will understand its next hello.
+   */
+  public Channel renew(Duration limit) throws IOException {
+    try (var _ = within(limit, "answer")) {
+      ChannelStream last;
+      synchronized (outgoing) {
+        last = open(Operation.USAGE, new Payload());
+        farewell = last;
+        flush();
+      }
+      last.result(Agent.USAGE_BYTES);
+    }
+    handedOver = true;
+    fail(new IOException("the channel was renewed"));
+    return begin(new Channel(socket, in), limit);
+  }
+
+  private static Channel begin(Channel channel, Duration limit) throws IOException {
     try (var _ = channel.within(limit, "say hello")) {
       channel.greet();
     } catch (IOException e) {
@@ -145,7 +177,9 @@ public final class Channel implements Closeable {
   void send(Frame frame) throws IOException {
     checkOpen();
     synchronized (outgoing) {
-      outgoing.writeBytes(frame.encode());
+      if (farewell == null) {
+        outgoing.writeBytes(frame.encode());
+      }
       if (outgoing.size() >= Frame.MAX_DATA) {
         flush();
       }
@@ -177,6 +211,9 @@ public final class Channel implements Closeable {
           stream.receive(frame);
           if (frame.type() == Frame.Type.CLOSE) {
             streams.remove(frame.stream());
+            if (stream.equals(farewell)) {
+              return;
+            }
           }
         } else if (strayAllowance.decrementAndGet() < 0) {
           throw new Violation("a frame for stream " + frame.stream() + ", which is not open");
@@ -191,7 +228,9 @@ public final class Channel implements Closeable {
   IOException fail(IOException cause) {
     ended.complete(
         cause instanceof EOFException ? new IOException("the VM hung up", cause) : cause);
-    Undo.quietly(socket);
+    if (!handedOver) {
+      Undo.quietly(socket);
+    }
     streams.values().forEach(ChannelStream::wake);
     return ended.resultNow();
   }
@@ -204,6 +243,10 @@ public final class Channel implements Closeable {
 
   public boolean isOpen() {
     return !ended.isDone();
+  }
+
+  public boolean wasViolated() {
+    return ended.isDone() && ended.resultNow() instanceof Violation;
   }
 
   @Override

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * Data in both directions: for one request to the agent, with its result, or for a {@link Knock}.
  */
 public final class ChannelStream implements Closeable {
+  /** The most that one frame carries. */
+  public static final int PIECE = Frame.MAX_DATA;
+
   private static final int MAX_RESULT = 4 + 256;
 
   /** Frames are joined up to this size, or a window of tiny ones would take megabytes. */
@@ -226,7 +229,8 @@ public final class ChannelStream implements Closeable {
     }
     int errno = result.getInt();
     if (errno != 0) {
-      throw new IOException(
+      throw new GuestError(
+          errno,
           "%s failed in the guest, with errno %d: %s"
               .formatted(operation, errno, Text.quote(UTF_8.decode(result).toString())));
     }
@@ -264,7 +268,7 @@ public final class ChannelStream implements Closeable {
     answer(new byte[1]);
   }
 
-  /** Ends a knock's connection at once, unless it is over. */
+  /** Ends it at once, unless it is over. */
   public void reset() {
     try {
       answer(new byte[0]);

@@ -1,5 +1,8 @@
 package dev.portfire.channel;
 
+import static java.util.stream.Collectors.toSet;
+
+import dev.portfire.model.Limit;
 import dev.portfire.model.Shape;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -8,6 +11,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -22,7 +26,7 @@ public record Exit(
     Duration wall,
     Duration cpu,
     long peakMemoryBytes) {
-  private static final int REPORT_BYTES = 36;
+  static final int REPORT_BYTES = 36;
 
   /** What the agent saw. The bits are those of the agent's process.c. */
   public enum Finding {
@@ -76,5 +80,20 @@ public record Exit(
         Duration.of(wall, ChronoUnit.MICROS),
         Duration.of(cpu, ChronoUnit.MICROS),
         memory);
+  }
+
+  public Set<Limit> limitsHit() {
+    return findings.stream().flatMap(finding -> limitOf(finding).stream()).collect(toSet());
+  }
+
+  private static Optional<Limit> limitOf(Finding finding) {
+    return switch (finding) {
+      case KILLED_AT_TIMEOUT -> Optional.of(Limit.TIMEOUT_MS);
+      case KILLED_AT_CPU_LIMIT -> Optional.of(Limit.CPU_MS);
+      case KILLED_FOR_MEMORY, HIT_MEMORY -> Optional.of(Limit.MEMORY_MIB);
+      case HIT_PROCESSES -> Optional.of(Limit.PROCESSES);
+      case HIT_SCRATCH -> Optional.of(Limit.TMP_MIB);
+      case KILLED_BY_HOST -> Optional.empty();
+    };
   }
 }

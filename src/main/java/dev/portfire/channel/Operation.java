@@ -16,7 +16,16 @@ enum Operation {
   READ_FILES(12),
   NETWORK(13),
   FREEZE(14),
-  SHADOW(15);
+  SHADOW(15),
+  CONFINE(16),
+  HOLD(17),
+  USAGE(18),
+  JOB(19),
+  CONTROL(20),
+  FEED(21),
+  FOLLOW(22),
+  DIAL(23),
+  ERRAND(24);
 
   private final int code;
 

@@ -31,6 +31,14 @@ final class Records {
     return current;
   }
 
+  long within(long least, long most) throws IOException {
+    long value = u64();
+    if (value < least || value > most) {
+      throw new Violation("an impossible number");
+    }
+    return value;
+  }
+
   long u64() throws IOException {
     return ByteBuffer.wrap(bytes(8).array()).getLong();
   }
@@ -43,6 +51,14 @@ final class Records {
       current.position(current.position() + length);
     }
     return Bytes.wrap(bytes.array());
+  }
+
+  /** Up to so many bytes, as they came. They are good until the next call. */
+  ByteBuffer some(long most) throws IOException {
+    int length = (int) Math.min(more().remaining(), most);
+    ByteBuffer part = current.slice(current.position(), length);
+    current.position(current.position() + length);
+    return part;
   }
 
   Bytes string(int limit) throws IOException {

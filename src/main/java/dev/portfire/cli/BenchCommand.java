@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
 
 @Command(
     name = "bench",
-    header = "Measures latency, memory and the gate's throughput through the real API.",
+    header = "Measures latency, memory, the gate and sandboxes through the real API.",
     description =
         "Starts daemons of its own in a temporary home, and prints each figure beside a baseline"
             + " from the same run.")
@@ -59,6 +59,20 @@ final class BenchCommand implements Callable<Integer> {
               + " Default: ${DEFAULT-VALUE}.")
   int download = 1024;
 
+  @Option(
+      names = "--sandboxes",
+      paramLabel = "N",
+      description =
+          "Idle sandboxes whose memory is measured; 0 leaves sandboxes out. Default:"
+              + " ${DEFAULT-VALUE}.")
+  int sandboxes = 50;
+
+  @Option(
+      names = "--file",
+      paramLabel = "MIB",
+      description = "A file that goes into a sandbox and out again. Default: ${DEFAULT-VALUE}.")
+  int file = 1024;
+
   private final Samples bare = new Samples();
   private final Samples warm = new Samples();
   private final Samples client = new Samples();
@@ -74,6 +88,9 @@ final class BenchCommand implements Callable<Integer> {
     }
     if (download < 0 || download > 16_000) {
       throw new SetupException("--download must be from 0 to 16000");
+    }
+    if (sandboxes < 0 || sandboxes > 10_000 || file < 1 || file > 3000) {
+      throw new SetupException("--sandboxes must be from 0 to 10000, and --file from 1 to 3000");
     }
     Settings settings = Settings.ofProcess();
     String launcher =
@@ -103,6 +120,12 @@ final class BenchCommand implements Callable<Integer> {
       report();
       if (download > 0) {
         measureGate(home, launcher);
+      }
+      if (sandboxes > 0) {
+        Main.say("measuring sandboxes ...");
+        try (var daemon = new BenchDaemon(home, launcher, BenchSandboxes.SETTINGS)) {
+          new BenchSandboxes(daemon).measure(Math.min(samples, 300), file, sandboxes);
+        }
       }
     } finally {
       Disk.removeTree(home.path());
@@ -234,19 +257,19 @@ final class BenchCommand implements Callable<Integer> {
     }
   }
 
-  private static void row(String name, Samples samples, String comparison) {
+  static void row(String name, Samples samples, String comparison) {
     print(
         "%-34s %7d %9.1f %9.1f  %s",
         name, samples.count(), samples.median(), samples.percentile(99), comparison);
   }
 
   @com.google.errorprone.annotations.FormatMethod
-  private static String format(String pattern, Object... values) {
+  static String format(String pattern, Object... values) {
     return String.format(Locale.ROOT, pattern, values);
   }
 
   @com.google.errorprone.annotations.FormatMethod
-  private static void print(String pattern, Object... values) {
+  static void print(String pattern, Object... values) {
     System.out.println(format(pattern, values).stripTrailing());
   }
 }

@@ -4,6 +4,7 @@ import dev.portfire.daemon.Home;
 import dev.portfire.daemon.Setting;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Disk;
+import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
 import java.io.Closeable;
 import java.io.IOException;
@@ -37,6 +38,7 @@ final class BenchDaemon implements Closeable {
             .redirectErrorStream(true)
             .redirectOutput(log.toFile());
     settings.forEach((setting, value) -> builder.environment().put(setting.variable(), value));
+    builder.environment().put(Setting.PORTS_LISTEN.variable(), "off");
     process = inHome(builder).start();
     Runtime.getRuntime().addShutdownHook(new Thread(this::close));
     for (var deadline = Deadline.in(START_WAIT);
@@ -95,6 +97,25 @@ final class BenchDaemon implements Closeable {
     return api.call("POST", "/v1/runs", request);
   }
 
+  RemoteService api() {
+    return api;
+  }
+
+  /** A field of smaps_rollup, summed over the VMMs of its sandboxes. */
+  double sandboxMib(String field) throws IOException {
+    double kib = 0;
+    for (Path manifest : Disk.list(home.path().resolve("vms"))) {
+      if (Files.exists(manifest.resolve("kept"))) {
+        Path memory =
+            Path.of("/proc", Files.readString(manifest.resolve("pid")).strip(), "smaps_rollup");
+        kib +=
+            Long.parseLong(
+                Files.readString(memory).replaceFirst("(?s).*\n" + field + ": *(\\d+).*", "$1"));
+      }
+    }
+    return kib / 1024;
+  }
+
   Footprint footprint() throws IOException {
     Path proc = Path.of("/proc/" + process.pid());
     long residentPages = Long.parseLong(Files.readString(proc.resolve("statm")).split(" ", -1)[1]);
@@ -106,6 +127,9 @@ final class BenchDaemon implements Closeable {
 
   @Override
   public void close() {
+    if (api != null && process.isAlive()) { // sandboxes would outlive it
+      Undo.quietly(() -> api.call("POST", "/v1/tenants/default/halt", Map.of()));
+    }
     process.destroy();
     process.onExit().completeOnTimeout(process, 1, TimeUnit.MINUTES).join().destroyForcibly();
   }

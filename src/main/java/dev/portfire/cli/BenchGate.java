@@ -114,10 +114,15 @@ final class BenchGate implements Closeable {
     Waits.get(download, Duration.ZERO, "the long download");
     Collections.addAll(residentMib, most, daemon.footprint().residentMib());
     for (int round = 0; round < ROUNDS; round++) {
-      bare.add(read(daemon, SAMPLE_MIB, Map.of("stdin_base64", new byte[SAMPLE_MIB << 20])));
+      bare.add(overBareChannel(daemon));
       http.add(download(daemon, SAMPLE_MIB, true));
       tcp.add(download(daemon, SAMPLE_MIB, false));
     }
+  }
+
+  /** The time for one sample's bytes. */
+  static double overBareChannel(BenchDaemon daemon) throws IOException {
+    return read(daemon, SAMPLE_MIB, Map.of("stdin_base64", new byte[SAMPLE_MIB << 20]));
   }
 
   private double download(BenchDaemon daemon, int mib, boolean overHttp) throws IOException {

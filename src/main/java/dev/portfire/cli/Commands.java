@@ -26,27 +26,38 @@ final class Commands {
 
   /** Reading a command's annotations takes time, which a run need not spend on the others. */
   private static List<Class<?>> commandsFor(String... arguments) {
-    return arguments.length > 0 && arguments[0].equals("run")
-        ? List.of(RunCommand.class)
-        : List.of(
-            RunCommand.class,
-            ServeCommand.class,
-            SetupCommand.class,
-            DoctorCommand.class,
-            SelftestCommand.class,
-            TenantsCommand.class,
-            KeysCommand.class,
-            RunsCommand.class,
-            StoredCommands.Policies.class,
-            StoredCommands.Secrets.class,
-            StoredCommands.Tools.class,
-            ApprovalsCommand.class,
-            WebhookCommand.class,
-            GrantsCommand.class,
-            AuditCommand.class,
-            BackupCommand.class,
-            BackupCommand.Restore.class,
-            BenchCommand.class);
+    return switch (arguments.length > 0 ? arguments[0] : "") {
+      case "run" -> List.of(RunCommand.class);
+      case "exec" -> List.of(ExecCommand.class);
+      case "cp" -> List.of(CopyCommand.class);
+      default ->
+          List.of(
+              RunCommand.class,
+              SandboxesCommand.class,
+              ExecCommand.class,
+              ShellCommand.class,
+              CopyCommand.class,
+              StorageCommands.SnapshotsCommand.class,
+              StorageCommands.VolumesCommand.class,
+              StorageCommands.StorageCommand.class,
+              ServeCommand.class,
+              SetupCommand.class,
+              DoctorCommand.class,
+              SelftestCommand.class,
+              TenantsCommand.class,
+              KeysCommand.class,
+              RunsCommand.class,
+              StoredCommands.Policies.class,
+              StoredCommands.Secrets.class,
+              StoredCommands.Tools.class,
+              ApprovalsCommand.class,
+              WebhookCommand.class,
+              GrantsCommand.class,
+              AuditCommand.class,
+              BackupCommand.class,
+              BackupCommand.Restore.class,
+              BenchCommand.class);
+    };
   }
 
   static int execute(String... arguments) {

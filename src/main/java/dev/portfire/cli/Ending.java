@@ -36,15 +36,7 @@ final class Ending {
               + " (see --limit)");
     }
     List<?> denied = Trees.list(result, "denied");
-    for (Object denial : denied.subList(0, Math.min(MAX_DENIALS, denied.size()))) {
-      say.accept(
-          Text.printable(
-              "denied "
-                  + Trees.at(denial, "target").orElse("")
-                  + ": "
-                  + Trees.at(denial, "reason").orElse(""),
-              700));
-    }
+    tellDenials(denied, say);
     if (denied.size() > MAX_DENIALS) {
       remarks.add("more was denied (see --json)");
     }
@@ -62,5 +54,18 @@ final class Ending {
       case "out_of_memory" -> OUT_OF_MEMORY;
       default -> Main.FAILURE;
     };
+  }
+
+  /** The first few. */
+  static void tellDenials(List<?> denied, Consumer<String> say) {
+    for (Object denial : denied.subList(0, Math.min(MAX_DENIALS, denied.size()))) {
+      say.accept(
+          Text.printable(
+              "denied "
+                  + Trees.at(denial, "target").orElse("")
+                  + ": "
+                  + Trees.at(denial, "reason").orElse(""),
+              700));
+    }
   }
 }

@@ -39,6 +39,8 @@ final class GrantsCommand {
           @Nullable List<String> directories,
       @Option(names = "--approval", description = "Every run waits for a human's approval.")
           @Nullable Boolean approval,
+      @Option(names = "--root", description = "Its sandboxes may have root.")
+          @Nullable Boolean root,
       @Mixin Output output)
       throws IOException {
     Map<String, Object> fields = Documents.read(file);
@@ -48,10 +50,17 @@ final class GrantsCommand {
         fields, "upstream_cas", authorities == null ? null : List.of(Documents.text(authorities)));
     Documents.add(fields, "directories", directories);
     Documents.add(fields, "approval", approval);
+    Documents.add(fields, "root", root);
     return output.row(
         RemoteService.require().call("PUT", "/v1/grants/" + RemoteService.escape(tenant), fields),
         List.of(
-            "tenant", "network.allow", "network.deny", "allow_private", "directories", "approval"));
+            "tenant",
+            "network.allow",
+            "network.deny",
+            "allow_private",
+            "directories",
+            "approval",
+            "root"));
   }
 
   @Command(name = "get", header = "Prints a tenant's grant as JSON.")

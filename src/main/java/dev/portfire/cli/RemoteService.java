@@ -6,8 +6,10 @@ import static java.util.stream.Collectors.joining;
 import dev.portfire.daemon.Home;
 import dev.portfire.daemon.Setting;
 import dev.portfire.daemon.Settings;
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
+import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
 import dev.portfire.tenant.KeyText;
 import java.io.BufferedReader;
@@ -104,7 +106,7 @@ final class RemoteService implements Service {
                 "application/x-ndjson",
                 Trees.write(terminal.complete(request))));
     String id = String.valueOf(call.getHeaderField("Portfire-Run-Id"));
-    terminal.forwardInput((data, close) -> writeStdin(id, data, close));
+    terminal.forwardInput((data, close) -> writeStdin("/v1/runs/" + escape(id), data, close));
     // Not closed, which could wait for the rest: the process ends next, and that cancels the run.
     var events = new BufferedReader(new InputStreamReader(call.getInputStream(), UTF_8));
     for (String line; (line = events.readLine()) != null; ) {
@@ -114,7 +116,7 @@ final class RemoteService implements Service {
         case "stdout", "stderr" ->
             terminal.show(
                 type, Base64.getDecoder().decode(String.valueOf(event.get("data_base64"))));
-        case "error" -> throw problem(event);
+        case "error" -> throw new Refused(event);
         case "result" -> {
           return event;
         }
@@ -124,28 +126,31 @@ final class RemoteService implements Service {
     throw new IOException("the daemon at " + url + " hung up before the result");
   }
 
-  private boolean writeStdin(String id, byte[] data, boolean close) throws IOException {
+  /** To a run, or to a sandbox's process, by its path. Returns false when that takes no more. */
+  boolean writeStdin(String path, byte[] data, boolean close) throws IOException {
     for (int tries = 1; ; tries++) {
       HttpURLConnection call;
       try {
-        call =
-            send(
-                "POST",
-                "/v1/runs/" + escape(id) + "/stdin?close=" + close,
-                "application/json",
-                data);
+        call = send("POST", path + "/stdin?close=" + close, "application/json", data);
       } catch (IOException e) {
         Waits.sleep(
             Duration.ofSeconds(1)); // if the daemon is gone, the run's own call says so better
         throw e;
       }
       int status = call.getResponseCode();
-      if (status == 404 || status == 409) {
-        return false;
-      }
       if (status != 429 || tries == BUSY_TRIES) {
-        succeeded(call).getInputStream().close();
-        return true;
+        try {
+          succeeded(call).getInputStream().close();
+          return true;
+        } catch (Refused e) {
+          if (status == 404
+              || status == 410
+              || e.is(ErrorCode.STDIN_CLOSED)
+              || e.is(ErrorCode.STDIN_BUSY)) {
+            return false;
+          }
+          throw e;
+        }
       }
       Waits.sleep(Duration.ofSeconds(1));
     }
@@ -156,6 +161,42 @@ final class RemoteService implements Service {
    * left out.
    */
   Map<String, Object> call(String method, String path, Map<String, ?> fields) throws IOException {
+    return reply(request(method, path, fields, "application/json"));
+  }
+
+  /** The same for a reply that is streamed. */
+  InputStream open(String method, String path, Map<String, ?> fields) throws IOException {
+    return request(method, path, fields, "application/x-ndjson").getInputStream();
+  }
+
+  /** Writes a request's body. */
+  interface Upload {
+    void writeTo(OutputStream out) throws IOException;
+  }
+
+  /** If the upload fails, the daemon sees it abandoned. */
+  Map<String, Object> upload(String path, Map<String, ?> query, Upload body) throws IOException {
+    HttpURLConnection call = prepare("PUT", path + queryOf(query), "application/json");
+    call.setChunkedStreamingMode(64 << 10);
+    call.setDoOutput(true);
+    call.setRequestProperty("Content-Type", "application/octet-stream");
+    try (var undo = new Undo()) {
+      undo.own(call::disconnect);
+      OutputStream out = reaching(call::getOutputStream);
+      body.writeTo(out);
+      out.close();
+      reaching(call::getResponseCode);
+      return undo.keep(reply(succeeded(call)));
+    }
+  }
+
+  private static Map<String, Object> reply(HttpURLConnection call) throws IOException {
+    try (InputStream in = call.getInputStream()) {
+      return Trees.read(new String(in.readAllBytes(), UTF_8));
+    }
+  }
+
+  private static Map<String, Object> given(Map<String, ?> fields) {
     Map<String, Object> given = new TreeMap<>();
     fields.forEach(
         (name, value) -> {
@@ -163,19 +204,24 @@ final class RemoteService implements Service {
             given.put(name, value);
           }
         });
-    String query =
-        given.entrySet().stream()
-            .map(field -> escape(field.getKey()) + "=" + escape(field.getValue().toString()))
-            .collect(joining("&", "?", ""));
+    return given;
+  }
+
+  private static String queryOf(Map<String, ?> fields) {
+    return given(fields).entrySet().stream()
+        .map(field -> escape(field.getKey()) + "=" + escape(field.getValue().toString()))
+        .collect(joining("&", "?", ""));
+  }
+
+  private HttpURLConnection request(
+      String method, String path, Map<String, ?> fields, String accept) throws IOException {
     for (int tries = 1; ; tries++) {
       HttpURLConnection call =
           method.matches("POST|PUT")
-              ? send(method, path, "application/json", Trees.write(given))
-              : send(method, path + query, "application/json", null);
+              ? send(method, path, accept, Trees.write(given(fields)))
+              : send(method, path + queryOf(fields), accept, null);
       if (call.getResponseCode() != 429 || !method.equals("GET") || tries == BUSY_TRIES) {
-        try (InputStream in = succeeded(call).getInputStream()) {
-          return Trees.read(new String(in.readAllBytes(), UTF_8));
-        }
+        return succeeded(call);
       }
       Waits.sleep(Duration.ofSeconds(1));
     }
@@ -189,33 +235,52 @@ final class RemoteService implements Service {
     return URLEncoder.encode(text, UTF_8).replace("+", "%20");
   }
 
+  private HttpURLConnection prepare(String method, String path, String accept) throws IOException {
+    var call =
+        reaching(
+            () ->
+                (HttpURLConnection)
+                    new URI(url + path).toURL().openConnection(java.net.Proxy.NO_PROXY));
+    if (call instanceof HttpsURLConnection secure) {
+      trust.accept(secure);
+    }
+    call.setRequestMethod(method);
+    call.setConnectTimeout(CONNECT_MS);
+    call.setReadTimeout((int) SILENCE.toMillis());
+    call.setInstanceFollowRedirects(false);
+    call.setRequestProperty("Authorization", "Bearer " + key);
+    call.setRequestProperty("Accept", accept);
+    return call;
+  }
+
   private HttpURLConnection send(String method, String path, String accept, byte @Nullable [] body)
       throws IOException {
+    HttpURLConnection call = prepare(method, path, accept);
+    return reaching(
+        () -> {
+          if (body != null) {
+            // In any other mode, the JDK silently repeats a POST whose connection breaks.
+            call.setFixedLengthStreamingMode(body.length);
+            call.setDoOutput(true);
+            call.setRequestProperty(
+                "Content-Type",
+                path.contains("/stdin?") ? "application/octet-stream" : "application/json");
+            try (OutputStream out = call.getOutputStream()) {
+              out.write(body);
+            }
+          }
+          call.getResponseCode();
+          return call;
+        });
+  }
+
+  private interface Step<T> {
+    T take() throws IOException, URISyntaxException;
+  }
+
+  private <T> T reaching(Step<T> step) throws IOException {
     try {
-      var call =
-          (HttpURLConnection) new URI(url + path).toURL().openConnection(java.net.Proxy.NO_PROXY);
-      if (call instanceof HttpsURLConnection secure) {
-        trust.accept(secure);
-      }
-      call.setRequestMethod(method);
-      call.setConnectTimeout(CONNECT_MS);
-      call.setReadTimeout((int) SILENCE.toMillis());
-      call.setInstanceFollowRedirects(false);
-      call.setRequestProperty("Authorization", "Bearer " + key);
-      call.setRequestProperty("Accept", accept);
-      if (body != null) {
-        // In any other mode, the JDK silently repeats a POST whose connection breaks.
-        call.setFixedLengthStreamingMode(body.length);
-        call.setDoOutput(true);
-        call.setRequestProperty(
-            "Content-Type",
-            path.contains("/stdin?") ? "application/octet-stream" : "application/json");
-        try (OutputStream out = call.getOutputStream()) {
-          out.write(body);
-        }
-      }
-      call.getResponseCode();
-      return call;
+      return step.take();
     } catch (SSLHandshakeException e) {
       throw new IOException(
           "no trusted TLS to "
@@ -238,13 +303,28 @@ final class RemoteService implements Service {
     }
     try (InputStream in = call.getErrorStream()) {
       if (in != null && "application/problem+json".equals(call.getContentType())) {
-        throw problem(Trees.read(new String(in.readNBytes(MAX_PROBLEM_BYTES), UTF_8)));
+        throw new Refused(Trees.read(new String(in.readNBytes(MAX_PROBLEM_BYTES), UTF_8)));
       }
     }
     throw new IOException(url + " answered with HTTP " + status + ", and not as Portfire does");
   }
 
-  private static IOException problem(Map<String, Object> problem) {
-    return new IOException(Text.printable(String.valueOf(problem.get("detail")), 2000));
+  /** The daemon's own refusal. */
+  static final class Refused extends IOException {
+    private final String code;
+
+    Refused(Map<String, Object> problem) {
+      super(Text.printable(String.valueOf(problem.get("detail")), 2000));
+      code = String.valueOf(problem.get("code"));
+    }
+
+    boolean is(ErrorCode other) {
+      return code.equals(other.word());
+    }
+
+    /** Whether the same call may work in a moment. */
+    boolean mayPass() {
+      return is(ErrorCode.INTERRUPTED) || is(ErrorCode.VM_UNAVAILABLE);
+    }
   }
 }

@@ -19,6 +19,7 @@ final class TenantsCommand {
           "quota.memory_mib",
           "quota.requests_per_second",
           "quota.stored_mib",
+          "quota.disk_mib",
           "quota.ceilings",
           "dedicated");
 
@@ -27,7 +28,10 @@ final class TenantsCommand {
     @Parameters(paramLabel = "NAME")
     String name = "";
 
-    @Option(names = "--vms", paramLabel = "N", description = "Runs at once. At first, 16.")
+    @Option(
+        names = "--vms",
+        paramLabel = "N",
+        description = "Runs and running sandboxes at once. At first, 16.")
     @Nullable Long vms;
 
     @Option(
@@ -44,6 +48,12 @@ final class TenantsCommand {
         paramLabel = "N",
         description = "Stored code and output. At first, 10240.")
     @Nullable Long storedMib;
+
+    @Option(
+        names = "--disk-mib",
+        paramLabel = "N",
+        description = "Sandboxes, snapshots and volumes. At first, 102400.")
+    @Nullable Long diskMib;
 
     @Option(
         names = "--ceiling",
@@ -73,6 +83,8 @@ final class TenantsCommand {
               rate,
               "stored_mib",
               storedMib,
+              "disk_mib",
+              diskMib,
               "ceilings",
               ceilings));
     }
@@ -101,12 +113,29 @@ final class TenantsCommand {
 
   @Command(
       name = "delete",
-      header = "Ends a tenant, its keys and its runs. Its name is never used again.")
+      header =
+          "Ends a tenant, with its keys, runs, sandboxes and volumes. Its name is never used"
+              + " again.")
   int delete(@Parameters(paramLabel = "NAME") String name, @Mixin Output output)
       throws IOException {
     return output.row(
         RemoteService.require()
             .call("DELETE", "/v1/tenants/" + RemoteService.escape(name), Map.of()),
         COLUMNS);
+  }
+
+  @Command(name = "halt", header = "Cancels a tenant's runs, and kills its running sandboxes.")
+  int halt(
+      @Parameters(paramLabel = "NAME") String name,
+      @Option(names = "--paused", description = "Also kills those that are paused.") boolean paused,
+      @Mixin Output output)
+      throws IOException {
+    return output.row(
+        RemoteService.require()
+            .call(
+                "POST",
+                "/v1/tenants/" + RemoteService.escape(name) + "/halt",
+                Map.of("paused", paused)),
+        List.of("tenant", "sandboxes"));
   }
 }

@@ -57,4 +57,8 @@ final class Trees {
   static Map<String, Object> read(String json) throws IOException {
     return CODEC.mapFrom(json);
   }
+
+  static long number(Object tree, String path) {
+    return at(tree, path).orElse(0) instanceof Number number ? number.longValue() : 0;
+  }
 }

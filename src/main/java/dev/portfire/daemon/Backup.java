@@ -10,6 +10,7 @@ import dev.portfire.model.Disk;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
 import dev.portfire.run.Ledger;
+import dev.portfire.storage.Lockers;
 import dev.portfire.store.Store;
 import dev.portfire.vmm.Owner;
 import java.io.IOException;
@@ -34,7 +35,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 
 /**
  * All that can't be made again, as one gzipped tar: the database, the admin key, the gate's keys,
- * and the audit log's key and checkpoints. It can be taken while the daemon runs.
+ * the storage key, and the audit log's key and checkpoints. It can be taken while the daemon runs.
  */
 public final class Backup {
   private static final long SPARE_BYTES = 1 << 30;
@@ -48,6 +49,7 @@ public final class Backup {
     Checkpoints.FILES.forEach(
         name -> members.put("audit/" + name, home.auditDirectory().resolve(name)));
     Gate.FILES.forEach(name -> members.put(name, home.path().resolve(name)));
+    members.put(Lockers.KEY_FILE, home.path().resolve(Lockers.KEY_FILE));
     members.put("portfire.db", home.database());
     return members;
   }

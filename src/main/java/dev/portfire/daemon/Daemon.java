@@ -65,11 +65,13 @@ public final class Daemon implements QuarkusApplication {
       throws IOException {
     System.setProperty("java.util.logging.manager", "org.jboss.logmanager.LogManager");
     DaemonOptions options = DaemonOptions.of(settings, address);
+    Optional<PortsListener> ports = PortsListener.of(settings, options.tls());
     try (var _ = settings.home().claim()) {
       options.listen().check();
       try (var engine = new Engine(settings)) {
         started = new Started(engine, settings.home(), options, new Metrics(engine, options.tls()));
         engine.runs().gate().grants().listeningOn(options.listen().port());
+        engine.adoptSandboxes(ports);
         configureQuarkus(options);
         var status = new AtomicInteger();
         Quarkus.run(Daemon.class, (_, error) -> status.set(error == null ? 0 : failure));
@@ -170,6 +172,7 @@ public final class Daemon implements QuarkusApplication {
       tellCondition();
       engine.scheduler().drain(drain);
       engine.scheduler().close();
+      engine.sandboxes().close();
       gatekeeper.awaitQuiet(FAREWELL);
       engine.core().audit().note(Event.ofDaemon("daemon.stopped", Map.of()));
       started().home().retract();

@@ -19,15 +19,7 @@ public record DaemonOptions(
             .map(Listen::parse)
             .orElse(Listen.parse(Listen.DEFAULT));
     Optional<Tls> tls = Tls.of(settings);
-    if (!settings.flag(Setting.LISTEN_INSECURE, false) && tls.isEmpty() && !listen.isLoopback()) {
-      throw new SetupException(
-          "%s is beyond loopback, where keys and code would travel unencrypted. Set %s and %s, or %s=true"
-              .formatted(
-                  listen.host(),
-                  Setting.TLS_CERTIFICATE.key(),
-                  Setting.TLS_KEY.key(),
-                  Setting.LISTEN_INSECURE.key()));
-    }
+    requirePrivacy(settings, listen, tls);
     Optional<String> endpoint = settings.text(Setting.TRACING_ENDPOINT);
     if (endpoint
         .filter(url -> !url.matches("https?://[\\w.:\\[\\]-]+(/[\\w./~-]*)?"))
@@ -43,6 +35,18 @@ public record DaemonOptions(
         settings.number(Setting.TRACING_SAMPLE_PERCENT, 100, 0, 100));
   }
 
+  static void requirePrivacy(Settings settings, Listen listen, Optional<Tls> tls) {
+    if (!settings.flag(Setting.LISTEN_INSECURE, false) && tls.isEmpty() && !listen.isLoopback()) {
+      throw new SetupException(
+          "%s is beyond loopback, where keys and code would travel unencrypted. Set %s and %s, or %s=true"
+              .formatted(
+                  listen.host(),
+                  Setting.TLS_CERTIFICATE.key(),
+                  Setting.TLS_KEY.key(),
+                  Setting.LISTEN_INSECURE.key()));
+    }
+  }
+
   private static String checked(Settings settings, String address) {
     try {
       Listen.parse(address);
@@ -54,7 +58,7 @@ public record DaemonOptions(
 
   /** Throws what would stop a daemon's start with these settings. */
   public static void check(Settings settings) {
-    of(settings, Optional.empty());
+    PortsListener.of(settings, of(settings, Optional.empty()).tls());
     EngineOptions.of(settings);
   }
 }

@@ -10,12 +10,16 @@ import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
 import dev.portfire.pool.Guests;
 import dev.portfire.pool.Pool;
+import dev.portfire.pool.WritableGuests;
 import dev.portfire.run.Ledger;
 import dev.portfire.run.Planner;
 import dev.portfire.run.Records;
 import dev.portfire.run.Runner;
 import dev.portfire.run.Runs;
 import dev.portfire.run.Scheduler;
+import dev.portfire.sandbox.SandboxOptions;
+import dev.portfire.sandbox.Sandboxes;
+import dev.portfire.storage.Lockers;
 import dev.portfire.store.Migrations;
 import dev.portfire.store.Store;
 import dev.portfire.template.Catalogue;
@@ -29,6 +33,7 @@ import dev.portfire.tenant.Tenant;
 import dev.portfire.tenant.Tenants;
 import dev.portfire.vmm.Backend;
 import dev.portfire.vmm.Backends;
+import dev.portfire.vmm.Blank;
 import dev.portfire.vmm.Owner;
 import java.io.Closeable;
 import java.io.IOException;
@@ -64,6 +69,7 @@ public final class Engine implements Closeable {
   private final Admission admission;
   private final Ledger ledger;
   private final Scheduler scheduler;
+  private final Sandboxes sandboxes;
   private final Core core;
 
   /** Nothing happens in the background until {@link #serve}. */
@@ -91,7 +97,7 @@ public final class Engine implements Closeable {
       var guests =
           new Guests(
               backend, options.useSnapshots(), home.path(), owner, defaults, options.patience());
-      owner.tidy(() -> removeUnused(catalogue, guests, tenants));
+      owner.tidy(() -> removeUnused(catalogue, guests, tenants, store));
       long vmMib = backend.hostMib(Shape.of(defaults));
       pool =
           undo.own(new Pool(guests, catalogue.base(), defaults, options.sizing().poolSize(vmMib)));
@@ -110,13 +116,36 @@ public final class Engine implements Closeable {
       scheduler =
           undo.own(
               new Scheduler(admission, runner, ledger, options.queueWait(), options.patience()));
-      keys.onCancelRuns(scheduler::cancelRunsOfKey);
+
       var gate = new Gate(options.gate(), home.path(), store, audit, tenants, CLOCK);
-      tenants.onDeleted(
-          tenant -> {
-            scheduler.cancelRunsOfTenant(tenant);
-            gate.forget(tenant);
-          });
+      SandboxOptions forSandboxes = options.sandboxes().options();
+      WritableGuests writable =
+          undo.own(
+              new WritableGuests(
+                  guests,
+                  new Blank(settings.app().resolve("blank.ext4.gz")),
+                  catalogue.base(),
+                  forSandboxes.usual(),
+                  options.sandboxes().poolSize()));
+      sandboxes =
+          undo.own(
+              new Sandboxes(
+                  new Sandboxes.Host(
+                      catalogue,
+                      writable,
+                      admission,
+                      gate,
+                      tenants,
+                      keys,
+                      backend.isolation(),
+                      options.patience(),
+                      headroom::requireDisk),
+                  forSandboxes,
+                  store,
+                  audit,
+                  new Lockers(home.path()),
+                  CLOCK));
+      endWorkWith(keys, tenants, gate, scheduler, sandboxes);
       var planner = new Planner(catalogue, options.limits(), runner, headroom::requireDisk, gate);
       core =
           new Core(
@@ -125,18 +154,36 @@ public final class Engine implements Closeable {
               keys,
               tenants,
               audit,
-              budget);
+              budget,
+              sandboxes);
       parts = undo.handOver();
     }
+  }
+
+  private static void endWorkWith(
+      Keys keys, Tenants tenants, Gate gate, Scheduler scheduler, Sandboxes sandboxes) {
+    keys.onCancelRuns(
+        key -> {
+          scheduler.cancelRunsOfKey(key);
+          sandboxes.halts().endThoseOfKey(key);
+        });
+    sandboxes.halts().onHalt(scheduler::cancelRunsOfTenant);
+    tenants.onDeleted(
+        tenant -> {
+          scheduler.cancelRunsOfTenant(tenant);
+          gate.forget(tenant);
+          sandboxes.halts().forget(tenant);
+        });
   }
 
   /** Libraries unpack theirs to /tmp, where it may not run, and where a crash would leave it. */
   private static void keepNativeCodeIn(Path workspace) {
     System.setProperty("org.sqlite.tmpdir", workspace.toString());
     System.setProperty("io.netty.native.workdir", workspace.toString());
+    System.setProperty("com.amazon.corretto.crypto.provider.tmpdir", workspace.toString());
   }
 
-  private static void removeUnused(Catalogue catalogue, Guests guests, Tenants tenants)
+  private static void removeUnused(Catalogue catalogue, Guests guests, Tenants tenants, Store store)
       throws IOException {
     List<Template> used =
         Stream.concat(
@@ -145,8 +192,19 @@ public final class Engine implements Closeable {
                     .filter(Tenant::dedicated)
                     .map(tenant -> catalogue.base().copyFor(tenant.name())))
             .toList();
-    catalogue.removeAllBut(used);
+    catalogue.removeAllBut(
+        Stream.concat(
+                used.stream(), Sandboxes.rootImages(store).stream().map(catalogue.base()::withRoot))
+            .toList());
     guests.removeAllBut(used);
+  }
+
+  /** A daemon does this before it takes any call. */
+  synchronized void adoptSandboxes(Optional<PortsListener> ports) throws IOException {
+    sandboxes.adopt();
+    if (ports.isPresent()) {
+      parts.own(ports.get().serve(sandboxes.ports(), core.runs().gate().grants()));
+    }
   }
 
   /** Begins a daemon's own work: what was left over, the pool, and the upkeep of the records. */
@@ -208,6 +266,10 @@ public final class Engine implements Closeable {
     return core;
   }
 
+  Sandboxes sandboxes() {
+    return sandboxes;
+  }
+
   Admission admission() {
     return admission;
   }
@@ -220,7 +282,7 @@ public final class Engine implements Closeable {
     return headroom;
   }
 
-  /** Cancels the runs, and destroys every VM. */
+  /** Cancels the runs, and destroys every VM but the sandboxes'. */
   @Override
   public synchronized void close() {
     parts.close();

@@ -15,7 +15,8 @@ record EngineOptions(
     Duration queueWait,
     Duration runRetention,
     Duration auditRetention,
-    GateOptions gate) {
+    GateOptions gate,
+    SandboxSettings sandboxes) {
   static EngineOptions of(Settings settings) {
     settings.checkNames();
     var patience = new Patience((int) settings.number(Setting.PATIENCE, 1, 1, 100));
@@ -34,7 +35,8 @@ record EngineOptions(
         Duration.ofMillis(settings.number(Setting.QUEUE_WAIT_MS, 120_000, 1, 3_600_000)),
         Duration.ofDays(settings.number(Setting.RUNS_RETENTION_DAYS, 30, 1, 36_500)),
         settings.auditRetention(),
-        new GateSettings(settings).options(patience));
+        new GateSettings(settings).options(patience),
+        SandboxSettings.of(settings));
   }
 
   Patience patience() {

@@ -79,6 +79,8 @@ final class Metrics {
     gauge("pool.size", "Warm VMs wanted", () -> engine.runs().status(Caller.ADMIN).size());
     gauge("pool.warm", "Warm VMs at hand", () -> engine.runs().status(Caller.ADMIN).warm());
     gauge("running", "Runs under way", () -> admission.counts().running());
+    gauge("sandboxes.running", "Sandboxes that have a VM", engine.sandboxes()::running);
+    gauge("sandboxes.warm", "Warm VMs at hand for sandboxes", engine.sandboxes()::warm);
     gauge("queued", "Runs that wait", () -> admission.counts().queued());
     gauge("capacity.runs", "Runs that may be under way", () -> admission.capacity().runs());
     gauge(
@@ -87,7 +89,7 @@ final class Metrics {
         () -> admission.capacity().memoryMib() << 20);
     gauge(
         "reserved.memory.bytes",
-        "Memory reserved by runs",
+        "Memory reserved by runs and sandboxes",
         () -> admission.load().memoryMib() << 20);
     gauge("disk.free.bytes", "Free space in the home", engine.headroom()::diskBytes);
     gauge(

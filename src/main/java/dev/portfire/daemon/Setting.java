@@ -62,6 +62,14 @@ public enum Setting {
   TOOLS_FILE_TYPES("tools.file-types"),
   TOOLS_FILE_BYTES("tools.file-bytes"),
   APPROVALS_WAIT_MS("approvals.wait-ms"),
+  SANDBOXES_POOL_SIZE("sandboxes.pool-size"),
+  SANDBOXES_DISK_MIB("sandboxes.disk-mib"),
+  SANDBOXES_DISK_MIB_PER_SECOND("sandboxes.disk-mib-per-second"),
+  SANDBOXES_DISK_OPS_PER_SECOND("sandboxes.disk-ops-per-second"),
+  SANDBOXES_TTL_MS("sandboxes.ttl-ms"),
+  SANDBOXES_KEEP_PAUSED_DAYS("sandboxes.keep-paused-days"),
+  PORTS_LISTEN("ports.listen"),
+  PORTS_URL("ports.url"),
   PATIENCE("patience");
 
   /** These are needed before the file can be read. */

@@ -6,7 +6,7 @@ import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.function.IntSupplier;
+import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -14,9 +14,9 @@ import java.util.stream.Stream;
  * Which addresses the host may dial for a tenant: public ones, and what the operator granted.
  *
  * @param isOwn whether an address is one of this host's
- * @param ownPort where the daemon listens
+ * @param ownPort whether the daemon listens there
  */
-record Addresses(List<Target> granted, Predicate<InetAddress> isOwn, IntSupplier ownPort) {
+record Addresses(List<Target> granted, Predicate<InetAddress> isOwn, IntPredicate ownPort) {
   private static final List<Cidr> NOT_PUBLIC =
       Stream.of(
               "0.0.0.0/8",
@@ -79,7 +79,7 @@ record Addresses(List<Target> granted, Predicate<InetAddress> isOwn, IntSupplier
     boolean own = isOwn.test(address);
     List<Target> grants = granted.stream().filter(grant -> grant.matches(to)).toList();
     if (own
-        && port == ownPort.getAsInt()
+        && ownPort.test(port)
         && grants.stream()
             .noneMatch(grant -> grant.ports().equals(List.of(new Target.Ports(port, port))))) {
       throw new Denied(

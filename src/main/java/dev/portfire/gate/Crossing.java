@@ -30,6 +30,7 @@ final class Crossing implements Passage {
   private final Journal journal;
   private final Waiting waiting;
   private final Resolver resolver;
+  private final Meter meter;
   private final Turns turns = new Turns();
   private final Set<Sockets> dialled = ConcurrentHashMap.newKeySet();
   private @Nullable Keyring keyring;
@@ -42,6 +43,7 @@ final class Crossing implements Passage {
     journal = new Journal(run, terms.gate().audit()::noteInTurn, terms.gate().tally());
     waiting = new Waiting(terms.gate().approvals(), run, journal, terms.mostWaiting());
     resolver = new Resolver(terms.egress(), journal);
+    meter = new Meter(terms.egress(), terms.gate().tally());
   }
 
   @Override
@@ -61,7 +63,7 @@ final class Crossing implements Passage {
 
   private Keyring keyring() {
     if (keyring == null) {
-      keyring = new Keyring(terms.secrets(), terms.gate().sources()::valueOf);
+      keyring = new Keyring(terms.secrets(), terms.gate().sources()::valueOf, run.lineage());
       journal.hide(keyring.known());
       if (!terms.secrets().isEmpty()) {
         terms
@@ -99,7 +101,7 @@ final class Crossing implements Passage {
         new Parts(
             terms.egress(),
             journal,
-            new Meter(terms.egress(), gate.tally()),
+            meter,
             terms.reach().dialer(),
             gate.authority(),
             keyring(),
@@ -156,6 +158,11 @@ final class Crossing implements Passage {
   @Override
   public Mask mask() {
     return keyring().known();
+  }
+
+  @Override
+  public Denial.Listing denials() {
+    return journal.denials();
   }
 
   @Override

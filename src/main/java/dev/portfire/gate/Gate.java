@@ -1,5 +1,8 @@
 package dev.portfire.gate;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.audit.Audit;
 import dev.portfire.model.Refusal;
 import dev.portfire.store.Store;
@@ -11,6 +14,7 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -84,21 +88,102 @@ public final class Gate {
       }
     }
     long longest = services.options().approvalWait().toMillis();
-    boolean needsApproval =
-        Stream.of(
-                reach.grant().approval(),
-                policy == null ? null : policy.approval(),
-                wishes.approval())
-            .anyMatch(Boolean.TRUE::equals);
     return new Terms(
         services,
         reach,
         egressOf(reach, policy, wishes.network()),
         given,
         tools().findAll(tenant, Names.narrow("tools", wishes.tools(), policy, Policy::tools)),
-        needsApproval ? GateJson.readable(GateJson.tree(request)) : null,
+        toApprove(reach, policy, wishes, request),
         Duration.ofMillis(
             Refusal.within("approval_wait_ms", wishes.approvalWaitMs(), longest, 1, longest)));
+  }
+
+  private static @Nullable JsonNode toApprove(
+      Reach reach, @Nullable Policy policy, Wishes wishes, Record request) {
+    return Stream.of(
+                reach.grant().approval(),
+                policy == null ? null : policy.approval(),
+                wishes.approval())
+            .anyMatch(Boolean.TRUE::equals)
+        ? GateJson.readable(GateJson.tree(request))
+        : null;
+  }
+
+  /**
+   * For wishes that were permitted once. It refuses nothing: what is no longer allowed, or no
+   * longer there, is left out.
+   */
+  public Permit renew(String tenant, Wishes wishes) {
+    Reach reach = grants.of(tenant);
+    Policy policy = presentPolicy(tenant, wishes);
+    List<Layer> layers = new ArrayList<>(List.of(reach.layer()));
+    if (policy != null) {
+      layers.add(Policies.layerOf(policy).withDefaultLimits());
+    }
+    if (wishes.network() != null) {
+      layers.add(
+          policy == null
+              ? Layer.ceiling("this sandbox", wishes.network())
+              : Layer.of("this sandbox", wishes.network()));
+    }
+    return new Terms(
+        services,
+        reach,
+        layers.size() == 1 ? Egress.NONE : new Egress(layers),
+        Names.stillAllowed(wishes.secrets(), policy, Policy::secrets)
+            .flatMap(name -> secrets.find(tenant, name).stream())
+            .distinct()
+            .toList(),
+        Names.stillAllowed(wishes.tools(), policy, Policy::tools)
+            .flatMap(name -> toolIfAny(tenant, name))
+            .distinct()
+            .toList(),
+        null,
+        waitOf(wishes));
+  }
+
+  private Stream<Tool> toolIfAny(String tenant, String name) {
+    try {
+      return tools().findAll(tenant, List.of(name)).stream();
+    } catch (Refusal refusal) {
+      if (refusal.code().isRetryable()) {
+        throw refusal;
+      }
+      return Stream.empty();
+    }
+  }
+
+  /** One that has been deleted allows nothing. */
+  private @Nullable Policy presentPolicy(String tenant, Wishes wishes) {
+    return wishes.policy() == null
+        ? null
+        : policies
+            .find(tenant, wishes.policy())
+            .orElse(new Policy(tenant, wishes.policy(), null, null, null, null));
+  }
+
+  private Duration waitOf(Wishes wishes) {
+    return Duration.ofMillis(
+        Math.min(
+            services.options().approvalWait().toMillis(),
+            requireNonNullElse(wishes.approvalWaitMs(), Long.MAX_VALUE)));
+  }
+
+  /**
+   * Waits for the approval of a sandbox's process, if that needs one now. It throws a refusal
+   * unless it got that, or was abandoned.
+   */
+  public void approve(Subject sandbox, Wishes wishes, Record request, BooleanSupplier abandoned) {
+    Reach reach = grants.of(sandbox.tenant());
+    JsonNode question = toApprove(reach, presentPolicy(sandbox.tenant(), wishes), wishes, request);
+    if (question != null) {
+      try (Passage passage =
+          new Terms(services, reach, Egress.NONE, List.of(), List.of(), question, waitOf(wishes))
+              .open(sandbox)) {
+        passage.approveRun(abandoned);
+      }
+    }
   }
 
   /** A grant only says what may be asked for. A run that asks for nothing gets nothing. */

@@ -17,11 +17,22 @@ public record Grant(
     @Schema(description = "The host's directories that the tool read_file may read.")
         @Nullable List<String> directories,
     @Schema(description = "Whether each run needs an approval before it starts.")
-        @Nullable Boolean approval) {
+        @Nullable Boolean approval,
+    @Schema(description = "Whether its sandboxes may have root.") @Nullable Boolean root) {
+  /** Without root. */
+  public Grant(
+      @Nullable String tenant,
+      @Nullable Network network,
+      @Nullable List<String> allowPrivate,
+      @Nullable List<String> upstreamCas,
+      @Nullable List<String> directories,
+      @Nullable Boolean approval) {
+    this(tenant, network, allowPrivate, upstreamCas, directories, approval, null);
+  }
 
   /**
-   * Until the operator says otherwise, its own tenant may ask for any public host, and the others
-   * for none.
+   * Until the operator says otherwise, its own tenant may ask for any public host and for root, and
+   * the others for neither.
    */
   static Grant initial(String tenant) {
     return new Grant(
@@ -30,6 +41,7 @@ public record Grant(
         null,
         null,
         null,
-        null);
+        null,
+        tenant.equals(Tenants.DEFAULT) ? true : null);
   }
 }

@@ -3,6 +3,8 @@ package dev.portfire.gate;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -13,7 +15,7 @@ public final class Grants {
   private final Shelf shelf;
   private final GateOptions options;
   private final Map<String, Reach> known = new ConcurrentHashMap<>();
-  private volatile int ownPort;
+  private final Set<Integer> ownPorts = ConcurrentHashMap.newKeySet();
 
   Grants(Shelf shelf, GateOptions options) {
     this.shelf = shelf;
@@ -21,7 +23,11 @@ public final class Grants {
   }
 
   public void listeningOn(int port) {
-    ownPort = port;
+    ownPorts.add(port);
+  }
+
+  public boolean allowsRoot(String tenant) {
+    return Objects.equals(of(tenant).grant().root(), true);
   }
 
   Reach of(String tenant) {
@@ -36,7 +42,7 @@ public final class Grants {
   }
 
   private Reach reachOf(Grant grant) {
-    return Reach.of(grant, options, () -> ownPort);
+    return Reach.of(grant, options, ownPorts::contains);
   }
 
   void forget(String tenant) {
@@ -53,7 +59,8 @@ public final class Grants {
             request.allowPrivate(),
             request.upstreamCas(),
             request.directories(),
-            request.approval());
+            request.approval(),
+            request.root());
     Reach reach = reachOf(grant);
     try {
       shelf.put(caller, tenant, KIND, tenant, grant, Map.of());

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
 import java.net.URLEncoder;
 import java.util.ArrayList;
@@ -46,7 +46,7 @@ final class Keyring {
   private final List<Entry> entries = new ArrayList<>();
   private final Mask known;
 
-  Keyring(List<Secret> secrets, Function<Secret, String> values) {
+  Keyring(List<Secret> secrets, Function<Secret, String> values, String lineage) {
     long bytes = 0;
     for (Secret secret : secrets) {
       String value = values.apply(secret);
@@ -60,7 +60,7 @@ final class Keyring {
           new Entry(
               secret,
               secret.targets(),
-              "portfire-secret-" + Ids.next(),
+              "portfire-secret-" + Digests.of(lineage + secret.name()).substring(0, 20),
               value,
               maskOf(Stream.of(value))));
     }

@@ -8,6 +8,7 @@ import dev.portfire.model.Text;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A list of secrets or tools, in a policy or a request. */
@@ -48,5 +49,17 @@ final class Names {
       }
     }
     return requireNonNullElse(asked, allowed);
+  }
+
+  /** The same, but what is not among the policy's is left out. */
+  static Stream<String> stillAllowed(
+      @Nullable List<String> asked,
+      @Nullable Policy policy,
+      Function<Policy, @Nullable List<String>> part) {
+    List<String> allowed =
+        requireNonNullElse(policy == null ? asked : part.apply(policy), List.of());
+    return requireNonNullElse(asked, allowed).stream()
+        .filter(
+            name -> allowed.stream().anyMatch(each -> Shelf.keyOf(each).equals(Shelf.keyOf(name))));
   }
 }

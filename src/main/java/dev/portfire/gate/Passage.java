@@ -21,12 +21,17 @@ public interface Passage extends AutoCloseable {
     return requested;
   }
 
-  /** Makes the guest ready, and takes its knocks from now on. */
+  /** Makes the guest ready, and takes its knocks from now on. A new channel needs it again. */
   default void connect(Agent agent, Hold hold) throws IOException {}
 
   /** For values that must not show in the program's output. */
   default Mask mask() {
     return Mask.NONE;
+  }
+
+  /** So far. */
+  default Denial.Listing denials() {
+    return Denial.Listing.NONE;
   }
 
   /** Once the program is over. It ends every connection. */

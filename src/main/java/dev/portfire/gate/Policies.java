@@ -8,6 +8,7 @@ import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Tenants' named policies. */
@@ -48,9 +49,12 @@ public final class Policies {
     return Layer.ceiling("the policy " + policy.name(), policy.network());
   }
 
+  Optional<Policy> find(String tenant, String name) {
+    return shelf.find(tenant, KIND, name, Policy.class);
+  }
+
   Policy forRun(String tenant, String name) {
-    return shelf
-        .find(tenant, KIND, name, Policy.class)
+    return find(tenant, name)
         .orElseThrow(() -> Refusal.invalid("policy", "there is none named " + Text.quote(name)));
   }
 

@@ -7,7 +7,7 @@ import java.nio.file.Path;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.List;
-import java.util.function.IntSupplier;
+import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 
 /** A tenant's grant together with the operator's settings, ready for use. */
@@ -19,7 +19,7 @@ record Reach(
     List<Path> directories) {
   private static final int MAX_ENTRIES = 256;
 
-  static Reach of(Grant grant, GateOptions options, IntSupplier ownPort) {
+  static Reach of(Grant grant, GateOptions options, IntPredicate ownPort) {
     List<Target> ranges =
         both(
             options.allowPrivate().targets,

@@ -2,6 +2,7 @@ package dev.portfire.gate;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.portfire.model.Digests;
 import java.net.InetAddress;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -26,7 +27,7 @@ final class Resolver {
 
   private final Egress egress;
   private final Journal journal;
-  private final List<String> names = new ArrayList<>();
+  private final Map<Integer, String> names = new HashMap<>();
   private final Map<String, Integer> numbers = new HashMap<>();
 
   Resolver(Egress egress, Journal journal) {
@@ -92,8 +93,11 @@ final class Resolver {
       if (names.size() == MAX_NAMES) {
         throw new Denied(Denial.Kind.LIMIT, "a run may look up " + MAX_NAMES + " names");
       }
-      names.add(name);
-      number = names.size();
+      // By its hash, so that an address that a sandbox remembers past a restart is no other name's.
+      number = Integer.parseInt(Digests.of(name).substring(0, 4), 16);
+      while (names.putIfAbsent(number, name) != null) {
+        number = (number + 1) & 0xffff;
+      }
       numbers.put(name, number);
       journal.allowed(Denial.Kind.DNS, name, Map.of());
     }
@@ -101,9 +105,12 @@ final class Resolver {
   }
 
   synchronized Destination destination(InetAddress address, int port) {
-    int number = MADE_UP.contains(address) ? ByteBuffer.wrap(address.getAddress()).getChar(2) : 0;
-    return number >= 1 && number <= names.size()
-        ? Destination.of(names.get(number - 1), port).orElseThrow()
+    String name =
+        MADE_UP.contains(address)
+            ? names.get((int) ByteBuffer.wrap(address.getAddress()).getChar(2))
+            : null;
+    return name != null
+        ? Destination.of(name, port).orElseThrow()
         : new Destination(null, address, port);
   }
 }

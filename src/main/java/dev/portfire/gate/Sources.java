@@ -45,7 +45,7 @@ final class Sources {
         new Addresses(
             Stream.of("0.0.0.0/0", "::/0").map(Addresses::parseGrant).toList(),
             _ -> false,
-            () -> 0);
+            _ -> false);
     toVault =
         new Courier(
             new Dialer(anywhere, options.detour(), options.authorities(), options.patience()),

@@ -35,7 +35,20 @@ public enum ErrorCode implements Word {
   SECRET_UNAVAILABLE(503),
   /** The run needed an approval, and did not get one. Nothing ran. */
   APPROVAL_DENIED(403),
-  ALREADY_DECIDED(409);
+  ALREADY_DECIDED(409),
+  SANDBOX_PAUSED(409),
+  SANDBOX_DEAD(410),
+  /** A pause, a snapshot or a reset cut the call short. It may have taken effect. */
+  INTERRUPTED(409),
+  VOLUME_BUSY(409),
+  NO_ROOM(429),
+  FILE_NOT_FOUND(404),
+  PERMISSION_DENIED(403),
+  DISK_FULL(507),
+  /** The guest's kernel refused for another reason, which the message names. */
+  GUEST_REFUSED(422),
+  /** Nothing at that port of the guest answered in HTTP. */
+  PORT_CLOSED(502);
 
   private final int status;
 

@@ -1,6 +1,7 @@
 package dev.portfire.model;
 
 import com.fasterxml.jackson.annotation.JsonValue;
+import org.jspecify.annotations.Nullable;
 
 /** What stands between a program and the host, strongest first. */
 public enum Isolation implements Word {
@@ -12,5 +13,14 @@ public enum Isolation implements Word {
   @Override
   public String word() {
     return Word.super.word().replace('_', '-');
+  }
+
+  /** A client is refused rather than given less than it demands. */
+  public void requireAtLeast(@Nullable String demanded) {
+    if (demanded != null
+        && Word.parse(Isolation.class, "isolation", demanded).compareTo(this) < 0) {
+      throw Refusal.of(
+          ErrorCode.ISOLATION_UNAVAILABLE, "isolation", "this host offers only " + word());
+    }
   }
 }

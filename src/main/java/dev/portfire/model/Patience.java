@@ -19,6 +19,11 @@ public record Patience(int factor) {
     return seconds(120);
   }
 
+  /** For a VM's memory to be saved or loaded. */
+  public Duration image(Shape shape) {
+    return seconds(90 + shape.memoryMib() / 32);
+  }
+
   /** Past a program's deadline, before the host stops believing that the guest will enforce it. */
   public Duration grace() {
     return seconds(3);

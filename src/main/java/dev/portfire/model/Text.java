@@ -70,4 +70,16 @@ public final class Text {
       default -> requireNonNullElse(failure.getMessage(), failure.getClass().getSimpleName());
     };
   }
+
+  /** Half of a surrogate pair has no UTF-8 form, and would reach the program as a question mark. */
+  public static boolean isWellFormed(String text) {
+    for (int at = 0; at < text.length(); ) {
+      int point = text.codePointAt(at);
+      if (point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE) {
+        return false;
+      }
+      at += Character.charCount(point);
+    }
+    return true;
+  }
 }

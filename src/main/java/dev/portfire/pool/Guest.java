@@ -5,6 +5,7 @@ import dev.portfire.channel.Channel;
 import dev.portfire.channel.ChannelStream;
 import dev.portfire.channel.Exit;
 import dev.portfire.channel.GuestProcess;
+import dev.portfire.channel.Jobs;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
@@ -12,6 +13,8 @@ import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
 import dev.portfire.template.ParkedPython;
 import dev.portfire.template.Template;
+import dev.portfire.vmm.LastingVm;
+import dev.portfire.vmm.Machine;
 import dev.portfire.vmm.Vm;
 import java.io.Closeable;
 import java.io.IOException;
@@ -20,6 +23,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** A VM whose agent answers, and in which no user's code has run. One thread at a time owns it. */
 public final class Guest implements Closeable {
@@ -40,6 +44,7 @@ public final class Guest implements Closeable {
   private final Patience patience;
   private Start start;
   private long hostCpuPercent;
+  private @Nullable Fitting fitting;
 
   /** What the parked interpreter is held to while it waits. */
   private final GuestProcess.Allowance parkedAllowance;
@@ -66,7 +71,7 @@ public final class Guest implements Closeable {
         try (var _ = channel.within(limit, "get ready")) {
           // Clones must not share the snapshot's randomness.
           guest.agent.reseed().await();
-          if (start == Start.BOOTED) {
+          if (start == Start.BOOTED && !(vm instanceof LastingVm)) {
             guest.park();
           }
         }
@@ -78,7 +83,7 @@ public final class Guest implements Closeable {
   }
 
   /** A restored guest resets its vsock connections, and that can catch our first one. */
-  private static Channel greet(Vm vm, Deadline deadline) throws IOException {
+  public static Channel greet(Vm vm, Deadline deadline) throws IOException {
     for (int attempt = 1; ; attempt++) {
       SocketChannel socket = vm.connect(deadline);
       try {
@@ -92,11 +97,15 @@ public final class Guest implements Closeable {
   }
 
   /** Makes a VM that has just been booted worth saving. */
-  static Closeable prepareSnapshot(Vm vm, Shape shape, Limits defaults, Patience patience)
+  static Closeable prepareSnapshot(Vm vm, Machine machine, Limits defaults, Patience patience)
       throws IOException {
     try (var undo = new Undo()) {
       Channel channel = undo.own(greet(vm, Deadline.in(patience.boot())));
-      var guest = new Guest(vm, channel, shape, Start.BOOTED, defaults, patience);
+      var guest = new Guest(vm, channel, machine.shape(), Start.BOOTED, defaults, patience);
+      if (machine.isWritable()) {
+        guest.prepareWritable();
+        return undo.keep(channel);
+      }
       try (var _ = channel.within(patience.boot(), "get ready")) {
         guest.agent.reseed().await();
         guest.runToEnd(List.of("bash", "-c", PRELOAD), false);
@@ -105,6 +114,62 @@ public final class Guest implements Closeable {
       guest.rehearse();
       return undo.keep(channel);
     }
+  }
+
+  private void prepareWritable() throws IOException {
+    try (var _ = agent.channel().within(patience.boot(), "get ready")) {
+      agent.reseed().await();
+      agent.setClock(Instant.now()).await();
+      runJob(List.of("bash", "-c", PRELOAD + "; python3 -c pass"));
+      agent.disks().flush();
+    }
+  }
+
+  /** With no label it is in no listing. */
+  private void runJob(List<String> command) throws IOException {
+    int pid =
+        agent
+            .jobs()
+            .start(
+                new Jobs.Launch(
+                    Template.USER,
+                    command,
+                    Template.environment(Map.of()),
+                    0,
+                    0,
+                    Duration.ZERO,
+                    0,
+                    ""));
+    try (Jobs.Follower job = agent.jobs().follow(pid, 0, 0)) {
+      job.end();
+    }
+  }
+
+  /** Gives a writable guest its disk's size and its limits, unless it has them. */
+  void fit(Fitting wanted) throws IOException {
+    if (wanted.equals(fitting)) {
+      return;
+    }
+    try (var _ = agent.channel().within(patience.boot(), "take its limits")) {
+      if (fitting == null) {
+        agent.disks().grow(wanted.diskBytes());
+      }
+      agent
+          .confine(
+              wanted.limits().memoryMib(),
+              wanted.limits().processes(),
+              wanted.limits().cpuPercent())
+          .await();
+      lasting().pace(wanted.bytesPerSecond(), wanted.operationsPerSecond());
+    } catch (IOException e) {
+      throw vm.explain(e);
+    }
+    fitting = wanted;
+  }
+
+  /** Only a writable guest has one. */
+  public LastingVm lasting() {
+    return (LastingVm) vm;
   }
 
   private void park() throws IOException {
@@ -116,6 +181,11 @@ public final class Guest implements Closeable {
   /** A first run pays for page faults and, under emulation, translation. This pays them early. */
   void rehearse() throws IOException {
     try (var _ = agent.channel().within(patience.boot(), "rehearse")) {
+      if (vm instanceof LastingVm) {
+        runJob(List.of("bash", "-c", ":"));
+        agent.setClock(Instant.now()).await();
+        return;
+      }
       parked().limit(GuestProcess.Allowance.whole(shape)).await();
       runToEnd(List.of("true"), true);
       ParkedPython.rehearse(parked());

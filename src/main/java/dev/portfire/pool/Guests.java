@@ -5,15 +5,20 @@ import static java.util.stream.Collectors.joining;
 import dev.portfire.channel.GuestProcess;
 import dev.portfire.model.Digests;
 import dev.portfire.model.Disk;
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
+import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
 import dev.portfire.template.ParkedPython;
 import dev.portfire.template.Template;
 import dev.portfire.vmm.Backend;
+import dev.portfire.vmm.Drives;
+import dev.portfire.vmm.Keeper;
 import dev.portfire.vmm.Machine;
 import dev.portfire.vmm.Owner;
 import dev.portfire.vmm.Snapshotter;
+import dev.portfire.vmm.Vm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -61,7 +66,7 @@ public final class Guests {
             GuestProcess.Allowance.of(defaults).toString());
   }
 
-  private static String processor() throws IOException {
+  static String processor() throws IOException {
     try (Stream<String> lines = Files.lines(Path.of("/proc/cpuinfo"))) {
       return lines
           .takeWhile(line -> !line.isEmpty())
@@ -91,19 +96,46 @@ public final class Guests {
       return Guest.connect(
           backend.boot(template.machine(shape)), shape, Start.BOOTED, defaults, patience);
     }
-    return snapshots
-        .computeIfAbsent(
-            template.machine(shape),
-            machine ->
-                new Snapshot(
-                    snapshotter.get(),
-                    machine,
-                    directory.resolve(
-                        generation(template) + "-" + shape.memoryMib() + "-" + shape.vcpus()),
-                    workspace,
-                    defaults,
-                    patience))
-        .restore();
+    return snapshotOf(template, template.machine(shape)).restore(null);
+  }
+
+  Guest start(Template template, Machine writable, Drives drives) throws IOException {
+    return snapshotter.isEmpty()
+        ? connect(keeper().boot(writable, drives, null), writable, Start.BOOTED)
+        : snapshotOf(template, writable).restore(drives);
+  }
+
+  Guest connect(Vm vm, Machine machine, Start start) throws IOException {
+    return Guest.connect(vm, machine.shape(), start, defaults, patience);
+  }
+
+  Keeper keeper() {
+    return backend
+        .keeper()
+        .orElseThrow(
+            () ->
+                new Refusal(
+                    ErrorCode.ISOLATION_UNAVAILABLE, "this host's back end has no sandboxes"));
+  }
+
+  private Snapshot snapshotOf(Template template, Machine machine) {
+    String name =
+        generation(template)
+            + "-"
+            + machine.shape().memoryMib()
+            + "-"
+            + machine.shape().vcpus()
+            + (machine.isWritable() ? "-writable" : "");
+    return snapshots.computeIfAbsent(
+        machine,
+        _ ->
+            new Snapshot(
+                snapshotter.orElseThrow(),
+                machine,
+                directory.resolve(name),
+                workspace,
+                defaults,
+                patience));
   }
 
   /** Only safe while no other process uses the home. */
@@ -117,10 +149,11 @@ public final class Guests {
     }
   }
 
+  /** Of those that are writable, or not, as the kept one is. */
   void closeIdleSnapshots(Machine kept) {
     snapshots.forEach(
         (machine, snapshot) -> {
-          if (!machine.equals(kept)) {
+          if (!machine.equals(kept) && machine.isWritable() == kept.isWritable()) {
             snapshot.closeIfIdle(IDLE_SNAPSHOT);
           }
         });

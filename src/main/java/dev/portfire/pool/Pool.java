@@ -6,6 +6,7 @@ import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.template.Template;
+import dev.portfire.vmm.Machine;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
@@ -37,6 +38,8 @@ public final class Pool implements Closeable {
   private final Limits defaults;
   private final Shape shape;
   private final int size;
+  private final Machine machine;
+  private final Recipe recipe;
   private final Backoff backoff = new Backoff();
   private final Deque<Guest> warm = new ArrayDeque<>();
   private final CountDownLatch closing = new CountDownLatch(1);
@@ -50,6 +53,24 @@ public final class Pool implements Closeable {
   private Runnable onReadiness = () -> {};
 
   public Pool(Guests guests, Template template, Limits defaults, int size) {
+    this(
+        guests,
+        template,
+        defaults,
+        size,
+        template.machine(Shape.of(defaults)),
+        () -> guests.start(template, Shape.of(defaults)));
+  }
+
+  /** Starts one of the guests that are pooled. */
+  interface Recipe {
+    Guest start() throws IOException;
+  }
+
+  Pool(
+      Guests guests, Template template, Limits defaults, int size, Machine machine, Recipe recipe) {
+    this.machine = machine;
+    this.recipe = recipe;
     this.guests = guests;
     this.template = template;
     this.defaults = defaults;
@@ -99,11 +120,9 @@ public final class Pool implements Closeable {
   /** The caller owns the guest, and closes it. */
   public Guest lease(Template wanted, Shape wantedShape) throws IOException {
     boolean pooled = wanted.equals(template) && wantedShape.equals(shape);
-    for (Guest guest; pooled && (guest = take()) != null; ) {
-      if (guest.isAlive()) {
-        return guest;
-      }
-      discard(guest, "it died");
+    Guest guest = pooled ? takeWarm() : null;
+    if (guest != null) {
+      return guest;
     }
     try {
       return guests.start(wanted, wantedShape);
@@ -113,6 +132,16 @@ public final class Pool implements Closeable {
       }
       throw e;
     }
+  }
+
+  @Nullable Guest takeWarm() {
+    for (Guest guest; (guest = take()) != null; ) {
+      if (guest.isAlive()) {
+        return guest;
+      }
+      discard(guest, "it died");
+    }
+    return null;
   }
 
   private synchronized @Nullable Guest take() {
@@ -125,7 +154,7 @@ public final class Pool implements Closeable {
       return;
     }
     try (var undo = new Undo()) {
-      Guest guest = undo.own(guests.start(template, shape));
+      Guest guest = undo.own(recipe.start());
       if (size > 0) {
         guest.rehearse();
         guest.limitCpu(defaults.cpuPercent());
@@ -183,7 +212,7 @@ public final class Pool implements Closeable {
     for (int round = 0; round < UPKEEPS_PER_PING && pause(UPKEEP_EVERY); round++) {
       takeDead().forEach(guest -> discard(guest, "it died"));
     }
-    guests.closeIdleSnapshots(template.machine(shape));
+    guests.closeIdleSnapshots(machine);
     Guest guest = borrow();
     if (guest != null) {
       try {

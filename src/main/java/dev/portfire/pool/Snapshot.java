@@ -4,6 +4,7 @@ import dev.portfire.model.Disk;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Undo;
+import dev.portfire.vmm.Drives;
 import dev.portfire.vmm.Helper;
 import dev.portfire.vmm.Machine;
 import dev.portfire.vmm.Snapshotter;
@@ -50,19 +51,20 @@ final class Snapshot implements Closeable {
       Patience patience) {
     this.snapshotter = snapshotter;
     this.machine = machine;
-    this.files = new SnapshotFiles(directory);
+    this.files = new SnapshotFiles(directory, machine.snapshotFiles());
     this.workspace = workspace;
     this.defaults = defaults;
     this.patience = patience;
   }
 
-  Guest restore() throws IOException {
+  /** A writable machine needs its drives. */
+  Guest restore(@Nullable Drives drives) throws IOException {
     lastUsed = System.nanoTime();
     for (boolean repaired = false; ; repaired = true) {
       lock.readLock().lock();
       try {
         if (source != null && (repaired || isUsable())) {
-          return restoreFrom(source);
+          return restoreFrom(source, drives);
         }
       } finally {
         lock.readLock().unlock();
@@ -71,10 +73,15 @@ final class Snapshot implements Closeable {
     }
   }
 
-  private Guest restoreFrom(Snapshotter.Source open) throws IOException {
+  private Guest restoreFrom(Snapshotter.Source open, @Nullable Drives drives) throws IOException {
     try {
       Guest guest =
-          Guest.connect(open.restore(), machine.shape(), Start.RESTORED, defaults, patience);
+          Guest.connect(
+              drives == null ? open.restore() : open.restore(drives),
+              machine.shape(),
+              Start.RESTORED,
+              defaults,
+              patience);
       failures.set(0);
       return guest;
     } catch (IOException e) {
@@ -131,8 +138,8 @@ final class Snapshot implements Closeable {
     Path partial = Files.createTempDirectory(workspace, "snapshot");
     try {
       snapshotter.capture(
-          machine, vm -> Guest.prepareSnapshot(vm, machine.shape(), defaults, patience), partial);
-      new SnapshotFiles(partial).seal();
+          machine, vm -> Guest.prepareSnapshot(vm, machine, defaults, patience), partial);
+      new SnapshotFiles(partial, machine.snapshotFiles()).seal();
       Files.move(partial, files.directory(), StandardCopyOption.ATOMIC_MOVE);
     } finally {
       Disk.removeTree(partial);

@@ -1,17 +1,17 @@
 package dev.portfire.pool;
 
-import dev.portfire.vmm.Snapshotter;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.TreeMap;
 import java.util.zip.CRC32;
 
 /** A snapshot's directory, with the checksums that tell a whole one from a damaged one. */
-record SnapshotFiles(Path directory) {
+record SnapshotFiles(Path directory, List<String> names) {
   private static final String CHECKSUMS = "checksums";
 
   void seal() throws IOException {
@@ -30,7 +30,7 @@ record SnapshotFiles(Path directory) {
   /** Changes when a file does. It is cheap enough to ask before every restore. */
   String stamp() {
     var stamp = new StringBuilder();
-    for (String name : Snapshotter.FILES) {
+    for (String name : names) {
       try {
         stamp.append(
             new TreeMap<>(
@@ -46,7 +46,7 @@ record SnapshotFiles(Path directory) {
   private String checksums() throws IOException {
     var lines = new StringBuilder();
     ByteBuffer chunk = ByteBuffer.allocateDirect(256 << 10);
-    for (String name : Snapshotter.FILES) {
+    for (String name : names) {
       var checksum = new CRC32();
       try (FileChannel file = FileChannel.open(directory.resolve(name))) {
         while (file.read(chunk.clear()) > 0) {

@@ -187,16 +187,4 @@ public final class Json {
             .collect(joining());
     return path.isEmpty() ? "request" : path.substring(1);
   }
-
-  /** Half of a surrogate pair has no UTF-8 form, and would reach the program as a question mark. */
-  static boolean isWellFormed(String text) {
-    for (int at = 0; at < text.length(); ) {
-      int point = text.codePointAt(at);
-      if (point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE) {
-        return false;
-      }
-      at += Character.charCount(point);
-    }
-    return true;
-  }
 }

@@ -1,6 +1,5 @@
 package dev.portfire.run;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.channel.GuestFiles;
@@ -10,6 +9,7 @@ import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.sandbox.Fields;
 import dev.portfire.sandbox.Globs;
 import dev.portfire.sandbox.Harvest;
 import dev.portfire.sandbox.Program;
@@ -43,22 +43,22 @@ record Plan(
   private static final int MAX_INODES = 60_000;
   private static final int PAGE = 4096;
 
-  /** Linux allows 128 KiB for one string. It also counts a pointer for each. */
-  private static final int MAX_STRING_BYTES = (128 << 10) - 1;
-
-  private static final int MAX_COMMAND_LINE_BYTES = 512 << 10;
-  private static final int MAX_METADATA_BYTES = 64 << 10;
-
   static Plan of(RunRequest request, Template template, LimitPolicy policy) {
     RunRequest.RequestedLimits asked = request.limits();
     Limits limits = policy.resolve(limit -> asked == null ? null : asked.of(limit));
     var program =
         new Program(
             entry(request, template),
-            strings("args", request.args()),
-            variables(request.env()),
+            Fields.strings("args", request.args()),
+            Fields.variables(request.env()),
             files(request.files()));
-    checkCommandLine(request);
+    Fields.checkCommandLine(
+        "args",
+        request.env(),
+        Stream.of(request.command(), request.args())
+            .filter(Objects::nonNull)
+            .flatMap(List::stream)
+            .toList());
     checkRoom(program, limits);
     if (request.inBackground() && Objects.equals(request.store(), false)) {
       throw Refusal.invalid(
@@ -68,10 +68,10 @@ record Plan(
         template,
         program,
         limits,
-        either("stdin", request.stdin(), request.stdinBase64()).orElse(Bytes.EMPTY),
+        Fields.either("stdin", request.stdin(), request.stdinBase64()).orElse(Bytes.EMPTY),
         Objects.equals(request.stdinOpen(), true),
-        new Globs("collect", strings("collect", request.collect())),
-        metadata(request.metadata()),
+        new Globs("collect", Fields.strings("collect", request.collect())),
+        Fields.metadata(request.metadata()),
         request.inBackground(),
         request.inBackground() || Objects.equals(request.store(), true),
         Permit.NONE);
@@ -98,7 +98,7 @@ record Plan(
 
   private static Program.Entry entry(RunRequest request, Template template) {
     Language language = template.language(requireNonNullElse(request.language(), "python"));
-    Optional<Bytes> code = either("code", request.code(), request.codeBase64());
+    Optional<Bytes> code = Fields.either("code", request.code(), request.codeBase64());
     if (request.command() == null) {
       return new Program.Source(
           language,
@@ -106,7 +106,7 @@ record Plan(
               code.orElseThrow(
                   () -> Refusal.invalid("code", "is required, unless there is a command"))));
     }
-    List<String> words = strings("command", request.command());
+    List<String> words = Fields.strings("command", request.command());
     if (code.isPresent()) {
       throw Refusal.invalid("command", "cannot be given together with code");
     }
@@ -114,83 +114,6 @@ record Plan(
       throw Refusal.invalid("command", "must begin with a program's name");
     }
     return new Program.Command(words);
-  }
-
-  private static Optional<Bytes> either(
-      String field, @Nullable String text, @Nullable Bytes bytes) {
-    if (text != null && bytes != null) {
-      throw Refusal.invalid(field, "cannot be given together with " + field + "_base64");
-    }
-    return text != null ? Optional.of(Bytes.utf8(text)) : Optional.ofNullable(bytes);
-  }
-
-  private static List<String> strings(String field, @Nullable List<String> values) {
-    List<String> strings = requireNonNullElse(values, List.of());
-    for (int i = 0; i < strings.size(); i++) {
-      checkString(field + "[" + i + "]", strings.get(i));
-    }
-    return strings;
-  }
-
-  private static void checkString(String field, String value) {
-    if (value.indexOf(0) >= 0) {
-      throw Refusal.invalid(field, "must not contain NUL");
-    }
-    if (bytes(value) > MAX_STRING_BYTES) {
-      throw Refusal.of(
-          ErrorCode.REQUEST_TOO_LARGE, field, "is over " + MAX_STRING_BYTES + " bytes");
-    }
-  }
-
-  private static long bytes(String text) {
-    return text.getBytes(UTF_8).length;
-  }
-
-  private static Map<String, String> variables(@Nullable Map<String, String> env) {
-    Map<String, String> variables = requireNonNullElse(env, Map.of());
-    variables.forEach(
-        (name, value) -> {
-          if (name.isEmpty() || name.contains("=") || !Json.isWellFormed(name)) {
-            throw Refusal.invalid("env", Text.quote(name) + " is not a variable's name");
-          }
-          checkString("env." + Text.printable(name, 100), name + "=" + value);
-        });
-    return variables;
-  }
-
-  private static void checkCommandLine(RunRequest request) {
-    long total =
-        size(request.env())
-            + Stream.of(request.command(), request.args())
-                .filter(Objects::nonNull)
-                .flatMap(List::stream)
-                .mapToLong(word -> bytes(word) + 9)
-                .sum();
-    if (total > MAX_COMMAND_LINE_BYTES) {
-      throw Refusal.of(
-          ErrorCode.REQUEST_TOO_LARGE,
-          "args",
-          "with command and env, they total over " + MAX_COMMAND_LINE_BYTES + " bytes");
-    }
-  }
-
-  private static long size(@Nullable Map<String, String> map) {
-    return map == null
-        ? 0
-        : map.entrySet().stream()
-            .mapToLong(entry -> bytes(entry.getKey()) + bytes(entry.getValue()) + 10)
-            .sum();
-  }
-
-  private static Map<String, String> metadata(@Nullable Map<String, String> metadata) {
-    if (size(metadata) > MAX_METADATA_BYTES) {
-      throw Refusal.of(
-          ErrorCode.REQUEST_TOO_LARGE, "metadata", "is over " + MAX_METADATA_BYTES + " bytes");
-    }
-    if (metadata != null && !metadata.keySet().stream().allMatch(Json::isWellFormed)) {
-      throw Refusal.invalid("metadata", "a key has half of a surrogate pair");
-    }
-    return requireNonNullElse(metadata, Map.of());
   }
 
   private static List<GuestFiles.Upload> files(@Nullable List<RunRequest.InputFile> given) {
@@ -208,7 +131,7 @@ record Plan(
       uploads.add(
           new GuestFiles.Upload(
               RelativePaths.check(field + ".path", path),
-              either(field + ".content", file.content(), file.contentBase64())
+              Fields.either(field + ".content", file.content(), file.contentBase64())
                   .orElseThrow(
                       () ->
                           Refusal.invalid(

@@ -7,7 +7,6 @@ import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.template.Catalogue;
-import dev.portfire.template.Template;
 import dev.portfire.tenant.LimitPolicy;
 import dev.portfire.tenant.Tenant;
 import java.io.IOException;
@@ -42,11 +41,11 @@ public final class Planner {
 
   Plan plan(Tenant tenant, RunRequest request) {
     runner.requireIsolation(request.isolation());
-    Template shared = catalogue.named(requireNonNullElse(request.template(), "base"));
+
     Plan plan =
         Plan.of(
             request,
-            tenant.dedicated() ? shared.copyFor(tenant.name()) : shared,
+            catalogue.of(tenant, requireNonNullElse(request.template(), "base")),
             policy.within(tenant.quota()));
     return gate == null && request.wishes().equals(Gate.Wishes.NONE)
         ? plan

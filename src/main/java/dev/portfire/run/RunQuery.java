@@ -24,8 +24,6 @@ public record RunQuery(
     @Schema(description = "Not included.") @Nullable Instant to,
     @Schema(description = "From 1 to 1000; 100 by default.") @Nullable Long limit,
     @Schema(description = "The next_cursor of the page before.") @Nullable String cursor) {
-  private static final int MAX_PAIRS = 16;
-  private static final long MAX_PAGE_BYTES = 4 << 20;
 
   /** Runs, without their output. */
   @Schema
@@ -61,34 +59,18 @@ public record RunQuery(
                 status == null ? null : Word.parse(RunResult.Status.class, "status", status).word())
             .and("created_at >= ?", Rows.millis(from))
             .and("created_at < ?", Rows.millis(to));
-    if (metadata != null) {
-      if (metadata.size() > MAX_PAIRS) {
-        throw Refusal.invalid("metadata", "has over " + MAX_PAIRS + " pairs");
-      }
-      metadata.forEach(
-          (name, value) -> filter.and("instr(metadata, ?) > 0", RunRow.lineOf(name, value)));
-    }
-    if (cursor != null) {
-      if (!cursor.matches("[0-9]{1,18}-[a-z0-9]{20}")) {
-        throw Refusal.invalid("cursor", "is not one that this call gave out");
-      }
-      String[] parts = cursor.split("-", -1);
-      filter.and("(created_at, id) < (?, ?)", List.of(Long.parseLong(parts[0]), parts[1]));
-    }
-    return filter;
+    return filter.having(metadata, RunRow::lineOf).before(cursor);
   }
 
   private static RunPage page(Iterator<RunResult> found, long most) {
     List<RunResult> runs = new ArrayList<>();
     for (long bytes = 0;
-        found.hasNext() && runs.size() < most && bytes < MAX_PAGE_BYTES;
+        found.hasNext() && runs.size() < most && bytes < Rows.MAX_PAGE_BYTES;
         bytes += runs.getLast().weight()) {
       runs.add(found.next());
     }
     return new RunPage(
         runs,
-        found.hasNext()
-            ? runs.getLast().createdAt().toEpochMilli() + "-" + runs.getLast().id()
-            : null);
+        found.hasNext() ? Rows.cursor(runs.getLast().createdAt(), runs.getLast().id()) : null);
   }
 }

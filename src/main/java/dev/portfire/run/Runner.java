@@ -12,7 +12,6 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
-import dev.portfire.model.Word;
 import dev.portfire.pool.Pool;
 import dev.portfire.sandbox.Execution;
 import dev.portfire.sandbox.Harvest;
@@ -50,17 +49,6 @@ public final class Runner {
 
   PoolStatus status(Admission.Counts counts) {
     return new PoolStatus(isolation, pool.size(), pool.warm(), counts.running(), counts.queued());
-  }
-
-  /** A client is refused rather than given less than it demands. */
-  void requireIsolation(@Nullable String demanded) {
-    if (demanded != null
-        && Word.parse(Isolation.class, "isolation", demanded).compareTo(isolation) < 0) {
-      throw Refusal.of(
-          ErrorCode.ISOLATION_UNAVAILABLE,
-          "isolation",
-          "this host offers only " + isolation.word());
-    }
   }
 
   Admission.Demand demandOf(Plan plan) {
@@ -177,5 +165,9 @@ public final class Runner {
               denials.first(),
               denials.truncated());
         });
+  }
+
+  void requireIsolation(@Nullable String demanded) {
+    isolation.requireAtLeast(demanded);
   }
 }

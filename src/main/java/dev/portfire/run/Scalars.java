@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.deser.std.StdScalarDeserializer;
 import com.fasterxml.jackson.databind.module.SimpleModule;
 import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.Text;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Instant;
@@ -57,7 +58,7 @@ final class Scalars {
   private static String string(JsonParser parser) throws IOException {
     require(parser.hasToken(JsonToken.VALUE_STRING), "must be a string");
     String text = parser.getText();
-    require(Json.isWellFormed(text), "has half of a surrogate pair");
+    require(Text.isWellFormed(text), "has half of a surrogate pair");
     return text;
   }
 

@@ -1,11 +1,8 @@
 package dev.portfire.run;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.portfire.channel.Exit;
 import dev.portfire.model.Limit;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +20,7 @@ record Verdict(
         status,
         exit.signal() == 0 ? exit.code() : null,
         exit.signal() == 0 ? null : exit.signal(),
-        exit.findings().stream().flatMap(finding -> limitOf(finding).stream()).collect(toSet()),
+        exit.limitsHit(),
         new RunResult.Usage(exit.wall().toMillis(), exit.cpu().toMillis(), exit.peakMemoryBytes()));
   }
 
@@ -48,16 +45,5 @@ record Verdict(
     return findings.contains(Exit.Finding.KILLED_BY_HOST)
         ? RunResult.Status.CANCELLED
         : RunResult.Status.SIGNALLED;
-  }
-
-  private static Optional<Limit> limitOf(Exit.Finding finding) {
-    return switch (finding) {
-      case KILLED_AT_TIMEOUT -> Optional.of(Limit.TIMEOUT_MS);
-      case KILLED_AT_CPU_LIMIT -> Optional.of(Limit.CPU_MS);
-      case KILLED_FOR_MEMORY, HIT_MEMORY -> Optional.of(Limit.MEMORY_MIB);
-      case HIT_PROCESSES -> Optional.of(Limit.PROCESSES);
-      case HIT_SCRATCH -> Optional.of(Limit.TMP_MIB);
-      case KILLED_BY_HOST -> Optional.empty();
-    };
   }
 }

@@ -6,6 +6,7 @@ import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
+import dev.portfire.tenant.Tenant;
 import dev.portfire.vmm.Owner;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -83,6 +84,11 @@ public final class Catalogue {
         }
       }
     }
+  }
+
+  /** Has a tenant's own files in place of the shared ones, if it is dedicated. */
+  public Template of(Tenant tenant, String name) {
+    return tenant.dedicated() ? named(name).copyFor(tenant.name()) : named(name);
   }
 
   public Template base() {

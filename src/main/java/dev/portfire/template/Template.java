@@ -58,4 +58,9 @@ public record Template(
   public Machine machine(Shape shape) {
     return new Machine(kernel, initramfs, root, shape);
   }
+
+  /** On an earlier root image, by its file's name. */
+  public Template withRoot(String image) {
+    return new Template(name, kernel, initramfs, root.resolveSibling(image), languages);
+  }
 }

@@ -3,6 +3,7 @@ package dev.portfire.tenant;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
+import dev.portfire.model.Undo;
 import java.io.Closeable;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -19,6 +20,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Lets runs start while the host has room and their tenant has quota. Tenants take turns, and each
@@ -45,6 +47,7 @@ public final class Admission {
     final Deque<Ticket> waiting = new ArrayDeque<>();
     int held;
     int running;
+    int sandboxes;
     long quotaMib;
     long lastTurn;
 
@@ -68,6 +71,7 @@ public final class Admission {
   private final Set<Lane> waitingLanes = new LinkedHashSet<>();
   private final Set<Ticket> admitted = new HashSet<>();
   private final LongSupplier nanos;
+  private final Standing standing = new Standing();
   private Load load = Load.NONE;
   private int queued;
   private long turns;
@@ -135,6 +139,46 @@ public final class Admission {
     return ticket;
   }
 
+  /**
+   * Room for a VM that lasts, at once or never: nobody can say when a sandbox will make way.
+   *
+   * @param tenant null for what counts against no quota
+   * @param forced for what is there already
+   */
+  public synchronized Closeable reserve(
+      @Nullable String tenant, Reservation wanted, boolean forced) {
+    Lane lane = tenant == null ? new Lane("") : lanes.computeIfAbsent(tenant, Lane::new);
+    if (!forced) {
+      tenants
+          .apply(lane.tenant)
+          .map(Tenant::quota)
+          .ifPresent(quota -> requireQuota(lane, wanted, quota));
+      standing.requireRoom(wanted, load, capacity, freeMemoryMib.getAsLong());
+    }
+    count(lane, wanted, 1);
+    var undo = new Undo();
+    undo.own(() -> count(lane, wanted, -1));
+    return undo;
+  }
+
+  private static void requireQuota(Lane lane, Reservation wanted, Tenant.Quota quota) {
+    if (lane.running + lane.sandboxes >= quota.vms()
+        || lane.quotaMib + wanted.quotaMib() > quota.memoryMib()) {
+      throw new Refusal(
+          ErrorCode.QUOTA_EXCEEDED,
+          "this tenant may have %d VMs with %d MiB at once, and has %d with %d"
+              .formatted(
+                  quota.vms(), quota.memoryMib(), lane.running + lane.sandboxes, lane.quotaMib));
+    }
+  }
+
+  private synchronized void count(Lane lane, Reservation reservation, int times) {
+    standing.count(reservation, times);
+    lane.sandboxes += times;
+    lane.quotaMib += times * reservation.quotaMib();
+    admit();
+  }
+
   public synchronized Counts counts() {
     return new Counts((int) load.runs(), queued);
   }
@@ -147,7 +191,7 @@ public final class Admission {
   }
 
   public synchronized Load load() {
-    return load;
+    return load.plus(standing.total(), 1);
   }
 
   public Load capacity() {
@@ -196,13 +240,13 @@ public final class Admission {
   /** A run that was accepted before its tenant's quota was lowered still gets to run, alone. */
   private boolean hasQuota(Lane lane) {
     return !budget.isBackedUp(lane.tenant)
-        && (lane.running == 0
+        && (lane.running + lane.sandboxes == 0
             || tenants
                 .apply(lane.tenant)
                 .map(Tenant::quota)
                 .filter(
                     quota ->
-                        lane.running < quota.vms()
+                        lane.running + lane.sandboxes < quota.vms()
                             && lane.quotaMib + lane.waiting.element().demand.quotaMib()
                                 <= quota.memoryMib())
                 .isPresent());
@@ -214,7 +258,8 @@ public final class Admission {
 
   /** A run that asks for more CPU or heap than there is runs alone. */
   private boolean fits(Ticket ticket, Load beside) {
-    return beside.runs() == 0 || beside.plus(ticket.demand.load(), 1).fitsIn(capacity);
+    Load all = beside.plus(ticket.demand.load(), 1).plus(standing.total(), 1);
+    return beside.runs() == 0 ? all.memoryMib() <= capacity.memoryMib() : all.fitsIn(capacity);
   }
 
   /** A place in the queue, and then the room for one VM. */

@@ -41,7 +41,9 @@ public record ApiKey(
   @Schema(additionalProperties = Schema.False.class)
   public record Revocation(
       @Nullable String id,
-      @Schema(description = "Also cancels the runs that it started.")
+      @Schema(
+              description =
+                  "Also cancels the runs, and kills the running sandboxes, that it started.")
           @Nullable Boolean cancelRuns) {}
 
   /** Keys, oldest first. */

@@ -22,13 +22,26 @@ public record Tenant(
 
   /** What a tenant may use. */
   public record Quota(
-      @Schema(description = "Runs at once.") long vms,
+      @Schema(description = "Runs and running sandboxes at once.") long vms,
       @Schema(description = "The sum of their memory_mib.") long memoryMib,
       long requestsPerSecond,
       @Schema(description = "Stored code, output and metadata.") long storedMib,
-      @Schema(description = "Lower ceilings for a request's limits.") Map<String, Long> ceilings) {
+      @Schema(description = "Lower ceilings for a request's limits.") Map<String, Long> ceilings,
+      @Schema(description = "Sandboxes' disks, paused sandboxes, snapshots and volumes.")
+          long diskMib) {
+    /** With a new tenant's disk. */
+    public Quota(
+        long vms,
+        long memoryMib,
+        long requestsPerSecond,
+        long storedMib,
+        Map<String, Long> ceilings) {
+      this(vms, memoryMib, requestsPerSecond, storedMib, ceilings, 102_400);
+    }
+
     static final Quota FOR_NEW = new Quota(16, 8192, 100, 10_240, Map.of());
-    static final Quota HIGHEST = new Quota(100_000, 1L << 30, 1_000_000, 1L << 30, Map.of());
+    static final Quota HIGHEST =
+        new Quota(100_000, 1L << 30, 1_000_000, 1L << 30, Map.of(), 1L << 30);
   }
 
   /** A new tenant, or a change to one. What is left out keeps its value. */
@@ -43,7 +56,18 @@ public record Tenant(
       @Nullable Long memoryMib,
       @Nullable Long requestsPerSecond,
       @Nullable Long storedMib,
-      @Nullable Map<String, Long> ceilings) {
+      @Nullable Map<String, Long> ceilings,
+      @Nullable Long diskMib) {
+    /** It leaves the disk as it is. */
+    public RequestedQuota(
+        @Nullable Long vms,
+        @Nullable Long memoryMib,
+        @Nullable Long requestsPerSecond,
+        @Nullable Long storedMib,
+        @Nullable Map<String, Long> ceilings) {
+      this(vms, memoryMib, requestsPerSecond, storedMib, ceilings, null);
+    }
+
     Quota over(Quota old) {
       Map<String, Long> merged = new TreeMap<>(old.ceilings());
       requireNonNullElse(ceilings, Map.<String, Long>of())
@@ -78,7 +102,8 @@ public record Tenant(
               1,
               most.requestsPerSecond()),
           Refusal.within("quota.stored_mib", storedMib, old.storedMib(), 0, most.storedMib()),
-          merged);
+          merged,
+          Refusal.within("quota.disk_mib", diskMib, old.diskMib(), 0, most.diskMib()));
     }
   }
 

@@ -72,7 +72,8 @@ public final class Tenants {
             row.getLong("memory_mib"),
             row.getLong("requests_per_second"),
             row.getLong("stored_mib"),
-            ceilings),
+            ceilings,
+            row.getLong("disk_mib")),
         row.getBoolean("dedicated"),
         Rows.time(row, "created_at"));
   }
@@ -89,6 +90,8 @@ public final class Tenants {
             quota.requestsPerSecond(),
             "stored_mib",
             quota.storedMib(),
+            "disk_mib",
+            quota.diskMib(),
             "dedicated",
             tenant.dedicated(),
             "ceilings",
@@ -101,7 +104,7 @@ public final class Tenants {
           transaction
               .createUpdate(
                   "INSERT INTO tenants VALUES (:name, :vms, :memory_mib, :requests_per_second,"
-                      + " :stored_mib, :ceilings, :dedicated, :created_at, NULL)")
+                      + " :stored_mib, :ceilings, :dedicated, :created_at, NULL, :disk_mib)")
               .bindMap(columns)
               .bind("name", tenant.name())
               .bind("created_at", tenant.createdAt().toEpochMilli())

@@ -19,4 +19,8 @@ public interface Backend extends Closeable {
   Vm boot(Machine machine) throws IOException;
 
   Optional<Snapshotter> snapshotter();
+
+  default Optional<Keeper> keeper() {
+    return Optional.empty();
+  }
 }

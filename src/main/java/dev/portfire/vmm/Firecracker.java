@@ -12,13 +12,14 @@ import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
 /** Firecracker, under its jailer or alone. Paths here are relative to its working directory. */
 final class Firecracker implements Backend, Snapshotter {
-  private static final long OVERHEAD_BYTES = 128L << 20;
+  static final long OVERHEAD_BYTES = 128L << 20;
   private static final int AGENT_PORT = 1024;
   private static final String BOOT_ARGUMENTS =
       "console=ttyS0 quiet loglevel=1 reboot=k panic=-1 swiotlb=noforce cryptomgr.notests"
@@ -29,6 +30,7 @@ final class Firecracker implements Backend, Snapshotter {
   private final String version;
   private final FirecrackerApi api;
   private final Patience patience;
+  private final FirecrackerKeeper keeper;
 
   Firecracker(Jails jails, Isolation isolation, String version, Patience patience) {
     FirecrackerRelease.requireSupported(version);
@@ -37,6 +39,7 @@ final class Firecracker implements Backend, Snapshotter {
     this.version = version;
     this.api = new FirecrackerApi(patience);
     this.patience = patience;
+    this.keeper = new FirecrackerKeeper(this, jails, api, patience);
   }
 
   @Override
@@ -60,24 +63,31 @@ final class Firecracker implements Backend, Snapshotter {
   }
 
   @Override
+  public Optional<Keeper> keeper() {
+    return Optional.of(keeper);
+  }
+
+  @Override
   public String fingerprint() {
     return version + " " + BOOT_ARGUMENTS + " root vsock";
   }
 
   @Override
   public Vm boot(Machine machine) throws IOException {
-    return boot(machine, false);
+    return boot(machine, false, _ -> Outfit.NONE);
   }
 
-  private JailedVm boot(Machine machine, boolean template) throws IOException {
+  JailedVm boot(Machine machine, boolean template, Outfit.Maker outfit) throws IOException {
     // A template's memory is charged once more, as page cache, while it is written out.
     long memory = (template ? 2 : 1) * machine.memoryBytes() + OVERHEAD_BYTES;
     return JailedVm.start(
         jails,
-        new Jail.Plan(template, memory, machine.files(), null, List.of()),
+        new Jail.Plan(template, memory, machine.files(), null, List.of(), outfit),
         (jail, _) -> {
           Path socket = awaitApi(jail);
-          api.put(socket, "/serial", Map.of("serial_out_path", "io/" + Jail.CONSOLE));
+          if (template || !machine.isWritable()) { // root in a guest could fill the disk with it
+            api.put(socket, "/serial", Map.of("serial_out_path", "io/" + Jail.CONSOLE));
+          }
           api.put(
               socket,
               "/machine-config",
@@ -95,7 +105,7 @@ final class Firecracker implements Backend, Snapshotter {
                   "initrd_path",
                   "initramfs",
                   "boot_args",
-                  BOOT_ARGUMENTS));
+                  machine.bootArguments(BOOT_ARGUMENTS)));
           api.put(
               socket,
               "/drives/root",
@@ -108,6 +118,9 @@ final class Firecracker implements Backend, Snapshotter {
                   false,
                   "is_read_only",
                   true));
+          if (machine.isWritable()) {
+            keeper.addDrives(socket);
+          }
           api.put(socket, "/vsock", Map.of("guest_cid", 3, "uds_path", "io/agent.sock"));
           api.put(socket, "/actions", Map.of("action_type", "InstanceStart"));
           return deadline -> dial(jail, deadline);
@@ -116,7 +129,7 @@ final class Firecracker implements Backend, Snapshotter {
 
   @Override
   public void capture(Machine machine, Preparation preparation, Path directory) throws IOException {
-    boot(machine, true)
+    boot(machine, true, Outfit.ofTemplate(machine))
         .capture(
             preparation,
             jail -> {
@@ -150,22 +163,16 @@ final class Firecracker implements Backend, Snapshotter {
     return new Source() {
       @Override
       public Vm restore() throws IOException {
-        return JailedVm.start(
-            jails,
-            plan,
-            (jail, _) -> {
-              api.putPromptly(
-                  awaitApi(jail),
-                  "/snapshot/load",
-                  Map.of(
-                      "snapshot_path",
-                      "state",
-                      "mem_backend",
-                      Map.of("backend_type", "File", "backend_path", "memory"),
-                      "resume_vm",
-                      true));
-              return deadline -> dial(jail, deadline);
-            });
+        return load(plan, patience.answer());
+      }
+
+      @Override
+      public LastingVm restore(Drives drives) throws IOException {
+        return keeper.adorn(
+            load(
+                plan.with(keeper.outfit(machine, drives, Outfit.copyOf(directory))),
+                patience.answer()),
+            machine);
       }
 
       @Override
@@ -173,13 +180,33 @@ final class Firecracker implements Backend, Snapshotter {
     };
   }
 
-  private Path awaitApi(Jail jail) throws IOException {
+  JailedVm load(Jail.Plan plan, Duration limit) throws IOException {
+    return JailedVm.start(
+        jails,
+        plan,
+        (jail, _) -> {
+          api.put(
+              awaitApi(jail),
+              "/snapshot/load",
+              Map.of(
+                  "snapshot_path",
+                  "state",
+                  "mem_backend",
+                  Map.of("backend_type", "File", "backend_path", "memory"),
+                  "resume_vm",
+                  true),
+              limit);
+          return deadline -> dial(jail, deadline);
+        });
+  }
+
+  Path awaitApi(Jail jail) throws IOException {
     jail.connect("api.sock", Deadline.in(patience.answer())).close();
     return jail.exchange().resolve("api.sock");
   }
 
   /** Until the agent listens, Firecracker hangs up without a word. */
-  private static SocketChannel dial(Jail jail, Deadline deadline) throws IOException {
+  static SocketChannel dial(Jail jail, Deadline deadline) throws IOException {
     return jail.retry(
         deadline,
         () -> {

@@ -23,8 +23,10 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
-/** Firecracker's HTTP API, on a Unix socket. It is used only before any user's code has run. */
+/** Firecracker's HTTP API, on a Unix socket. A VMM that was taken over may reply anything. */
 final class FirecrackerApi implements Closeable {
+  private static final int MAX_REPLY = 64 << 10;
+
   private final Vertx vertx =
       Vertx.vertx(
           new VertxOptions()
@@ -56,9 +58,9 @@ final class FirecrackerApi implements Closeable {
     call(socket, HttpMethod.PUT, resource, body, patience.boot());
   }
 
-  /** For a request that takes no real work, and that a run is waiting for. */
-  void putPromptly(Path socket, String resource, Map<String, Object> body) throws IOException {
-    call(socket, HttpMethod.PUT, resource, body, patience.answer());
+  void put(Path socket, String resource, Map<String, Object> body, Duration limit)
+      throws IOException {
+    call(socket, HttpMethod.PUT, resource, body, limit);
   }
 
   void patch(Path socket, String resource, Map<String, Object> body) throws IOException {
@@ -97,9 +99,16 @@ final class FirecrackerApi implements Closeable {
   }
 
   private static io.vertx.core.Future<String> faultOf(HttpClientResponse response) {
+    Buffer body = Buffer.buffer();
+    response.handler(
+        data -> {
+          if (body.appendBuffer(data).length() > MAX_REPLY) {
+            response.request().reset();
+          }
+        });
     return response
-        .body()
-        .map(body -> response.statusCode() / 100 == 2 ? "" : response.statusCode() + " " + body);
+        .end()
+        .map(_ -> response.statusCode() / 100 == 2 ? "" : response.statusCode() + " " + body);
   }
 
   @Override

@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -77,24 +78,37 @@ public final class Helper implements Closeable {
   }
 
   /** Starts the VMM, and returns its pid. */
-  long create(String id, Jail.Plan plan, Path exchange) throws IOException {
+  long create(String id, Jail.Plan plan, Outfit outfit, Path exchange) throws IOException {
     List<String> request =
         new ArrayList<>(
-            List.of(
-                "create",
-                id,
-                plan.template() ? "1" : "0",
-                Long.toString(plan.memoryBytes()),
-                exchange.toString(),
-                Objects.toString(plan.sealed(), ""),
-                Integer.toString(plan.files().size())));
-    plan.files().forEach((name, path) -> Collections.addAll(request, name, path.toString()));
+            outfit.writable().isEmpty()
+                ? List.of("create")
+                : List.of(
+                    "create-writable",
+                    Long.toString(outfit.largest()),
+                    Integer.toString(outfit.writable().size())));
+    request.addAll(
+        List.of(
+            id,
+            plan.template() ? "1" : "0",
+            Long.toString(plan.memoryBytes()),
+            exchange.toString(),
+            Objects.toString(plan.sealed(), ""),
+            Integer.toString(
+                outfit.writable().size() + outfit.readable().size() + plan.files().size())));
+    for (Map<String, Path> files : List.of(outfit.writable(), outfit.readable(), plan.files())) {
+      files.forEach((name, path) -> Collections.addAll(request, name, path.toString()));
+    }
     request.addAll(plan.arguments());
     return Long.parseLong(call(request.toArray(String[]::new)));
   }
 
   void limitCpu(String id, long percent) throws IOException {
     call("limit", id, Long.toString(percent));
+  }
+
+  void limitMemory(String id, long bytes) throws IOException {
+    call("limit-memory", id, Long.toString(bytes));
   }
 
   boolean isRunning(String id) throws IOException {

@@ -27,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 final class Jail implements Closeable {
   static final String CONSOLE = "console.log";
 
+  /** In the manifest of a VM that outlives its owner. */
+  static final String KEPT = "kept";
+
   private static final Logger LOG = Logger.getLogger(Jail.class.getName());
   private static final int LAST_WORDS = 600;
 
@@ -42,7 +45,21 @@ final class Jail implements Closeable {
       long memoryBytes,
       Map<String, Path> files,
       @Nullable Path sealed,
-      List<String> arguments) {}
+      List<String> arguments,
+      Outfit.Maker outfit) {
+    Plan(
+        boolean template,
+        long memoryBytes,
+        Map<String, Path> files,
+        @Nullable Path sealed,
+        List<String> arguments) {
+      this(template, memoryBytes, files, sealed, arguments, _ -> Outfit.NONE);
+    }
+
+    Plan with(Outfit.Maker more) {
+      return new Plan(template, memoryBytes, files, sealed, arguments, more);
+    }
+  }
 
   /** A step that fails for as long as the VMM, or its guest, is not up yet. */
   interface Attempt<T> {
@@ -73,11 +90,26 @@ final class Jail implements Closeable {
       Disk.chmod(Files.createFile(exchange.resolve(name)), "rw-rw-rw-");
     }
     Disk.chmod(Files.createFile(exchange.resolve(CONSOLE)), "rw-rw-rw-");
-    Files.writeString(manifest.resolve("pid"), helper.create(id, plan, exchange) + "\n");
+    Files.writeString(
+        manifest.resolve("pid"),
+        helper.create(id, plan, plan.outfit().make(manifest), exchange) + "\n");
   }
 
   String id() {
     return id;
+  }
+
+  /** Only we can change what is in it, though the VMM may write to some of its files. */
+  Path manifest() {
+    return manifest;
+  }
+
+  boolean isKept() {
+    return Files.exists(manifest.resolve(KEPT));
+  }
+
+  void limitMemory(long bytes) throws IOException {
+    helper.limitMemory(id, bytes);
   }
 
   Path exchange() {
@@ -115,6 +147,12 @@ final class Jail implements Closeable {
       }
       Disk.copySparsely(file, directory.resolve(name));
       Disk.chmod(directory.resolve(name), "r--r--r--");
+    }
+    if (Files.exists(manifest.resolve(Image.DISK))) {
+      Sparse.write(
+          directory.resolve(Image.DISK),
+          Blank.BYTES,
+          into -> Sparse.read(manifest.resolve(Image.DISK), Blank.BYTES, into));
     }
   }
 
@@ -167,6 +205,7 @@ final class Jail implements Closeable {
     closed = true;
     try {
       helper.remove(id);
+      Stage.remove(manifest);
       Disk.removeTree(manifest);
       removed = true;
       onRemoved.accept(this);

@@ -7,7 +7,7 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 
 /** A VM in a jail. Back ends differ only in how its agent is reached. */
-final class JailedVm implements Vm {
+class JailedVm implements Vm {
   /** What the VMM's own threads may use, on top of the guest's share. */
   private static final int CPU_HEADROOM_PERCENT = 50;
 
@@ -24,7 +24,12 @@ final class JailedVm implements Vm {
   private final Dialer dialer;
   private final Undo resources;
 
-  private JailedVm(Jail jail, Dialer dialer, Undo resources) {
+  /** Takes the other's place. */
+  JailedVm(JailedVm started) {
+    this(started.jail, started.dialer, started.resources);
+  }
+
+  JailedVm(Jail jail, Dialer dialer, Undo resources) {
     this.jail = jail;
     this.dialer = dialer;
     this.resources = resources;
@@ -58,6 +63,10 @@ final class JailedVm implements Vm {
     } finally {
       close();
     }
+  }
+
+  Jail jail() {
+    return jail;
   }
 
   @Override

@@ -5,8 +5,10 @@ import dev.portfire.model.Disk;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Undo;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -58,7 +60,9 @@ final class Jails {
   void sweep() throws IOException {
     for (Path manifest : Disk.list(directory)) {
       String[] name = manifest.getFileName().toString().split("\\.", -1);
-      if (name.length == 2 && !owner.isAlive(name[1])) {
+      if (name.length == 2
+          && !Files.exists(manifest.resolve(Jail.KEPT))
+          && !owner.isAlive(name[1])) {
         LOG.info("removing VM " + name[0] + ", whose owner is gone");
         var orphan = new Jail(name[0], manifest, helper, live::remove);
         live.add(orphan);
@@ -67,11 +71,28 @@ final class Jails {
     }
   }
 
-  /** Kills every VM, those that are still starting included. */
+  /** The VMs that earlier daemons left running on purpose. Only the home's daemon may ask. */
+  List<Jail> inherit() throws IOException {
+    List<Jail> kept = new ArrayList<>();
+    for (Path manifest : Disk.list(directory)) {
+      String[] name = manifest.getFileName().toString().split("\\.", -1);
+      if (name.length == 2
+          && !name[1].equals(owner.id())
+          && Files.exists(manifest.resolve(Jail.KEPT))) {
+        kept.add(new Jail(name[0], manifest, helper, live::remove));
+      }
+    }
+    live.addAll(kept);
+    return kept;
+  }
+
+  /** Kills every VM that is not kept, those that are still starting included. */
   void close() {
     closed = true;
     reaper.close();
-    List.copyOf(live).forEach(Jail::close);
+    List.copyOf(live).stream()
+        .filter(jail -> jail.isClosed() || !jail.isKept())
+        .forEach(Jail::close);
     Undo.quietly(helper);
   }
 }

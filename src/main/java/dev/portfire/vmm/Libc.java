@@ -1,6 +1,8 @@
 package dev.portfire.vmm;
 
+import dev.portfire.model.Undo;
 import java.io.Closeable;
+import java.io.EOFException;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
@@ -15,11 +17,15 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The few Linux calls that the JDK lacks. Java reaches their descriptors by path. */
 public final class Libc {
+  private static final int SYS_READ = 0;
   private static final int SYS_WRITE = 1;
   private static final int SYS_OPEN = 2;
   private static final int SYS_CLOSE = 3;
+  private static final int SYS_LSEEK = 8;
+  private static final int SYS_IOCTL = 16;
   private static final int SYS_SOCKET = 41;
   private static final int SYS_CONNECT = 42;
+  private static final int SYS_SENDMSG = 46;
   private static final int SYS_FCNTL = 72;
   private static final int SYS_MEMFD_CREATE = 319;
   private static final int O_NOFOLLOW_CLOEXEC_PATH = 0x20000 | 0x80000 | 0x200000;
@@ -28,7 +34,14 @@ public final class Libc {
   private static final int SEAL_SEALS_SHRINK_GROW_WRITE = 15;
   private static final int AF_UNIX = 1;
   private static final int SOCK_DGRAM_NONBLOCK_CLOEXEC = 2 | 0x800 | 0x80000;
+  private static final int SOCK_STREAM_NONBLOCK_CLOEXEC = 1 | 0x800 | 0x80000;
+  private static final int O_NOFOLLOW_CLOEXEC = 0x20000 | 0x80000;
+  private static final int MSG_NOSIGNAL = 0x4000;
+  private static final int SEEK_DATA = 3;
+  private static final int SEEK_HOLE = 4;
   private static final int ENOENT = 2;
+  private static final int ENXIO = 6;
+  private static final int EAGAIN = 11;
 
   private static final MemoryLayout CALL_STATE = Linker.Option.captureStateLayout();
   private static final long ERRNO =
@@ -56,6 +69,25 @@ public final class Libc {
     return named(SYS_OPEN, path.toString(), O_NOFOLLOW_CLOEXEC_PATH);
   }
 
+  static Descriptor openToRead(Path path) throws IOException {
+    return named(SYS_OPEN, path.toString(), O_NOFOLLOW_CLOEXEC);
+  }
+
+  /** To a Unix socket. Nothing on the result blocks. */
+  static Descriptor connect(Path path) throws IOException {
+    try (Arena arena = Arena.ofConfined();
+        var undo = new Undo();
+        Descriptor pinned = pin(path)) {
+      var socket =
+          undo.own(
+              new Descriptor(
+                  syscall("a socket", SYS_SOCKET, AF_UNIX, SOCK_STREAM_NONBLOCK_CLOEXEC, 0)));
+      MemorySegment name = arena.allocateFrom("\1\0" + pinned.path());
+      syscall(path.toString(), SYS_CONNECT, socket.number, name.address(), name.byteSize());
+      return undo.keep(socket);
+    }
+  }
+
   static Descriptor memoryFile(String name) throws IOException {
     return named(SYS_MEMFD_CREATE, name, MFD_CLOEXEC_ALLOW_SEALING);
   }
@@ -70,6 +102,15 @@ public final class Libc {
       MemorySegment text = arena.allocateFrom(message);
       syscall(address, SYS_CONNECT, socket.number, name.address(), name.byteSize() - 1);
       syscall(address, SYS_WRITE, socket.number, text.address(), text.byteSize() - 1);
+    }
+  }
+
+  /** An ioctl. Returns its argument as the kernel left it. */
+  public static byte[] control(int descriptor, int request, byte[] argument) throws IOException {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment data = arena.allocateFrom(ValueLayout.JAVA_BYTE, argument);
+      syscall("a device", SYS_IOCTL, descriptor, request, data.address());
+      return data.toArray(ValueLayout.JAVA_BYTE);
     }
   }
 
@@ -90,7 +131,9 @@ public final class Libc {
     } catch (Throwable e) {
       throw new IllegalStateException("cannot call libc", e);
     }
-    if (result < 0) {
+    boolean nothingThere =
+        (call == SYS_LSEEK && errno == ENXIO) || (call == SYS_READ && errno == EAGAIN);
+    if (result < 0 && !nothingThere) {
       throw errno == ENOENT
           ? new NoSuchFileException(object)
           : new IOException(
@@ -115,6 +158,49 @@ public final class Libc {
     /** The path for other processes of this user. */
     Path sharedPath() {
       return Path.of("/proc/" + ProcessHandle.current().pid() + "/fd/" + number);
+    }
+
+    /** Negative if there is none from there on. */
+    long nextData(long from) throws IOException {
+      return syscall("a file", SYS_LSEEK, number, from, SEEK_DATA);
+    }
+
+    long nextHole(long from) throws IOException {
+      return syscall("a file", SYS_LSEEK, number, from, SEEK_HOLE);
+    }
+
+    /** A short text, and a descriptor with it. */
+    void send(String text, Descriptor passed) throws IOException {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment data = arena.allocateFrom(text);
+        MemorySegment vector =
+            arena.allocateFrom(ValueLayout.JAVA_LONG, data.address(), data.byteSize() - 1);
+        // A cmsghdr of 20 bytes, for SOL_SOCKET and SCM_RIGHTS.
+        MemorySegment rights =
+            arena.allocateFrom(ValueLayout.JAVA_LONG, 20, 1L << 32 | 1, passed.number);
+        MemorySegment message =
+            arena.allocateFrom(
+                ValueLayout.JAVA_LONG,
+                0,
+                0,
+                vector.address(),
+                1,
+                rights.address(),
+                rights.byteSize(),
+                0);
+        syscall("a socket", SYS_SENDMSG, number, message.address(), MSG_NOSIGNAL);
+      }
+    }
+
+    /** What has come so far. */
+    String receive() throws IOException {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment data = arena.allocate(4096);
+        if (syscall("a socket", SYS_READ, number, data.address(), data.byteSize() - 1) == 0) {
+          throw new EOFException("the connection was closed");
+        }
+        return data.getString(0);
+      }
     }
 
     /** From here on nobody can change this memory file, however they open it. */

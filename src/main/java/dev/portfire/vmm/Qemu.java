@@ -15,11 +15,13 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** QEMU's emulator, for hosts without KVM. It has real snapshots, but is no security boundary. */
 final class Qemu implements Backend, Snapshotter {
@@ -36,6 +38,7 @@ final class Qemu implements Backend, Snapshotter {
   private final String confinement;
   private final long cycleCounterKhz;
   private final Patience patience;
+  private final QemuKeeper keeper;
 
   Qemu(Jails jails, String version, String confinement, long cycleCounterKhz, Patience patience) {
     this.jails = jails;
@@ -43,6 +46,7 @@ final class Qemu implements Backend, Snapshotter {
     this.confinement = confinement;
     this.cycleCounterKhz = cycleCounterKhz;
     this.patience = patience;
+    this.keeper = new QemuKeeper(this, jails, patience);
   }
 
   @Override
@@ -63,6 +67,11 @@ final class Qemu implements Backend, Snapshotter {
   @Override
   public Optional<Snapshotter> snapshotter() {
     return Optional.of(this);
+  }
+
+  @Override
+  public Optional<Keeper> keeper() {
+    return Optional.of(keeper);
   }
 
   @Override
@@ -109,30 +118,40 @@ final class Qemu implements Backend, Snapshotter {
             "unix:io/qmp.sock,server=on,wait=off"));
   }
 
-  private JailedVm boot(Machine machine, boolean template) throws IOException {
+  private static List<String> arguments(Machine machine, String memory) {
+    List<String> arguments = arguments(machine.shape(), memory);
+    if (machine.isWritable()) {
+      QemuKeeper.addDrives(arguments);
+    }
+    return arguments;
+  }
+
+  JailedVm boot(Machine machine, boolean template, Outfit.Maker outfit) throws IOException {
     List<String> arguments =
         arguments(
-            machine.shape(),
+            machine,
             template ? "memory-backend-file,mem-path=io/memory,share=on" : "memory-backend-ram");
     // Under emulation the guest's own timing of the cycle counter often fails, and then it hangs.
     Collections.addAll(
         arguments,
         "-serial",
-        "file:io/" + Jail.CONSOLE,
+        // Root in a guest could fill the disk with it.
+        template || !machine.isWritable() ? "file:io/" + Jail.CONSOLE : "null",
         "-kernel",
         "kernel",
         "-initrd",
         "initramfs",
         "-append",
-        BOOT_ARGUMENTS + " tsc_early_khz=" + cycleCounterKhz);
-    var plan = new Jail.Plan(template, hostMemory(machine), machine.files(), null, arguments);
+        machine.bootArguments(BOOT_ARGUMENTS) + " tsc_early_khz=" + cycleCounterKhz);
+    var plan =
+        new Jail.Plan(template, hostMemory(machine), machine.files(), null, arguments, outfit);
     return JailedVm.start(
         jails, plan, (jail, _) -> deadline -> jail.connect("agent.sock", deadline));
   }
 
   @Override
   public Vm boot(Machine machine) throws IOException {
-    return boot(machine, false);
+    return boot(machine, false, _ -> Outfit.NONE);
   }
 
   /** A page that no VM has touched yet is charged twice: in the shared file, and as a copy. */
@@ -142,7 +161,7 @@ final class Qemu implements Backend, Snapshotter {
 
   @Override
   public void capture(Machine machine, Preparation preparation, Path directory) throws IOException {
-    boot(machine, true).capture(preparation, this::save, directory);
+    boot(machine, true, Outfit.ofTemplate(machine)).capture(preparation, this::save, directory);
   }
 
   private void save(Jail jail) throws IOException {
@@ -168,20 +187,25 @@ final class Qemu implements Backend, Snapshotter {
   public Source open(Machine machine, Path directory) throws IOException {
     byte[] state = Files.readAllBytes(directory.resolve("state"));
     Libc.Descriptor memory = SealedCopy.of(directory.resolve("memory"));
-    List<String> arguments =
-        arguments(machine.shape(), "memory-backend-file,mem-path=/proc/self/fd/3,share=off");
-    Collections.addAll(arguments, "-serial", "null", "-incoming", "defer");
-    var plan =
-        new Jail.Plan(
-            false,
-            hostMemory(machine),
-            Map.of("root", machine.root()),
-            memory.sharedPath(),
-            arguments);
+    Jail.Plan plan =
+        incoming(
+            machine, "memory-backend-file,mem-path=/proc/self/fd/3,share=off", memory.sharedPath());
+    Sparse.Source saved =
+        into -> {
+          into.put(0, state, 0, state.length);
+          return state.length;
+        };
     return new Source() {
       @Override
       public Vm restore() throws IOException {
-        return JailedVm.start(jails, plan, (jail, undo) -> load(jail, undo, state));
+        return load(plan, saved, patience.answer());
+      }
+
+      @Override
+      public LastingVm restore(Drives drives) throws IOException {
+        return keeper.adorn(
+            load(plan.with(Outfit.of(drives, Outfit.copyOf(directory))), saved, patience.answer()),
+            machine);
       }
 
       @Override
@@ -191,16 +215,28 @@ final class Qemu implements Backend, Snapshotter {
     };
   }
 
-  private JailedVm.Dialer load(Jail jail, Undo undo, byte[] state) throws IOException {
-    var deadline = Deadline.in(patience.answer());
-    // The template was saved with its port connected. This way the guest sees no break.
+  static Jail.Plan incoming(Machine machine, String memory, @Nullable Path sealed) {
+    List<String> arguments = arguments(machine, memory);
+    Collections.addAll(arguments, "-serial", "null", "-incoming", "defer");
+    return new Jail.Plan(
+        false, hostMemory(machine), Map.of("root", machine.root()), sealed, arguments);
+  }
+
+  JailedVm load(Jail.Plan plan, Sparse.Source state, Duration limit) throws IOException {
+    return JailedVm.start(jails, plan, (jail, undo) -> load(jail, undo, state, Deadline.in(limit)));
+  }
+
+  private static JailedVm.Dialer load(Jail jail, Undo undo, Sparse.Source state, Deadline deadline)
+      throws IOException {
+    // It was saved with its port connected. This way the guest sees no break.
     SocketChannel agent = undo.own(jail.connect("agent.sock", deadline));
     try (var qmp = new Qmp(jail.connect("qmp.sock", deadline), deadline)) {
       qmp.prepareMigration();
       qmp.execute("migrate-incoming", Map.of("uri", "unix:io/state.sock"));
       try (SocketChannel incoming = jail.connect("state.sock", deadline);
           var _ = Watchdog.closing(incoming, deadline.left())) {
-        Channels.newOutputStream(incoming).write(state);
+        OutputStream out = Channels.newOutputStream(incoming);
+        state.pour((_, data, from, length) -> out.write(data, from, length));
       }
       qmp.awaitMigration();
       qmp.execute("cont", Map.of());

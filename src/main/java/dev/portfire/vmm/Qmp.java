@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Text;
+import dev.portfire.model.Waits;
 import dev.portfire.model.Watchdog;
 import java.io.BufferedInputStream;
 import java.io.Closeable;
@@ -11,6 +12,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
@@ -30,9 +33,13 @@ final class Qmp implements Closeable {
     this.in = new BufferedInputStream(Channels.newInputStream(socket));
   }
 
-  /** Leaves guest memory out of the migration stream, since it is in a file of its own. */
-  void prepareMigration() throws IOException {
+  void greet() throws IOException {
     execute("qmp_capabilities", Map.of());
+  }
+
+  /** Leaves guest memory out of the migration stream if it is in a shared file of its own. */
+  void prepareMigration() throws IOException {
+    greet();
     execute(
         "migrate-set-capabilities",
         Map.of(
@@ -42,16 +49,40 @@ final class Qmp implements Closeable {
                 Map.of("capability", "events", "state", true))));
   }
 
-  void execute(String command, Map<String, ?> arguments) throws IOException {
+  JsonNode execute(String command, Map<String, ?> arguments) throws IOException {
     Channels.newOutputStream(socket)
         .write(JSON.writeValueAsBytes(Map.of("execute", command, "arguments", arguments)));
-    for (JsonNode message = next(); !message.has("return"); message = next()) {
+    for (JsonNode message = next(); ; message = next()) {
+      if (message.has("return")) {
+        return message.get("return");
+      }
       if (message.has("error")) {
         throw new IOException(
             "QEMU refused "
                 + command
                 + ": "
                 + Text.printable(message.at("/error/desc").asText(), 300));
+      }
+    }
+  }
+
+  /**
+   * Gives QEMU a connection to one of our sockets, under a name. It may make none itself, and the
+   * JDK cannot pass descriptors, so this is a conversation of its own.
+   */
+  static void lend(Path monitor, Path ours, String name, Deadline deadline) throws IOException {
+    try (Libc.Descriptor lent = Libc.connect(ours);
+        Libc.Descriptor qmp = Libc.connect(monitor)) {
+      qmp.send(JSON.writeValueAsString(Map.of("execute", "qmp_capabilities")), lent);
+      qmp.send(
+          JSON.writeValueAsString(
+              Map.of("execute", "getfd", "arguments", Map.of("fdname", name), "id", "lent")),
+          lent);
+      for (String heard = ""; !heard.contains("\"lent\""); heard += qmp.receive()) {
+        if (deadline.hasPassed() || heard.length() > MAX_LINE) {
+          throw new IOException("QEMU did not take a socket");
+        }
+        Waits.sleep(Duration.ofMillis(1));
       }
     }
   }

@@ -27,5 +27,10 @@ public interface Snapshotter {
   /** An open snapshot. Its clones share its memory, and outlive its closing. */
   interface Source extends Closeable {
     Vm restore() throws IOException;
+
+    /** In place of the other, for a writable machine. Its file system has yet to be grown. */
+    default LastingVm restore(Drives drives) throws IOException {
+      throw new IOException("this back end has no writable VMs");
+    }
   }
 }

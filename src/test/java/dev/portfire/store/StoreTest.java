@@ -26,7 +26,9 @@ class StoreTest {
   }
 
   private static Migrations later(String directory) {
-    return new Migrations(3, List.of("classpath:db/migration", "classpath:db/" + directory));
+    return new Migrations(
+        Migrations.CURRENT.version() + 1,
+        List.of("classpath:db/migration", "classpath:db/" + directory));
   }
 
   private static int tenants(Store store) {

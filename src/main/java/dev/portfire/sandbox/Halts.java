@@ -1,0 +1,106 @@
+package dev.portfire.sandbox;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.model.Refusal;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Scope;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/** Ends many sandboxes at once: a tenant's, or a key's. */
+public final class Halts {
+  /** A fork that was under way in one round has copies for the next. */
+  private static final int MAX_ROUNDS = 5;
+
+  private final Wards wards;
+  private final Lives lives;
+  private final Transitions transitions;
+  private final Volumes volumes;
+  private final Snapshots snapshots;
+  private volatile Consumer<String> onHalt = _ -> {};
+
+  Halts(Wards wards, Lives lives, Transitions transitions, Volumes volumes, Snapshots snapshots) {
+    this.wards = wards;
+    this.lives = lives;
+    this.transitions = transitions;
+    this.volumes = volumes;
+    this.snapshots = snapshots;
+  }
+
+  /** The listener ends the tenant's runs. */
+  public void onHalt(Consumer<String> listener) {
+    onHalt = listener;
+  }
+
+  public SandboxInfo.Halted halt(Caller caller, SandboxRequest.HaltRequest request) {
+    caller.require(Scope.RUN);
+    String tenant = wards.tenants().visible(caller, request.name()).name();
+    onHalt.accept(tenant);
+    long count = endAll(tenant, caller.keyId(), Fields.isTrue(request.paused()));
+    wards
+        .audit()
+        .note(
+            caller.did("tenant.halted", tenant, tenant, Map.of("sandboxes", Long.toString(count))));
+    return new SandboxInfo.Halted(tenant, count);
+  }
+
+  /** Those that it made, and that are running. */
+  public void endThoseOfKey(String keyId) {
+    endRunning(row -> row.keyId().equals(keyId), Transitions.NO_KEY);
+  }
+
+  /** All that a deleted tenant had here. */
+  public void forget(String tenant) {
+    endAll(tenant, Transitions.NO_KEY, true);
+    snapshots.forget(tenant);
+    volumes.forget(tenant);
+  }
+
+  private long endAll(String tenant, String keyId, boolean pausedToo) {
+    long count = endRunning(row -> row.tenant().equals(tenant), keyId);
+    return !pausedToo
+        ? count
+        : count
+            + wards.registry().paused(tenant, null).stream()
+                .flatMap(id -> lives.find(id).stream())
+                .filter(life -> end(life, keyId, true))
+                .count();
+  }
+
+  private long endRunning(Predicate<SandboxRow> which, String keyId) {
+    long count = 0;
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+      List<CompletableFuture<Boolean>> ends =
+          lives.active().stream()
+              .filter(life -> which.test(life.row()))
+              .map(
+                  life ->
+                      CompletableFuture.supplyAsync(
+                          () -> end(life, keyId, false), Thread::startVirtualThread))
+              .toList();
+      try {
+        count += ends.stream().filter(CompletableFuture::join).count();
+      } catch (CompletionException e) {
+        throw Refusal.from(requireNonNullElse(e.getCause(), e));
+      }
+    }
+    return count;
+  }
+
+  private boolean end(Life life, String keyId, boolean evenIfPaused) {
+    try (var _ = life.turn()) {
+      boolean ends =
+          life.presence() != null
+              || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));
+      if (ends) {
+        transitions.end(life, keyId, SandboxInfo.StateReason.REQUESTED, null);
+      }
+      return ends;
+    }
+  }
+}

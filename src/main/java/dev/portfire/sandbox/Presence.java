@@ -1,0 +1,242 @@
+package dev.portfire.sandbox;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.portfire.channel.Agent;
+import dev.portfire.channel.ChannelStream;
+import dev.portfire.gate.Passage;
+import dev.portfire.gate.Permit;
+import dev.portfire.model.Deadline;
+import dev.portfire.model.Patience;
+import dev.portfire.model.Undo;
+import dev.portfire.model.Waits;
+import dev.portfire.pool.Guest;
+import dev.portfire.pool.Start;
+import dev.portfire.vmm.Image;
+import dev.portfire.vmm.LastingVm;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A sandbox's VM, with the channel to it and its way through the gate. What changes it is called in
+ * the sandbox's turn.
+ */
+final class Presence implements Closeable {
+  /** What a VMM may use beyond its guest's share while it is saved. */
+  private static final int SAVING_CPU_PERCENT = 200;
+
+  /** For a serial port's guest to see that the last connection is gone. */
+  private static final Duration BETWEEN_CONNECTIONS = Duration.ofMillis(200);
+
+  /**
+   * How the VM came to be.
+   *
+   * @param frozen whether it has processes, and they wait for {@link #connect}
+   */
+  record Arrival(Start start, boolean frozen, @Nullable String notice) {}
+
+  private final LastingVm vm;
+  private final Blueprint blueprint;
+  private final Arrival arrival;
+  private final Undo reservations;
+  private final Patience patience;
+
+  /** Whoever wants the processes frozen: a capture, or a passage that waits for an approval. */
+  private final Set<Object> holders = new HashSet<>();
+
+  private volatile Passage passage;
+  private volatile @Nullable Agent agent;
+  private volatile boolean ready;
+  private volatile boolean distrusted;
+  private volatile boolean closed;
+  private boolean mayBeStopped;
+  private long gateMib;
+
+  /**
+   * @param agent null for a VM that an earlier daemon left
+   */
+  Presence(
+      LastingVm vm,
+      @Nullable Agent agent,
+      Blueprint blueprint,
+      Arrival arrival,
+      Permit permit,
+      Passage passage,
+      Undo reservations,
+      Patience patience) {
+    this.vm = vm;
+    this.agent = agent;
+    this.blueprint = blueprint;
+    this.arrival = arrival;
+    this.passage = passage;
+    this.reservations = reservations;
+    this.patience = patience;
+    mayBeStopped = agent == null;
+    gateMib = permit.heapMib();
+  }
+
+  String vmId() {
+    return vm.id();
+  }
+
+  Arrival arrival() {
+    return arrival;
+  }
+
+  Passage passage() {
+    return passage;
+  }
+
+  Agent agent() {
+    return requireNonNull(agent);
+  }
+
+  boolean isConnected() {
+    return ready && agent().channel().isOpen();
+  }
+
+  void distrust() {
+    distrusted = true;
+  }
+
+  /** Why it must be given up. A guest that is only silent may yet answer. */
+  Optional<String> loss() throws IOException {
+    Agent last = agent;
+    if (distrusted || (last != null && last.channel().wasViolated())) {
+      return Optional.of("its guest broke the protocol");
+    }
+    return closed || !vm.isRunning() ? Optional.of("its VM is gone") : Optional.empty();
+  }
+
+  void keep() throws IOException {
+    vm.keep();
+  }
+
+  /** Brings it to where its processes run and its gate answers, from wherever it was left. */
+  void connect() throws IOException {
+    Agent last = agent;
+    if (mayBeStopped) {
+      if (!vm.proceed() && last != null) {
+        last.close();
+      }
+      vm.limitCpu(blueprint.limits().cpuPercent());
+      mayBeStopped = false;
+    } else if (last != null && !last.channel().isOpen()) {
+      Waits.sleep(BETWEEN_CONNECTIONS);
+    }
+    if (last == null || !last.channel().isOpen()) {
+      agent = new Agent(Guest.greet(vm, Deadline.in(patience.answer())), 1);
+    }
+    Passage holder = passage;
+    holder.connect(agent(), held -> hold(holder, held));
+    synchronized (holders) {
+      holders.remove(this);
+      ChannelStream clock = agent().setClock(Instant.now());
+      tellHold();
+      clock.await();
+    }
+    ready = true;
+  }
+
+  /** The heap that is reserved for its passage. */
+  long gateMib() {
+    return gateMib;
+  }
+
+  /** The old passage's connections end now. The new one answers after the next {@link #connect}. */
+  void reroute(Permit permit, Passage next, Closeable reservation) {
+    gateMib = Math.max(gateMib, permit.heapMib());
+    Passage old = passage;
+    ready = false;
+    passage = next;
+    old.close();
+    synchronized (holders) {
+      holders.remove(old);
+    }
+    reservations.own(reservation);
+  }
+
+  private void hold(Object holder, boolean held) throws IOException {
+    synchronized (holders) {
+      boolean changed = held ? holders.add(holder) : holders.remove(holder);
+      try {
+        if (changed && holders.size() == (held ? 1 : 0)) {
+          tellHold();
+        }
+      } catch (IOException e) {
+        holders.remove(holder);
+        throw e;
+      }
+    }
+  }
+
+  private void tellHold() throws IOException {
+    try (var _ = agent().channel().within(patience.answer(), "freeze or thaw its processes")) {
+      agent().hold(!holders.isEmpty()).await();
+    }
+  }
+
+  /** It needs no turn. A guest that does not answer loses its channel. */
+  void ping() throws IOException {
+    Agent asked = agent();
+    try (var _ = asked.channel().within(patience.answer(), "answer")) {
+      asked.setClock(Instant.now()).await();
+    }
+  }
+
+  /** Freezes its processes, ends every stream, and leaves its volumes whole. */
+  private void settle(Duration limit) throws IOException {
+    ready = false;
+    hold(this, true);
+    agent = new Agent(agent().channel().renew(patience.answer()), 1);
+    try (var _ = agent().channel().within(limit, "write out its volumes")) {
+      for (Blueprint.Mount mount : blueprint.writers().toList()) {
+        agent().disks().settle(mount.path());
+      }
+    }
+  }
+
+  /** Whether it works or not, {@link #connect} or close it. */
+  void capture(Image into, boolean withMemory) throws IOException {
+    Duration limit = patience.image(blueprint.limits().shape());
+    settle(limit);
+    try (var _ = agent().channel().within(limit, "write out its files")) {
+      agent().disks().flush();
+    }
+    mayBeStopped = true;
+    vm.limitCpu(blueprint.limits().cpuPercent() + SAVING_CPU_PERCENT);
+    vm.capture(into, withMemory);
+  }
+
+  /** As {@link #close}, after giving a guest that answers the time to write out its volumes. */
+  void retire() {
+    if (isConnected() && blueprint.writers().findAny().isPresent()) {
+      Undo.quietly(() -> settle(patience.transfer()));
+    }
+    close();
+  }
+
+  /** Leaves the VM running, for the next daemon. */
+  void detach() {
+    ready = false;
+    Agent last = agent;
+    if (last != null) {
+      last.close();
+    }
+    passage.close();
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    detach();
+    vm.close();
+    reservations.close();
+  }
+}

@@ -1,0 +1,293 @@
+package dev.portfire.sandbox;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.portfire.channel.Agent;
+import dev.portfire.channel.GuestError;
+import dev.portfire.gate.Passage;
+import dev.portfire.gate.Permit;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import dev.portfire.model.Timing;
+import dev.portfire.model.Undo;
+import dev.portfire.pool.Fitting;
+import dev.portfire.pool.Guest;
+import dev.portfire.pool.Start;
+import dev.portfire.pool.WritableGuests;
+import dev.portfire.storage.Locker;
+import dev.portfire.storage.Lockers;
+import dev.portfire.template.Template;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Reservation;
+import dev.portfire.vmm.Drives;
+import dev.portfire.vmm.Helper;
+import dev.portfire.vmm.Image;
+import dev.portfire.vmm.LastingVm;
+import dev.portfire.vmm.Machine;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/** Finds room for sandboxes' VMs, starts them, and saves them. */
+final class Presences {
+  private static final Logger LOG = Logger.getLogger(Presences.class.getName());
+
+  /** What all its streams can hold of the daemon's heap. */
+  private static final long STREAMS_MIB = 32;
+
+  /** A locker's labels: what its memory was saved by, and on. */
+  private static final String VMM = "vmm";
+
+  private static final String PROCESSOR = "processor";
+
+  private record Started(Guest guest, Presence.Arrival arrival) {}
+
+  private final Sandboxes.Host host;
+  private final Lockers lockers;
+  private boolean pooling;
+
+  Presences(Sandboxes.Host host, Lockers lockers) {
+    this.host = host;
+    this.lockers = lockers;
+  }
+
+  /** A host that never has a sandbox keeps no pool for them. */
+  synchronized void startPool() {
+    long poolMib = host.guests().poolMib();
+    if (!pooling && poolMib > 0) {
+      try {
+        var _ = host.admission().reserve(null, new Reservation(poolMib, 0, 0, 0), false);
+      } catch (Refusal noRoomYet) {
+        return;
+      }
+      pooling = true;
+      host.guests().keepFilled();
+    }
+  }
+
+  Permit permit(SandboxRow row) {
+    return host.gate().renew(row.tenant(), row.blueprint().wishes());
+  }
+
+  Undo reserve(SandboxRow row, Permit permit, boolean forced) {
+    SandboxInfo.SandboxLimits limits = row.blueprint().limits();
+    var room = new Undo();
+    room.own(
+        host.admission()
+            .reserve(
+                row.tenant(),
+                new Reservation(
+                    host.guests().hostMib(limits.shape()),
+                    STREAMS_MIB + permit.heapMib(),
+                    limits.memoryMib(),
+                    host.guests().keeper().stagingMib(limits.shape())),
+                forced));
+    return room;
+  }
+
+  void reroute(SandboxRow row, Presence presence, Runnable record) {
+    Permit permit = permit(row);
+    try (var undo = new Undo()) {
+      long more = permit.heapMib() - presence.gateMib();
+      undo.own(
+          host.admission().reserve(null, new Reservation(0, Math.max(0, more), 0, 0), more <= 0));
+      record.run();
+      presence.reroute(permit, permit.open(row.subject(row.keyId())), undo.handOver());
+    }
+  }
+
+  private Template templateOf(SandboxRow row) {
+    return host.catalogue()
+        .of(host.tenants().visible(Caller.ADMIN, row.tenant()), row.blueprint().template());
+  }
+
+  /** The root image that its template has today. */
+  String rootImageOf(SandboxRow row) {
+    return templateOf(row).root().getFileName().toString();
+  }
+
+  /**
+   * A VM that is kept, and that no row names yet. The room passes to it.
+   *
+   * @param beforeMounting frees its volumes, if another VM has them
+   */
+  Presence start(
+      SandboxRow row,
+      Permit permit,
+      Saved.@Nullable Origin origin,
+      Undo room,
+      Timing timing,
+      Runnable beforeMounting) {
+    // A pooled VM may have hung. Nothing has run in it, so another can take its place.
+    for (boolean mayRetry = origin == null && row.blueprint().mounts().isEmpty();
+        ;
+        mayRetry = false) {
+      try (var undo = new Undo()) {
+        Passage passage = permit.open(row.subject(row.keyId()));
+        undo.own(passage::close);
+        passage.variables(Map.of()); // a secret that cannot be read shows before there is a VM
+        Drives drives = drivesOf(row.blueprint());
+        Started started = obtain(row, drives, origin, room, timing);
+        var held = new Undo();
+        Presence presence =
+            undo.own(
+                new Presence(
+                    started.guest().lasting(),
+                    started.guest().agent(),
+                    row.blueprint(),
+                    started.arrival(),
+                    permit,
+                    passage,
+                    held,
+                    host.patience()));
+        if (!started.arrival().frozen()) {
+          beforeMounting.run();
+          mount(presence.agent(), row.blueprint(), drives);
+          presence.connect();
+        }
+        presence.keep();
+        held.own(room.handOver());
+        return undo.keep(presence);
+      } catch (IOException e) {
+        LOG.warning("sandbox " + row.id() + " got no working VM: " + Text.cause(e));
+        if (!mayRetry) {
+          throw new Refusal(
+              ErrorCode.VM_UNAVAILABLE,
+              "no VM could be started: "
+                  + Text.cause(e)
+                  + (origin != null && origin.saved().withMemory()
+                      ? ". A paused sandbox can also resume with memory: false"
+                      : ""),
+              e);
+        }
+      }
+    }
+  }
+
+  private Drives drivesOf(Blueprint blueprint) throws IOException {
+    List<Drives.Attached> volumes = new ArrayList<>();
+    for (Blueprint.Mount mount : blueprint.mounts()) {
+      volumes.add(
+          new Drives.Attached(lockers.open(mount.volumeId()).volumeFile(), mount.writable()));
+    }
+    return new Drives(blueprint.limits().diskMib() << 20, volumes);
+  }
+
+  private void mount(Agent agent, Blueprint blueprint, Drives drives) throws IOException {
+    for (int i = 0; i < blueprint.mounts().size(); i++) {
+      Blueprint.Mount mount = blueprint.mounts().get(i);
+      try (var _ = agent.channel().within(host.patience().boot(), "mount a volume")) {
+        agent
+            .disks()
+            .mount(
+                drives.deviceOf(drives.volumes().get(i)),
+                lockers.open(mount.volumeId()).volumeKey(),
+                mount.path(),
+                mount.bytes(),
+                mount.writable());
+      } catch (GuestError e) {
+        throw Errnos.refusal(e, "mount the volume " + mount.name() + " on", mount.path());
+      }
+    }
+  }
+
+  private Started obtain(
+      SandboxRow row, Drives drives, Saved.@Nullable Origin origin, Undo room, Timing timing)
+      throws IOException {
+    Template current = templateOf(row);
+    host.catalogue().provide(current);
+    Template template = current.withRoot(row.blueprint().rootImage());
+    Fitting fitting = row.blueprint().limits().fitting();
+    if (origin == null) {
+      Guest guest = host.guests().lease(template, fitting, drives);
+      return new Started(guest, new Presence.Arrival(guest.start(), false, null));
+    }
+    Locker locker = lockers.open(origin.saved().locker());
+    String objection = null;
+    if (origin.saved().withMemory()) {
+      objection =
+          locker.label(PROCESSOR).equals(WritableGuests.processor())
+              ? origin.blueprint().objection(row.blueprint()).orElse(null)
+              : "it was saved on another kind of processor";
+      if (objection == null) {
+        try (var staged = new Undo()) {
+          if (host.guests().keeper().stagingMib(fitting.shape()) > 0) {
+            staged.own(
+                host.admission()
+                    .reserve(
+                        null, new Reservation(locker.bytesOf(Image.MEMORY) >> 20, 0, 0, 0), false));
+          }
+          Guest guest = host.guests().load(template, fitting, drives, locker.asImage(timing));
+          room.own(staged.handOver());
+          return new Started(guest, new Presence.Arrival(Start.RESTORED, true, null));
+        } catch (IOException e) {
+          // Under the VMM that saved it, a failure may pass, and is no reason to give up its
+          // processes.
+          if (e instanceof Helper.Failure
+              || locker.label(VMM).equals(host.guests().keeper().fingerprint())) {
+            throw e;
+          }
+          LOG.info("sandbox " + row.id() + " boots from its disk: " + Text.cause(e));
+          objection = "another version of the VMM saved it, and this one cannot load it";
+        }
+      }
+    }
+    return new Started(
+        host.guests().boot(template, fitting, drives, locker.asImage(timing)),
+        new Presence.Arrival(
+            Start.BOOTED,
+            false,
+            "it started from its files, without its processes"
+                + (objection == null ? "" : ". Its memory is of no use: " + objection)));
+  }
+
+  /** Into a loose locker, which the undo destroys. The VM is left stopped. */
+  Locker save(Presence presence, boolean withMemory, Undo undo, Timing timing) throws IOException {
+    Locker locker = lockers.make(undo);
+    locker.label(VMM, host.guests().keeper().fingerprint());
+    locker.label(PROCESSOR, WritableGuests.processor());
+    presence.capture(locker.asImage(timing), withMemory);
+    return locker;
+  }
+
+  /**
+   * By the sandboxes' ids, those of their VMs that are still on record. All others that were kept
+   * are destroyed.
+   */
+  Map<String, Presence> inherit(List<SandboxRow> running) throws IOException {
+    Map<String, Machine> wanted = new HashMap<>();
+    running.forEach(
+        row ->
+            wanted.put(
+                requireNonNull(row.phase().vmId()),
+                host.guests()
+                    .machine(
+                        host.catalogue().base().withRoot(row.blueprint().rootImage()),
+                        row.blueprint().limits().shape())));
+    Map<String, LastingVm> found = host.guests().keeper().inherit(wanted);
+    Map<String, Presence> presences = new HashMap<>();
+    for (SandboxRow row : running) {
+      LastingVm vm = found.get(row.phase().vmId());
+      if (vm != null) {
+        Permit permit = permit(row);
+        presences.put(
+            row.id(),
+            new Presence(
+                vm,
+                null,
+                row.blueprint(),
+                new Presence.Arrival(row.phase().start(), true, null),
+                permit,
+                permit.open(row.subject(row.keyId())),
+                reserve(row, permit, true),
+                host.patience()));
+      }
+    }
+    return presences;
+  }
+}

@@ -1,0 +1,149 @@
+package dev.portfire.sandbox;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.portfire.channel.Exit;
+import dev.portfire.channel.Jobs;
+import dev.portfire.model.Bytes;
+import dev.portfire.model.Limit;
+import dev.portfire.model.Text;
+import dev.portfire.model.Word;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** What a process did. One in the background has only its pid and its status. */
+@Schema
+public record ProcessResult(
+    int pid,
+    ProcessStatus status,
+    @Schema(description = "Null unless the status is exited.") @Nullable Integer exitCode,
+    @Nullable Integer signal,
+    @Nullable String stdout,
+    @Nullable String stderr,
+    @Schema(description = "The exact bytes, only when they are not UTF-8.")
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable Bytes stdoutBase64,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Bytes stderrBase64,
+    boolean stdoutTruncated,
+    boolean stderrTruncated,
+    List<Limit> limitsHit,
+    @Nullable ProcessUsage usage) {
+
+  /** How it ended, if it has. */
+  public enum ProcessStatus implements Word {
+    RUNNING,
+    EXITED,
+    SIGNALLED,
+    TIMED_OUT,
+    OUT_OF_MEMORY
+  }
+
+  /** With its descendants, by the guest's own account. */
+  public record ProcessUsage(long wallMs, long cpuMs, long peakMemoryBytes) {}
+
+  /** A process that was started through the API. A very long command is cut. */
+  public record ProcessInfo(
+      int pid,
+      boolean running,
+      List<String> command,
+      String user,
+      String cwd,
+      boolean pty,
+      boolean background) {}
+
+  /** Those that run, and the last that ended. */
+  @Schema
+  public record ProcessList(List<ProcessInfo> processes) {}
+
+  /** One event of a process. It has the fields of its type. */
+  @Schema
+  public record ProcessEvent(
+      @Schema(description = "started, stdout, stderr, gap or result.") String type,
+      int pid,
+      @Schema(description = "Where the data, or the gap, begins in its stream.")
+          @JsonInclude(JsonInclude.Include.NON_NULL)
+          @Nullable Long offset,
+      @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Bytes dataBase64,
+      @Schema(description = "The stream that has the gap.")
+          @JsonInclude(JsonInclude.Include.NON_NULL)
+          @Nullable String stream,
+      @Schema(description = "How much is missing.") @JsonInclude(JsonInclude.Include.NON_NULL)
+          @Nullable Long bytes,
+      @Schema(description = "Without its output.") @JsonInclude(JsonInclude.Include.NON_NULL)
+          @Nullable ProcessResult result) {}
+
+  static ProcessResult running(int pid) {
+    return new ProcessResult(
+        pid,
+        ProcessStatus.RUNNING,
+        null,
+        null,
+        null,
+        null,
+        null,
+        null,
+        false,
+        false,
+        List.of(),
+        null);
+  }
+
+  static ProcessResult of(int pid, Jobs.End end) {
+    Exit exit = end.exit();
+    ProcessStatus status =
+        exit.signal() == 0
+            ? ProcessStatus.EXITED
+            : exit.findings().contains(Exit.Finding.KILLED_FOR_MEMORY)
+                ? ProcessStatus.OUT_OF_MEMORY
+                : exit.findings().contains(Exit.Finding.KILLED_AT_TIMEOUT)
+                    ? ProcessStatus.TIMED_OUT
+                    : ProcessStatus.SIGNALLED;
+    List<Limit> hit =
+        Stream.concat(
+                exit.limitsHit().stream(),
+                Stream.of(Limit.OUTPUT_BYTES)
+                    .filter(_ -> end.stdoutTruncated() || end.stderrTruncated()))
+            .sorted()
+            .toList();
+    return new ProcessResult(
+        pid,
+        status,
+        exit.signal() == 0 ? exit.code() : null,
+        exit.signal() == 0 ? null : exit.signal(),
+        null,
+        null,
+        null,
+        null,
+        end.stdoutTruncated(),
+        end.stderrTruncated(),
+        hit,
+        new ProcessUsage(exit.wall().toMillis(), exit.cpu().toMillis(), exit.peakMemoryBytes()));
+  }
+
+  /**
+   * @param gaps the streams that lost a part on the way
+   */
+  ProcessResult with(byte[] out, byte[] err, Set<String> gaps) {
+    return new ProcessResult(
+        pid,
+        status,
+        exitCode,
+        signal,
+        new String(out, UTF_8),
+        new String(err, UTF_8),
+        unlessText(out),
+        unlessText(err),
+        stdoutTruncated || gaps.contains("stdout"),
+        stderrTruncated || gaps.contains("stderr"),
+        limitsHit,
+        usage);
+  }
+
+  private static @Nullable Bytes unlessText(byte[] data) {
+    return Text.decode(data, data.length).isPresent() ? null : Bytes.wrap(data);
+  }
+}

@@ -1,0 +1,115 @@
+package dev.portfire.sandbox;
+
+import dev.portfire.gate.Denial;
+import dev.portfire.gate.Network;
+import dev.portfire.model.Isolation;
+import dev.portfire.model.Limit;
+import dev.portfire.model.Limits;
+import dev.portfire.model.Shape;
+import dev.portfire.model.Word;
+import dev.portfire.pool.Fitting;
+import dev.portfire.pool.Start;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** Where a sandbox stands. */
+@Schema
+public record SandboxInfo(
+    String id,
+    String tenant,
+    String keyId,
+    SandboxState state,
+    @Schema(description = "Why it is paused or dead.") @Nullable StateReason reason,
+    @Schema(description = "What a person should know of its last change.") @Nullable String notice,
+    String template,
+    Isolation isolation,
+    @Schema(description = "Where its present or last VM came from.") Start start,
+    SandboxLimits limits,
+    boolean root,
+    List<SandboxRequest.VolumeMount> volumes,
+    Map<String, String> metadata,
+    Instant createdAt,
+    Instant changedAt,
+    @Schema(description = "When its time is up or, if it is paused, when it is deleted.")
+        @Nullable Instant expiresAt,
+    long ttlMs,
+    long idleMs,
+    OnTimeout onTimeout,
+    boolean autoResume,
+    long keepPausedMs,
+    @Schema(description = "What it takes of the disk while it is paused.") long storedBytes,
+    @Nullable String policy,
+    @Nullable Network network,
+    @Schema(description = "What the gate has refused, each once, up to 100. Empty in a list.")
+        List<Denial> denied) {
+
+  /** The last is final. */
+  public enum SandboxState implements Word {
+    RUNNING,
+    PAUSED,
+    DEAD
+  }
+
+  /** Why a sandbox stopped running. */
+  public enum StateReason implements Word {
+    REQUESTED,
+    EXPIRED,
+    IDLE,
+    /** Its VM or its host died. */
+    LOST
+  }
+
+  /** What happens when its time to live, or its idle time, is up. */
+  public enum OnTimeout implements Word {
+    KILL,
+    PAUSE
+  }
+
+  /** A value for every limit. */
+  public record SandboxLimits(
+      long memoryMib,
+      long cpuPercent,
+      long processes,
+      long diskMib,
+      long diskMibPerSecond,
+      long diskOpsPerSecond,
+      long timeoutMs,
+      long outputBytes) {
+    Limits asLimits() {
+      return new Limits(
+          timeoutMs, 0, memoryMib, cpuPercent, Limit.TMP_MIB.floor(), processes, outputBytes);
+    }
+
+    Fitting fitting() {
+      return new Fitting(asLimits(), diskMib << 20, diskMibPerSecond << 20, diskOpsPerSecond);
+    }
+
+    Shape shape() {
+      return Shape.of(asLimits());
+    }
+  }
+
+  /** Sandboxes. Those that are listed come newest first. */
+  @Schema
+  public record SandboxList(List<SandboxInfo> sandboxes, @Nullable String nextCursor) {}
+
+  /** What a sandbox uses now, by its guest's own account. */
+  @Schema
+  public record SandboxUsage(
+      long cpuMs,
+      long memoryBytes,
+      @Schema(description = "The part of that which holds files.") long cacheBytes,
+      long diskBytes,
+      long freeDiskBytes) {}
+
+  /** How many sandboxes were killed. */
+  @Schema
+  public record Halted(String tenant, long sandboxes) {}
+
+  /** How many stored things the new key guards. */
+  @Schema
+  public record StorageKeyRotation(long rewrapped) {}
+}

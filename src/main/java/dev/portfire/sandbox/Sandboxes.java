@@ -1,0 +1,430 @@
+package dev.portfire.sandbox;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.portfire.audit.Audit;
+import dev.portfire.channel.Agent;
+import dev.portfire.gate.Gate;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Ids;
+import dev.portfire.model.Isolation;
+import dev.portfire.model.Patience;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import dev.portfire.model.Undo;
+import dev.portfire.pool.WritableGuests;
+import dev.portfire.storage.Lockers;
+import dev.portfire.store.Store;
+import dev.portfire.template.Catalogue;
+import dev.portfire.template.Template;
+import dev.portfire.tenant.Admission;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Keys;
+import dev.portfire.tenant.Scope;
+import dev.portfire.tenant.Tenant;
+import dev.portfire.tenant.Tenants;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The core's door for sandboxes that last. */
+public final class Sandboxes implements Closeable {
+  private static final int MAX_FORKS = 20;
+
+  /**
+   * What sandboxes stand on.
+   *
+   * @param requireDisk throws a refusal when the host's disk is too full for more
+   */
+  public record Host(
+      Catalogue catalogue,
+      WritableGuests guests,
+      Admission admission,
+      Gate gate,
+      Tenants tenants,
+      Keys keys,
+      Isolation isolation,
+      Patience patience,
+      Runnable requireDisk) {}
+
+  private final Host host;
+  private final SandboxOptions options;
+  private final Wards wards;
+  private final Lives lives;
+  private final Presences presences;
+  private final Transitions transitions;
+  private final Births births;
+  private final Upkeep upkeep;
+  private final Uses uses;
+  private final Volumes volumes;
+  private final Snapshots snapshots;
+  private final Halts halts;
+  private final Ports ports;
+
+  public Sandboxes(
+      Host host,
+      SandboxOptions options,
+      Store store,
+      Audit audit,
+      Lockers lockers,
+      InstantSource clock) {
+    this.host = host;
+    this.options = options;
+    wards =
+        new Wards(
+            store,
+            audit,
+            host.tenants(),
+            new Registry(store, audit, host.tenants()),
+            lockers,
+            host.requireDisk(),
+            clock);
+    lives = new Lives(wards.registry());
+    presences = new Presences(host, lockers);
+    volumes = new Volumes(wards, host.guests().blank());
+    transitions = new Transitions(wards, lives, presences, volumes, host.gate().grants());
+    births = new Births(wards, lives, presences, transitions, volumes, host.keys());
+    upkeep = new Upkeep(wards, lives, presences, transitions, volumes);
+    uses = new Uses(lives, transitions, host.gate().grants(), audit, host.patience());
+    snapshots = new Snapshots(wards, lives, transitions);
+    halts = new Halts(wards, lives, transitions, volumes, snapshots);
+    ports = new Ports(lives, uses);
+  }
+
+  /** The root images that sandboxes and snapshots stand on, by their files' names. */
+  public static Set<String> rootImages(Store store) {
+    Set<String> images = new HashSet<>();
+    Registry.forEachLiving(store, row -> images.add(row.blueprint().rootImage()));
+    Items.all(store, Snapshots.KIND)
+        .forEach(item -> images.add(Snapshots.originOf(item).blueprint().rootImage()));
+    return images;
+  }
+
+  /**
+   * Takes over what the last daemon left. Only the home's daemon calls it, once, before any call.
+   */
+  public void adopt() throws IOException {
+    Set<String> tenants = upkeep.adopt();
+    tenants.stream().filter(tenant -> host.tenants().find(tenant).isEmpty()).forEach(halts::forget);
+    upkeep.begin();
+    if (!tenants.isEmpty()) {
+      presences.startPool();
+    }
+  }
+
+  public SandboxInfo create(Caller caller, SandboxRequest request) {
+    caller.require(Scope.RUN);
+    Tenant tenant = host.tenants().of(caller);
+    host.isolation().requireAtLeast(request.isolation());
+    if (request.template() != null && request.snapshot() != null) {
+      throw Refusal.invalid("snapshot", "cannot be given together with template");
+    }
+    Saved.Origin origin =
+        request.snapshot() == null ? null : snapshots.origin(tenant.name(), request.snapshot());
+    Map<String, String> env =
+        new LinkedHashMap<>(wards.variablesIn(origin == null ? null : origin.saved().locker()));
+    env.putAll(Fields.variables(request.env()));
+    Fields.checkCommandLine("env", env, List.of());
+    host.gate().permit(tenant.name(), request.wishes(), env.keySet(), request);
+    Blueprint blueprint = design(tenant, request, origin == null ? null : origin.blueprint());
+    var draft =
+        new Births.Draft(
+            tenant.name(),
+            Fields.metadata(request.metadata()),
+            blueprint,
+            Lifespan.USUAL.changedBy(request.times(), options),
+            env,
+            Map.of(
+                "from",
+                origin == null ? blueprint.template() : "snapshot " + origin.saved().locker(),
+                "root",
+                Boolean.toString(blueprint.root())));
+    SandboxRow row = births.bear(caller, draft, 1, (_, _) -> origin).getFirst();
+    presences.startPool();
+    return row.info(host.isolation(), List.of());
+  }
+
+  private Blueprint design(Tenant tenant, SandboxRequest request, @Nullable Blueprint saved) {
+    boolean granted = host.gate().grants().allowsRoot(tenant.name());
+    if (Fields.isTrue(request.root()) && !granted) {
+      throw Refusal.of(ErrorCode.FORBIDDEN, "root", "is more than the tenant's grant allows");
+    }
+    Template template =
+        host.catalogue()
+            .of(
+                tenant,
+                saved != null ? saved.template() : requireNonNullElse(request.template(), "base"));
+    return new Blueprint(
+        template.name(),
+        saved != null ? saved.rootImage() : template.root().getFileName().toString(),
+        options.resolve(
+            requireNonNullElse(request.limits(), SandboxRequest.RequestedSandboxLimits.NONE),
+            saved == null ? null : saved.limits(),
+            tenant.quota()),
+        requireNonNullElse(request.root(), saved != null && saved.root() && granted),
+        volumes.resolve(tenant.name(), requireNonNullElse(request.volumes(), List.of())),
+        request.wishes(),
+        saved != null ? saved.lineage() : Ids.next());
+  }
+
+  private SandboxInfo show(Life life) {
+    Presence presence = life.presence();
+    return life.row()
+        .info(
+            host.isolation(), presence == null ? List.of() : presence.passage().denials().first());
+  }
+
+  public SandboxInfo get(Caller caller, @Nullable String id) {
+    return show(lives.find(caller, Scope.READ, id));
+  }
+
+  public SandboxInfo.SandboxList list(Caller caller, SandboxQuery query) {
+    caller.require(Scope.READ);
+    return wards.registry().list(caller, query, host.isolation());
+  }
+
+  /** Of one that is not dead, in its turn. */
+  private SandboxInfo change(Caller caller, @Nullable String id, Consumer<Life> change) {
+    Life life = lives.find(caller, Scope.RUN, id);
+    try (var _ = life.turn()) {
+      lives.requireServing();
+      if (life.row().is(SandboxInfo.SandboxState.DEAD)) {
+        throw life.row().refusal();
+      }
+      change.accept(life);
+      return show(life);
+    }
+  }
+
+  public SandboxInfo update(Caller caller, SandboxRequest.SandboxUpdate request) {
+    return change(caller, request.id(), life -> update(caller, life, request));
+  }
+
+  private void update(Caller caller, Life life, SandboxRequest.SandboxUpdate request) {
+    SandboxRow row = life.row();
+    Lifespan lifespan = row.lifespan().changedBy(request, options);
+    Blueprint blueprint = row.blueprint();
+    if (request.network() != null) {
+      blueprint = blueprint.with(request.network());
+      host.gate()
+          .permit(
+              row.tenant(),
+              new Gate.Wishes(
+                  blueprint.wishes().policy(), request.network(), List.of(), List.of(), null, null),
+              Set.of(),
+              request);
+    }
+    Phase phase = row.phase().under(lifespan, request.ttlMs() != null, wards.clock().millis());
+    transitions.update(
+        life,
+        caller.keyId(),
+        row.with(
+            request.metadata() == null ? row.metadata() : Fields.metadata(request.metadata()),
+            blueprint,
+            lifespan,
+            phase),
+        Map.of(
+            "expires_at",
+            Instant.ofEpochMilli(phase.dueAt()).toString(),
+            "network",
+            Boolean.toString(request.network() != null)));
+  }
+
+  public SandboxInfo kill(Caller caller, @Nullable String id) {
+    return change(
+        caller,
+        id,
+        life -> transitions.end(life, caller.keyId(), SandboxInfo.StateReason.REQUESTED, null));
+  }
+
+  public SandboxInfo pause(Caller caller, SandboxRequest.PauseRequest request) {
+    return change(
+        caller,
+        request.id(),
+        life ->
+            transitions.pause(
+                life,
+                caller.keyId(),
+                SandboxInfo.StateReason.REQUESTED,
+                requireNonNullElse(request.memory(), true)));
+  }
+
+  /** One that is running stays so, and its time is never cut. */
+  public SandboxInfo resume(Caller caller, SandboxRequest.ResumeRequest request) {
+    return change(
+        caller,
+        request.id(),
+        life -> {
+          long ttlMs = life.row().lifespan().withTtl(request.ttlMs(), options).ttlMs();
+          if (life.presence() == null) {
+            transitions.resume(
+                life, caller.keyId(), request.ttlMs(), requireNonNullElse(request.memory(), true));
+          } else if (request.ttlMs() != null
+              && wards.clock().millis() + ttlMs > life.row().phase().dueAt()) {
+            update(
+                caller,
+                life,
+                new SandboxRequest.SandboxUpdate(null, ttlMs, null, null, null, null, null, null));
+          }
+        });
+  }
+
+  /** It keeps its limits, its variables, its volumes and its time. */
+  public SandboxInfo reset(Caller caller, SandboxRequest.ResetRequest request) {
+    return change(
+        caller,
+        request.id(),
+        life -> {
+          SandboxRow row = life.row();
+          Saved.Origin origin =
+              request.snapshot() == null
+                  ? null
+                  : snapshots.origin(row.tenant(), request.snapshot());
+          if (origin != null
+              && origin.blueprint().limits().diskMib() > row.blueprint().limits().diskMib()) {
+            throw Refusal.invalid(
+                "snapshot", "has a larger disk than this sandbox. Make a new one from it");
+          }
+          Blueprint own = transitions.underPresentGrant(row);
+          Blueprint next =
+              origin == null
+                  ? own.on(presences.rootImageOf(row), own.lineage())
+                  : own.on(origin.blueprint().rootImage(), origin.blueprint().lineage());
+          transitions.replace(life, next, origin, null, caller.keyId(), "sandbox.reset");
+        });
+  }
+
+  public SandboxInfo.SandboxList fork(Caller caller, SandboxRequest.ForkRequest request) {
+    Life life = lives.find(caller, Scope.RUN, request.id());
+    int count = (int) Refusal.within("count", request.count(), 1, 1, MAX_FORKS);
+    try (Undo turn = life.turn()) {
+      life.running();
+      SandboxRow row = life.row();
+      row.blueprint()
+          .writers()
+          .findFirst()
+          .ifPresent(
+              mount -> {
+                throw new Refusal(
+                    ErrorCode.VOLUME_BUSY,
+                    "a sandbox that writes to a volume cannot be forked, and this one writes to "
+                        + mount.name());
+              });
+      var draft =
+          new Births.Draft(
+              row.tenant(),
+              request.metadata() == null ? row.metadata() : Fields.metadata(request.metadata()),
+              transitions.underPresentGrant(row),
+              row.lifespan().withTtl(request.ttlMs(), options),
+              wards.variablesIn(row.envLocker()),
+              Map.of(
+                  "from", "sandbox " + row.id(), "root", Boolean.toString(row.blueprint().root())));
+      List<SandboxRow> copies =
+          births.bear(
+              caller,
+              draft,
+              count,
+              (afterwards, timing) -> {
+                try (turn) {
+                  return transitions.copy(life, true, afterwards, timing);
+                }
+              });
+      return new SandboxInfo.SandboxList(
+          copies.stream().map(copy -> copy.info(host.isolation(), List.of())).toList(), null);
+    }
+  }
+
+  /** It neither wakes a sandbox nor keeps it awake. */
+  public SandboxInfo.SandboxUsage usage(Caller caller, @Nullable String id) {
+    Life life = lives.find(caller, Scope.READ, id);
+    try (var _ = life.turn()) {
+      Agent agent = transitions.reach(life).agent();
+      try (var _ = agent.channel().within(host.patience().answer(), "answer")) {
+        Agent.Consumption used = agent.usage();
+        return new SandboxInfo.SandboxUsage(
+            used.cpu().toMillis(),
+            used.memoryBytes(),
+            used.cacheBytes(),
+            used.diskBytes(),
+            used.freeDiskBytes());
+      } catch (IOException e) {
+        transitions.reach(life);
+        throw new Refusal(
+            ErrorCode.VM_UNAVAILABLE, "the sandbox did not answer: " + Text.cause(e), e);
+      }
+    }
+  }
+
+  public SandboxInfo.StorageKeyRotation rotateKey(Caller caller) {
+    caller.require(Scope.ADMIN);
+    try {
+      int count = wards.lockers().rotate();
+      wards
+          .store()
+          .write(
+              transaction ->
+                  wards
+                      .audit()
+                      .append(
+                          transaction,
+                          caller.did(
+                              "storage.key.rotated",
+                              "",
+                              "",
+                              Map.of("rewrapped", Integer.toString(count)))));
+      return new SandboxInfo.StorageKeyRotation(count);
+    } catch (IOException e) {
+      throw Wards.failure("rotate the storage key", e);
+    }
+  }
+
+  public long running() {
+    return lives.active().stream().filter(life -> life.presence() != null).count();
+  }
+
+  public long warm() {
+    return host.guests().warm();
+  }
+
+  public Processes processes() {
+    return new Processes(uses, wards, host.gate(), options);
+  }
+
+  public SandboxFiles files() {
+    return new SandboxFiles(uses);
+  }
+
+  public Archives archives() {
+    return new Archives(uses);
+  }
+
+  public Volumes volumes() {
+    return volumes;
+  }
+
+  public Snapshots snapshots() {
+    return snapshots;
+  }
+
+  public Halts halts() {
+    return halts;
+  }
+
+  public Ports ports() {
+    return ports;
+  }
+
+  /** Ends every call. The sandboxes go on. */
+  @Override
+  public void close() {
+    upkeep.close();
+  }
+}

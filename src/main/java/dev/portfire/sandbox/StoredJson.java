@@ -1,0 +1,41 @@
+package dev.portfire.sandbox;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.PropertyNamingStrategies;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import java.util.Optional;
+
+/** The form in which this package stores its records. */
+final class StoredJson {
+  private static final JsonMapper MAPPER =
+      JsonMapper.builder()
+          .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
+          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .build();
+
+  private StoredJson() {}
+
+  static String write(Object value) {
+    return MAPPER.valueToTree(value).toString();
+  }
+
+  static <T> Optional<T> tryRead(String json, Class<T> type) {
+    try {
+      return Optional.ofNullable(MAPPER.readValue(json, type));
+    } catch (JsonProcessingException e) {
+      return Optional.empty();
+    }
+  }
+
+  static <T> T read(String json, Class<T> type) {
+    return tryRead(json, type)
+        .orElseThrow(
+            () ->
+                new Refusal(
+                    ErrorCode.STORAGE_UNAVAILABLE,
+                    "a stored " + type.getSimpleName() + " is damaged"));
+  }
+}

@@ -1,0 +1,203 @@
+package dev.portfire.sandbox;
+
+import dev.portfire.gate.Named;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Undo;
+import dev.portfire.storage.Locker;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Scope;
+import dev.portfire.vmm.Blank;
+import dev.portfire.vmm.Drives;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tenants' volumes, and who has each. A sandbox has its volumes until it is dead, paused or not.
+ */
+public final class Volumes {
+  static final String KIND = "volume";
+  private static final long USUAL_MIB = 1024;
+  private static final Pattern THE_GUESTS_OWN =
+      Pattern.compile("/|/(dev|proc|sys|run|usr|etc)(/.*)?", Pattern.DOTALL);
+
+  /** A disk that outlives sandboxes. */
+  @Schema
+  public record Volume(
+      String id,
+      String tenant,
+      String name,
+      long sizeMib,
+      Instant createdAt,
+      @Schema(description = "The sandbox that may write to it.") @Nullable String writer,
+      List<String> readers) {}
+
+  /** A new volume. */
+  @Schema(additionalProperties = Schema.False.class)
+  public record VolumeRequest(
+      @Schema(description = "The caller's own by default.") @Nullable String tenant,
+      @Nullable String name,
+      @Schema(description = "1024 by default.") @Nullable Long sizeMib) {}
+
+  /** Volumes, by name. */
+  @Schema
+  public record VolumeList(List<Volume> volumes) {}
+
+  private final Wards wards;
+  private final Items items;
+  private final Blank blank;
+
+  /** By volume and sandbox: whether that writes. The monitor guards it. */
+  private final com.google.common.collect.Table<String, String, Boolean> claims =
+      com.google.common.collect.HashBasedTable.create();
+
+  Volumes(Wards wards, Blank blank) {
+    this.wards = wards;
+    this.blank = blank;
+    items = new Items(KIND, wards);
+  }
+
+  public Volume create(Caller caller, VolumeRequest request) {
+    String tenant = items.tenantFor(caller, Scope.RUN, request.tenant());
+    String name = items.requireFree(tenant, Refusal.required("name", request.name()));
+    long bytes =
+        Refusal.within(
+                "size_mib",
+                request.sizeMib(),
+                USUAL_MIB,
+                SandboxOptions.SMALLEST_DISK_MIB,
+                Drives.LARGEST >> 20)
+            << 20;
+    wards.registry().requireDisk(tenant, bytes);
+    wards.requireHostDisk().run();
+    try (var undo = new Undo()) {
+      Locker locker = wards.lockers().make(undo);
+      locker.format(blank, bytes);
+      locker.sync();
+      var item = new Items.Item(locker.id(), tenant, name, wards.clock().instant(), bytes, "{}");
+      items.add(caller, item, undo, Map.of("size_mib", Long.toString(bytes >> 20)));
+      return show(item);
+    } catch (IOException e) {
+      throw Wards.failure("make the volume", e);
+    }
+  }
+
+  private synchronized Volume show(Items.Item item) {
+    Map<Boolean, List<String>> users =
+        claims.row(item.id()).keySet().stream()
+            .sorted()
+            .collect(
+                Collectors.partitioningBy(
+                    sandbox -> Objects.equals(claims.get(item.id(), sandbox), true)));
+    return new Volume(
+        item.id(),
+        item.tenant(),
+        item.name(),
+        item.bytes() >> 20,
+        item.createdAt(),
+        users.getOrDefault(true, List.of()).stream().findFirst().orElse(null),
+        users.getOrDefault(false, List.of()));
+  }
+
+  public Volume get(Caller caller, Named named) {
+    return show(items.get(items.tenantFor(caller, Scope.READ, named.tenant()), named.name()));
+  }
+
+  public VolumeList list(Caller caller, @Nullable String tenant) {
+    return new VolumeList(
+        items.of(items.tenantFor(caller, Scope.READ, tenant)).stream().map(this::show).toList());
+  }
+
+  public synchronized Volume delete(Caller caller, Named named) {
+    Items.Item item = items.get(items.tenantFor(caller, Scope.RUN, named.tenant()), named.name());
+    requireUnclaimed(item.id(), item.name(), true);
+    items.delete(caller, item);
+    return show(item);
+  }
+
+  synchronized void forget(String tenant) {
+    items.of(tenant).forEach(item -> items.delete(Caller.ADMIN, item));
+  }
+
+  private void requireUnclaimed(String id, String name, boolean evenByReaders) {
+    claims
+        .row(id)
+        .forEach(
+            (sandbox, writes) -> {
+              if (writes || evenByReaders) {
+                throw new Refusal(
+                    ErrorCode.VOLUME_BUSY,
+                    "the sandbox %s has the volume %s, as %s"
+                        .formatted(sandbox, name, writes ? "its writer" : "a reader"));
+              }
+            });
+  }
+
+  List<Blueprint.Mount> resolve(String tenant, List<SandboxRequest.VolumeMount> asked) {
+    long readers = asked.stream().filter(mount -> Fields.isTrue(mount.readOnly())).count();
+    if (readers > Drives.READERS || asked.size() - readers > Drives.WRITERS) {
+      throw Refusal.invalid(
+          "volumes",
+          "may have %d to write and %d to read".formatted(Drives.WRITERS, Drives.READERS));
+    }
+    List<Blueprint.Mount> mounts = new ArrayList<>();
+    for (SandboxRequest.VolumeMount mount : asked) {
+      String field = "volumes[" + mounts.size() + "]";
+      Items.Item item = items.get(tenant, Refusal.required(field + ".name", mount.name()));
+      String path = mountPoint(field + ".path", Refusal.required(field + ".path", mount.path()));
+      if (mounts.stream()
+          .anyMatch(
+              other ->
+                  other.volumeId().equals(item.id())
+                      || (path + "/").startsWith(other.path() + "/")
+                      || other.path().startsWith(path + "/"))) {
+        throw Refusal.invalid(field, "repeats a volume, or lies in or around another");
+      }
+      mounts.add(
+          new Blueprint.Mount(
+              item.id(), item.name(), path, !Fields.isTrue(mount.readOnly()), item.bytes()));
+    }
+    return mounts;
+  }
+
+  private static String mountPoint(String field, String asked) {
+    String path =
+        asked.matches("(?s)/.*[^/].*")
+            ? "/" + RelativePaths.check(field, asked.replaceFirst("^/+", ""))
+            : "/";
+    if (THE_GUESTS_OWN.matcher(path).matches()) {
+      throw Refusal.invalid(
+          field,
+          "must be absolute, like /data, and outside /dev, /etc, /proc, /run, /sys and /usr");
+    }
+    return path;
+  }
+
+  synchronized void claim(SandboxRow row) {
+    for (Blueprint.Mount mount : row.blueprint().mounts()) {
+      items.get(row.tenant(), mount.volumeId());
+      requireUnclaimed(mount.volumeId(), mount.name(), mount.writable());
+    }
+    reclaim(row);
+  }
+
+  /** For one that had them before a restart. */
+  synchronized void reclaim(SandboxRow row) {
+    row.blueprint()
+        .mounts()
+        .forEach(mount -> claims.put(mount.volumeId(), row.id(), mount.writable()));
+  }
+
+  /** Only once its VM is gone. */
+  synchronized void release(SandboxRow row) {
+    row.blueprint().mounts().forEach(mount -> claims.remove(mount.volumeId(), row.id()));
+  }
+}

@@ -1,0 +1,66 @@
+package dev.portfire.sandbox;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.portfire.audit.Audit;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.Text;
+import dev.portfire.model.Undo;
+import dev.portfire.storage.Locker;
+import dev.portfire.storage.Lockers;
+import dev.portfire.store.Store;
+import dev.portfire.tenant.Tenants;
+import java.io.IOException;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where sandboxes, snapshots and volumes are recorded and kept.
+ *
+ * @param requireHostDisk throws a refusal when the host's disk is too full for more
+ */
+record Wards(
+    Store store,
+    Audit audit,
+    Tenants tenants,
+    Registry registry,
+    Lockers lockers,
+    Runnable requireHostDisk,
+    InstantSource clock) {
+  private static final String VARIABLES = "env";
+
+  private record Variables(Map<String, String> env) {}
+
+  /** A locker is destroyed only once no record on the disk names it. */
+  void discard(List<String> ids, Runnable unrecord) {
+    ids.forEach(lockers::loosen);
+    unrecord.run();
+    if (!ids.isEmpty()) {
+      store.sync();
+    }
+    ids.forEach(id -> Undo.quietly(() -> lockers.destroy(id)));
+  }
+
+  static void putVariables(Locker locker, Map<String, String> env) throws IOException {
+    locker.put(VARIABLES, StoredJson.write(new Variables(env)).getBytes(UTF_8));
+  }
+
+  Map<String, String> variablesIn(@Nullable String locker) {
+    try {
+      return locker == null
+          ? Map.of()
+          : StoredJson.read(new String(lockers.open(locker).get(VARIABLES), UTF_8), Variables.class)
+              .env();
+    } catch (IOException e) {
+      throw failure("read the sandbox's variables", e);
+    }
+  }
+
+  static Refusal failure(String action, IOException cause) {
+    return new Refusal(
+        ErrorCode.STORAGE_UNAVAILABLE, "cannot " + action + ": " + Text.cause(cause), cause);
+  }
+}

@@ -1,0 +1,40 @@
+package dev.portfire.storage;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.amazon.corretto.crypto.provider.AmazonCorrettoCryptoProvider;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.Provider;
+import javax.crypto.Cipher;
+
+/**
+ * AES from AWS-LC. The JVM runs without its optimising compiler, and so without AES instructions.
+ */
+final class Ciphers {
+  static final int NONCE_BYTES = 12;
+  static final int TAG_BYTES = 16;
+
+  private Ciphers() {}
+
+  /** Its native code is loaded at first use, which a host without sandboxes never pays for. */
+  private static final class Native {
+    static final Provider PROVIDER = AmazonCorrettoCryptoProvider.INSTANCE;
+  }
+
+  static Cipher named(String transformation) throws IOException {
+    try {
+      return Cipher.getInstance(transformation, Native.PROVIDER);
+    } catch (GeneralSecurityException e) {
+      throw new IOException(
+          "the native cipher did not load: "
+              + AmazonCorrettoCryptoProvider.INSTANCE.getLoadingError(),
+          e);
+    }
+  }
+
+  /** A key for one purpose. */
+  static byte[] derive(byte[] key, String purpose) {
+    return com.google.common.hash.Hashing.hmacSha256(key).hashString(purpose, UTF_8).asBytes();
+  }
+}
