@@ -21,8 +21,9 @@ void __wrap_link_send(enum frame_type type, uint32_t stream, const void *payload
 {
     static char mode;
     uint8_t report[40];
-    if (type == FRAME_DATA && length > 7 && memcmp(payload, "HOSTILE", 7) == 0)
-        mode = ((const char *)payload)[7];
+    const char *word = type == FRAME_DATA && length > 7 ? memmem(payload, length - 1, "HOSTILE", 7) : NULL;
+    if (word)
+        mode = word[7];
     switch (mode) {
     case 'l': /* a frame that is too long */
         repeat(FRAME_DATA, stream, 2 * MAX_DATA);

@@ -6,6 +6,7 @@
 #   LAB_SHELL  a program that runs its argument as root on that host
 #   LAB_APP    Portfire and Firecracker there
 #   LAB_PORT   where port 7411 there is reached from here; the next three follow it
+#   LAB_OWN    set if the host is ours, and so may be rebooted
 
 lab_ports=4
 
@@ -31,10 +32,10 @@ boot_lab() {
   for ((index = 0; index < lab_ports; index++)); do
     forwards+=,hostfwd=tcp:127.0.0.1:$((LAB_PORT + index))-:$((7411 + index))
   done
-  TMPDIR=$lab qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -daemonize -pidfile "$lab/pid" \
+  TMPDIR=$lab qemu-system-x86_64 -nodefaults -no-user-config -display none -daemonize -pidfile "$lab/pid" \
     -machine q35 -accel tcg -cpu max -smp 1 -m 6G -serial "file:$lab/console.log" \
     -kernel "$image/vmlinuz" -initrd "$image/initrd.img" \
-    -append "root=/dev/vda rw console=ttyS0 quiet mitigations=off panic=-1" \
+    -append "root=/dev/vda rw console=ttyS0 quiet mitigations=off" \
     -drive "if=virtio,format=raw,snapshot=on,file=$image/root.ext4" \
     -drive "if=virtio,format=raw,readonly=on,file=$lab/app.erofs" \
     -device virtio-rng-pci -nic "user,model=virtio-net-pci,restrict=on,ipv6=off,$forwards"
@@ -66,6 +67,7 @@ start_emulated_lab() {
     sleep 2
   done
   LAB_APP=/opt/portfire
+  export LAB_OWN=yes
   "$LAB_SHELL" "mount -t erofs -o ro /dev/vdb /mnt && cp -a /mnt $LAB_APP && umount /mnt"
 }
 

@@ -15,6 +15,7 @@ final class Following {
   private final Client.Events<ProcessResult.ProcessEvent> events;
   private final Track stdout;
   private final Track stderr;
+  private boolean announces;
 
   Following(
       Use use,
@@ -27,6 +28,12 @@ final class Following {
     this.events = events;
     stdout = new Track("stdout", stdoutOffset);
     stderr = new Track("stderr", stderrOffset);
+  }
+
+  /** Its first event then says that it has its place, and so will miss nothing that comes later. */
+  Following announcing() {
+    announces = true;
+    return this;
   }
 
   ProcessResult toTheEnd() {
@@ -45,6 +52,10 @@ final class Following {
 
   private ProcessResult read() throws IOException {
     Jobs.Follower follower = use.own(use.agent().jobs().follow(pid, stdout.read, stderr.read));
+    if (announces) {
+      announces = false;
+      events.send(new ProcessResult.ProcessEvent("started", pid, null, null, null, null, null));
+    }
     for (Jobs.Piece piece; (piece = follower.read()) != null; ) {
       (piece.stderr() ? stderr : stdout).take(piece);
     }

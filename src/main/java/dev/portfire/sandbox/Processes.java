@@ -123,8 +123,7 @@ public final class Processes {
   private static ProcessResult follow(
       Use use, int pid, long stdout, long stderr, Client.Events<ProcessResult.ProcessEvent> events)
       throws IOException {
-    events.send(new ProcessResult.ProcessEvent("started", pid, null, null, null, null, null));
-    ProcessResult result = new Following(use, pid, stdout, stderr, events).toTheEnd();
+    ProcessResult result = new Following(use, pid, stdout, stderr, events).announcing().toTheEnd();
     events.send(new ProcessResult.ProcessEvent("result", pid, null, null, null, null, result));
     return result;
   }

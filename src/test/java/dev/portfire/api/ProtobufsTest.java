@@ -66,7 +66,9 @@ class ProtobufsTest {
                 .map(
                     route ->
                         route.name()
-                            + route.request().getSimpleName()
+                            + (route.kind() == Route.Kind.UPLOAD
+                                ? route.request().getSimpleName() + "Part"
+                                : route.request().getSimpleName())
                             + route.reply().getSimpleName())
                 .toList());
   }

@@ -71,6 +71,44 @@ class AccessTest extends SharedServer {
       GetApproval      | GET /v1/approvals/ASKED       | 'id': 'ASKED'       | approve | not_found
       Approve          | POST /v1/approvals/ASKED/approve | 'id': 'ASKED'       | approve | not_found
       Reject           | POST /v1/approvals/ASKED/reject | 'id': 'ASKED'       | approve | not_found
+      CreateSandbox    | POST /v1/sandboxes            | 'snapshot': 'SAVED' | run     | not_found
+      ListSandboxes    | GET /v1/sandboxes             | 'tenant': 'OWNER'   | read    | not_found
+      GetSandbox       | GET /v1/sandboxes/BOX         | 'id': 'BOX'         | read    | not_found
+      UpdateSandbox    | POST /v1/sandboxes/BOX        | 'id': 'BOX'         | run     | not_found
+      KillSandbox      | DELETE /v1/sandboxes/BOX      | 'id': 'BOX'         | run     | not_found
+      PauseSandbox     | POST /v1/sandboxes/BOX/pause  | 'id': 'BOX'         | run     | not_found
+      ResumeSandbox    | POST /v1/sandboxes/BOX/resume | 'id': 'BOX'         | run     | not_found
+      ResetSandbox     | POST /v1/sandboxes/BOX/reset  | 'id': 'BOX'         | run     | not_found
+      ForkSandbox      | POST /v1/sandboxes/BOX/fork   | 'id': 'BOX'         | run     | not_found
+      GetSandboxUsage  | GET /v1/sandboxes/BOX/usage   | 'id': 'BOX'         | read    | not_found
+      GetPort          | GET /v1/sandboxes/BOX/ports/80 | 'id': 'BOX', 'port': 80 | run     | not_found
+      CreateSnapshot   | POST /v1/sandboxes/BOX/snapshots | 'id': 'BOX'         | run     | not_found
+      Exec             | POST /v1/sandboxes/BOX/processes | 'id': 'BOX'         | run     | not_found
+      StreamExec       | -                             | 'id': 'BOX'         | run     | not_found
+      ListProcesses    | GET /v1/sandboxes/BOX/processes | 'id': 'BOX'         | run     | not_found
+      FollowProcess    | GET /v1/sandboxes/BOX/processes/1/output | 'id': 'BOX', 'pid': 1 | run     | not_found
+      WriteProcessStdin | POST /v1/sandboxes/BOX/processes/1/stdin | 'request': {'id': 'BOX', 'pid': 1} | run     | not_found
+      SignalProcess    | POST /v1/sandboxes/BOX/processes/1/signal | 'id': 'BOX', 'pid': 1 | run     | not_found
+      ResizeProcess    | POST /v1/sandboxes/BOX/processes/1/resize | 'id': 'BOX', 'pid': 1 | run     | not_found
+      ReadFile         | GET /v1/sandboxes/BOX/files   | 'id': 'BOX'         | run     | not_found
+      WriteFile        | PUT /v1/sandboxes/BOX/files   | 'request': {'id': 'BOX'} | run     | not_found
+      RemoveFile       | DELETE /v1/sandboxes/BOX/files | 'id': 'BOX'         | run     | not_found
+      StatFile         | GET /v1/sandboxes/BOX/files/stat | 'id': 'BOX'         | run     | not_found
+      ListFiles        | GET /v1/sandboxes/BOX/files/list | 'id': 'BOX'         | run     | not_found
+      MoveFile         | POST /v1/sandboxes/BOX/files/move | 'id': 'BOX', 'from': 'a' | run     | not_found
+      MakeDirectory    | POST /v1/sandboxes/BOX/files/mkdir | 'id': 'BOX'         | run     | not_found
+      WatchFiles       | GET /v1/sandboxes/BOX/files/watch | 'id': 'BOX'         | run     | not_found
+      ReadArchive      | GET /v1/sandboxes/BOX/archive | 'id': 'BOX'         | run     | not_found
+      WriteArchive     | PUT /v1/sandboxes/BOX/archive | 'request': {'id': 'BOX'} | run     | not_found
+      HaltTenant       | POST /v1/tenants/OWNER/halt   | 'name': 'OWNER'     | run     | not_found
+      CreateVolume     | POST /v1/volumes              | 'tenant': 'OWNER'   | run     | not_found
+      ListSnapshots    | GET /v1/snapshots             | 'tenant': 'OWNER'   | read    | not_found
+      GetSnapshot      | GET /v1/snapshots/a           | 'tenant': 'OWNER'   | read    | not_found
+      DeleteSnapshot   | DELETE /v1/snapshots/a        | 'tenant': 'OWNER'   | run     | not_found
+      ListVolumes      | GET /v1/volumes               | 'tenant': 'OWNER'   | read    | not_found
+      GetVolume        | GET /v1/volumes/a             | 'tenant': 'OWNER'   | read    | not_found
+      DeleteVolume     | DELETE /v1/volumes/a          | 'tenant': 'OWNER'   | run     | not_found
+      RotateStorageKey | POST /v1/storage/rotate       |                     | admin   | forbidden
       -                | GET /q/metrics                |                     | metrics | forbidden
       """;
 
@@ -109,12 +147,17 @@ class AccessTest extends SharedServer {
             .until(
                 () -> api.get("/v1/approvals?run_id=" + waiting).at("/approvals/0/id").asText(),
                 id -> !id.isEmpty());
+    Box box = Box.make(ownersKey, "");
+    String saved = box.ask("POST /snapshots", "'name': 'a', 'memory': false").get("id").asText();
+    ownersKey.ask("POST /v1/volumes", "{'name': 'a', 'size_mib': 64}");
     UnaryOperator<String> aim =
         text ->
             text.replace("RUN", run)
                 .replace("KEY", keyId)
                 .replace("OWNER", owner)
-                .replace("ASKED", asked);
+                .replace("ASKED", asked)
+                .replace("BOX", box.id())
+                .replace("SAVED", saved);
     for (Row row : rows().toList()) {
       Api weak =
           api.newKey(
@@ -141,6 +184,7 @@ class AccessTest extends SharedServer {
                 }
               });
     }
+    assertThat(box.ask("DELETE", "").get("reason").asText()).isEqualTo("requested");
     assertThat(ownersKey.status(waiting)).isEqualTo("queued");
     ownersKey.ask("POST /v1/runs/" + waiting + "/cancel", "");
     assertThat(ownersKey.writeStdin(run, "untouched", true)).isEqualTo(204);
@@ -181,6 +225,8 @@ class AccessTest extends SharedServer {
             "src/main/proto",
             "-proto",
             "gate.proto",
+            "-proto",
+            "sandbox.proto",
             "-proto",
             "portfire.proto",
             "-H",

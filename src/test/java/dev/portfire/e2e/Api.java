@@ -100,6 +100,10 @@ record Api(String url, String key) {
         .POST(BodyPublishers.ofString(body.toString()));
   }
 
+  static HttpResponse<InputStream> open(HttpRequest.Builder request) {
+    return HTTP.sendAsync(request.build(), BodyHandlers.ofInputStream()).join();
+  }
+
   static HttpResponse<String> send(HttpRequest.Builder request) {
     return sendLater(request).join();
   }
@@ -156,6 +160,11 @@ record Api(String url, String key) {
     return newKey(newTenant(tenantFields), "run", "read", "keys", "audit");
   }
 
+  /** Returns how many sandboxes that killed, paused ones too. */
+  int halt(String tenant) {
+    return ask("POST /v1/tenants/" + tenant + "/halt", "{'paused': true}").get("sandboxes").asInt();
+  }
+
   /** Starts an async run, and returns its id. */
   String submit(Request request) {
     HttpResponse<String> response = send(posting(request.with("async", true)));
@@ -207,19 +216,15 @@ record Api(String url, String key) {
   }
 
   Events stream(HttpRequest.Builder request) {
-    HttpResponse<InputStream> response =
-        HTTP.sendAsync(
-                request.header("Accept", "application/x-ndjson").build(),
-                BodyHandlers.ofInputStream())
-            .join();
+    HttpResponse<InputStream> response = open(request.header("Accept", "application/x-ndjson"));
     assertThat(response.statusCode()).isEqualTo(200);
     return new Events(
-        response.headers().firstValue("Portfire-Run-Id").orElseThrow(),
+        response.headers().firstValue("Portfire-Run-Id").orElse(""),
         response.body(),
         new BufferedReader(new InputStreamReader(response.body(), UTF_8)));
   }
 
-  /** A run under way. Closing it hangs up. */
+  /** A stream of events, with the id of its run if it has one. Closing it hangs up. */
   record Events(String id, InputStream body, BufferedReader lines) implements Closeable {
     JsonNode next() throws IOException {
       return parse(requireNonNull(lines.readLine(), "the stream ended"));

@@ -4,14 +4,25 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
+import dev.portfire.api.v1.ById;
+import dev.portfire.api.v1.GuestGrpc;
 import dev.portfire.api.v1.InputFile;
 import dev.portfire.api.v1.PoolGrpc;
+import dev.portfire.api.v1.ProcessEvent;
+import dev.portfire.api.v1.ProcessRequest;
+import dev.portfire.api.v1.ReadRequest;
 import dev.portfire.api.v1.RequestedLimits;
+import dev.portfire.api.v1.RequestedSandboxLimits;
 import dev.portfire.api.v1.RunEvent;
 import dev.portfire.api.v1.RunInput;
 import dev.portfire.api.v1.RunRequest;
 import dev.portfire.api.v1.RunResult;
 import dev.portfire.api.v1.RunsGrpc;
+import dev.portfire.api.v1.SandboxRequest;
+import dev.portfire.api.v1.SandboxesGrpc;
+import dev.portfire.api.v1.WriteRequest;
+import dev.portfire.api.v1.WriteRequestPart;
+import dev.portfire.model.Ids;
 import grpc.health.v1.HealthGrpc;
 import grpc.health.v1.HealthOuterClass;
 import io.grpc.Channel;
@@ -225,5 +236,53 @@ class GrpcTest extends SharedServer {
                                 Collections.nCopies(300_000, InputFile.getDefaultInstance()))
                             .build())))
         .startsWith("RESOURCE_EXHAUSTED request_too_large files");
+  }
+
+  @Test
+  void aSandboxWithStreamsInBothDirections() throws Exception {
+    var sandboxes = SandboxesGrpc.newBlockingStub(channel);
+    var guest = GuestGrpc.newBlockingStub(channel);
+    String id =
+        sandboxes
+            .createSandbox(
+                SandboxRequest.newBuilder()
+                    .setLimits(RequestedSandboxLimits.newBuilder().setMemoryMib(256))
+                    .build())
+            .getId();
+    var file = ReadRequest.newBuilder().setId(id).setPath("file").build();
+    try {
+      ByteString piece = ByteString.copyFrom(Ids.randomBytes(1 << 20));
+      var upload = GuestGrpc.newBlockingV2Stub(channel).writeFile();
+      upload.write(
+          WriteRequestPart.newBuilder()
+              .setRequest(WriteRequest.newBuilder().setId(id).setPath("file"))
+              .setDataBase64(piece)
+              .build());
+      upload.write(WriteRequestPart.newBuilder().setDataBase64(piece).build());
+      upload.halfClose();
+      assertThat(upload.read().getSize()).isEqualTo(2 << 20);
+      List<ByteString> chunks = new ArrayList<>();
+      guest.readFile(file).forEachRemaining(chunk -> chunks.add(chunk.getDataBase64()));
+      assertThat(ByteString.copyFrom(chunks)).isEqualTo(piece.concat(piece));
+
+      List<ProcessEvent> events = new ArrayList<>();
+      guest
+          .streamExec(
+              ProcessRequest.newBuilder()
+                  .setId(id)
+                  .setShell("wc -c <file; exit 3")
+                  .setTimeoutMs(600_000)
+                  .build())
+          .forEachRemaining(events::add);
+      assertThat(events)
+          .extracting(ProcessEvent::getType)
+          .containsExactly("started", "stdout", "result");
+      assertThat(events.get(1).getDataBase64().toStringUtf8()).isEqualTo("2097152\n");
+      assertThat(events.getLast().getResult().getExitCode()).isEqualTo(3);
+    } finally {
+      sandboxes.killSandbox(ById.newBuilder().setId(id).build());
+    }
+    assertThat(refusal(() -> guest.readFile(file).next()))
+        .startsWith("FAILED_PRECONDITION sandbox_dead");
   }
 }

@@ -1,8 +1,10 @@
 package dev.portfire.e2e;
+import java.io.IOException;
 
 import static dev.portfire.e2e.Api.python;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.portfire.model.Waits;
 import java.time.Duration;
 import java.time.Instant;
 import org.junit.jupiter.api.AfterAll;
@@ -12,6 +14,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Real VMs whose agent turns on the host. Each harms only its own run. */
 @Tag("emulated")
@@ -24,7 +27,7 @@ class HostileAgentTest {
     server = new Server(Server.Rights.ROOT_HELPER, "home");
     Host.sh(
         """
-        root=$PWD; mkdir %1$s/app; cd %1$s/app; cp %2$s/{portfire-helper,vmlinux*,root.erofs*} .
+        root=$PWD; mkdir %1$s/app; cd %1$s/app; cp %2$s/{portfire-helper,vmlinux*,root.erofs*,blank*} .
         mkdir tree; cd tree; cpio --quiet -id <%2$s/initramfs; mkdir -p modules
         gcc -D_GNU_SOURCE -O2 -static -Wl,--wrap=link_send -o init $root/rootfs/agent/*.c $root/src/test/c/hostile-agent.c
         find init modules | cpio --quiet -o -H newc -R 0:0 >../initramfs; cd ..; sha256sum initramfs >initramfs.sha256
@@ -89,5 +92,22 @@ class HostileAgentTest {
     assertThat(result.usage("cpu_ms"))
         .isEqualTo(result.usage("wall_ms"))
         .isLessThanOrEqualTo(passed);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"l", "u"})
+  void breakingTheProtocolEndsTheSandbox(String mode) {
+    Box box = Box.make(server.api, "");
+    Api.problem(Api.send(box.starting("echo HOSTILE" + mode, "")), 410, "sandbox_dead");
+    assertThat(box.info().get("notice").asText()).isEqualTo("its guest broke the protocol");
+  }
+
+  @Test
+  void aSilentSandboxCannotOutliveItsTime() throws IOException {
+    Box box = Box.make(server.api, "");
+    var call = Api.sendLater(box.starting("echo HOSTILEs", ""));
+    Waits.sleep(Duration.ofSeconds(1));
+    box.ask("POST", "'ttl_ms': 1000");
+    Api.problem(call.join(), 410, "sandbox_dead");
   }
 }

@@ -12,9 +12,13 @@ import dev.portfire.model.Ids;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -118,7 +122,7 @@ class OpenApiTest extends SharedServer {
           .forEachEntry(
               (path, item) -> {
                 String operation = item.at("/" + method + "/operationId").asText();
-                if (!List.of("", "Run", "WriteStdin").contains(operation)) {
+                if (!List.of("", "Run", "WriteStdin").contains(operation) && !isOfSandboxes(path)) {
                   String id =
                       operation.equals("Reject")
                           ? questions.getLast()
@@ -143,7 +147,106 @@ class OpenApiTest extends SharedServer {
                 }
               });
     }
-    assertThat(checked).hasSize(document.findValues("operationId").size() - 2);
+    assertThat(checked).hasSize(operations(path -> !isOfSandboxes(path)).size() - 2);
+  }
+
+  private static boolean isOfSandboxes(String path) {
+    return path.matches("/v1/(sandboxes|snapshots|volumes).*");
+  }
+
+  /** Where each stands in the document. */
+  private Set<String> operations(Predicate<String> paths) {
+    return document
+        .get("paths")
+        .propertyStream()
+        .filter(path -> paths.test(path.getKey()))
+        .flatMap(
+            path ->
+                path.getValue()
+                    .propertyStream()
+                    .map(method -> placeOf(method.getKey(), path.getKey())))
+        .collect(Collectors.toSet());
+  }
+
+  private static String placeOf(String method, String path) {
+    return "/paths/" + path.replace("/", "~1") + "/" + method;
+  }
+
+  @Test
+  void everyReplyAboutSandboxes() {
+    Api owner = api.newClient("");
+    String id = "";
+    String pid = "";
+    Set<String> checked = new HashSet<>();
+    String calls =
+        """
+        post   /v1/volumes                                  | {'name': 'name', 'size_mib': 64}
+        post   /v1/sandboxes                                | {'limits': {'memory_mib': 256}, 'volumes': [{'name': 'name', 'path': '/a', 'read_only': true}]}
+        post   /v1/sandboxes/{id}                           | {'metadata': {'a': 'b'}, 'network': {}}
+        post   /v1/sandboxes/{id}/processes                 | {'command': ['cat'], 'pty': {}, 'background': true}
+        post   /v1/sandboxes/{id}/processes/{pid}/stdin     | text
+        post   /v1/sandboxes/{id}/processes/{pid}/resize    |
+        post   /v1/sandboxes/{id}/processes/{pid}/signal    |
+        get    /v1/sandboxes/{id}/processes/{pid}/output    |
+        get    /v1/sandboxes/{id}/processes                 |
+        post   /v1/sandboxes/{id}/processes                 | {'shell': 'mkdir w; (sleep 5; rmdir w) >&- 2>&- &'}
+        get    /v1/sandboxes/{id}/files/watch?path=w        |
+        post   /v1/sandboxes/{id}/files/mkdir               | {'path': 'd'}
+        put    /v1/sandboxes/{id}/archive?path=d            | TAR
+        get    /v1/sandboxes/{id}/archive?path=d            |
+        put    /v1/sandboxes/{id}/files?path=a              | text
+        get    /v1/sandboxes/{id}/files?path=a              |
+        get    /v1/sandboxes/{id}/files/stat?path=a         |
+        get    /v1/sandboxes/{id}/files/list                |
+        post   /v1/sandboxes/{id}/files/move                | {'from': 'a', 'to': 'b'}
+        delete /v1/sandboxes/{id}/files?path=b              |
+        get    /v1/sandboxes/{id}/usage                     |
+        get    /v1/sandboxes/{id}/ports/{port}              |
+        post   /v1/sandboxes/{id}/snapshots                 | {'name': 'name'}
+        post   /v1/sandboxes/{id}/pause                     |
+        post   /v1/sandboxes/{id}/resume                    |
+        post   /v1/sandboxes/{id}/reset                     |
+        get    /v1/sandboxes                                |
+        get    /v1/volumes                                  |
+        get    /v1/volumes/{name}                           |
+        get    /v1/snapshots                                |
+        get    /v1/snapshots/{name}                         |
+        delete /v1/snapshots/{name}                         |
+        post   /v1/sandboxes/{id}/fork                      |
+        get    /v1/sandboxes/{id}                           |
+        delete /v1/sandboxes/{id}                           |
+        delete /v1/volumes/{name}                           |
+        """;
+    for (String line : calls.lines().toList()) {
+      String[] cells = line.split(" +\\| *| +(?=/v1)", -1);
+      if (line.startsWith("delete /v1/volumes")) {
+        api.halt(owner.get("/v1/tenants").at("/tenants/0/name").asText());
+      }
+      HttpResponse<String> reply =
+          owner.call(
+              cells[0].toUpperCase(Locale.ROOT)
+                  + " "
+                  + cells[1]
+                      .replace("{id}", id)
+                      .replace("{pid}", pid)
+                      .replace("{port}", "80")
+                      .replace("{name}", "name"),
+              cells[2].replace("TAR", "\0".repeat(1024)));
+      String place = placeOf(cells[0], cells[1].replaceFirst("\\?.*", ""));
+      String response = place + "/responses/" + reply.statusCode();
+      assertThat(document.at(response).isObject()).as("%s: %s", line, reply.body()).isTrue();
+      String type = reply.headers().firstValue("Content-Type").orElse("").replaceFirst(";.*", "");
+      for (JsonNode value :
+          type.endsWith("json")
+              ? reply.body().lines().map(Api::parse).toList()
+              : List.<JsonNode>of()) {
+        assertThat(faults(response, type, value)).as(line).isEmpty();
+        id = value.has("state") ? value.get("id").asText() : id;
+        pid = value.path("pid").asText(pid);
+      }
+      checked.add(place);
+    }
+    assertThat(checked).isEqualTo(operations(OpenApiTest::isOfSandboxes));
   }
 
   @Test
@@ -164,8 +267,8 @@ class OpenApiTest extends SharedServer {
     List<String> methods =
         Fixture.services()
             .flatMap(service -> service.getMethods().stream())
-            .filter(method -> !method.isServerStreaming())
             .map(method -> method.getName())
+            .filter(name -> !Set.of("Stream", "Interact", "StreamExec").contains(name))
             .toList();
     assertThat(document.get("paths").findValuesAsText("operationId"))
         .containsExactlyInAnyOrderElementsOf(methods);

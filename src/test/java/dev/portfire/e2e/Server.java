@@ -50,10 +50,16 @@ final class Server implements Closeable {
   static synchronized Server shared() {
     if (shared == null) {
       shared = new Server(Rights.ROOT_HELPER, "home");
-      Runtime.getRuntime().addShutdownHook(new Thread(shared::close));
+      Runtime.getRuntime().addShutdownHook(new Thread(Server::closeShared));
       shared.set("POOL_SIZE", "2").start().awaitReady();
     }
     return shared;
+  }
+
+  static synchronized void closeShared() {
+    try (Server _ = shared) {
+      shared = null;
+    }
   }
 
   /** Not started yet. It has a copy of the shared daemon's snapshots, which saves a boot. */
@@ -82,6 +88,8 @@ final class Server implements Closeable {
         .set("DRAIN_MS", "0")
         .set("LISTEN_INSECURE", Boolean.toString(Host.IS_LAB))
         .set("POOL_SIZE", "0")
+        .set("SANDBOXES_POOL_SIZE", "0")
+        .set("PORTS_LISTEN", "127.0.0.1:0")
         .set("PATIENCE", Host.IS_LAB ? "5" : "2");
     if (Host.IS_LAB) {
       set("FIRECRACKER_PATH", Host.app())
@@ -226,6 +234,12 @@ final class Server implements Closeable {
         .toList();
   }
 
+  /** Those of sandboxes. */
+  List<Vmm> keptVms() {
+    String kept = Host.sh("echo " + home + "/vms/*/kept");
+    return vms().stream().filter(vm -> kept.contains(vm.id())).toList();
+  }
+
   /** Whatever the host still has of these VMs: processes, manifests, jails and cgroups. */
   String remainsOf(List<Vmm> vms) {
     return vms.stream()
@@ -252,6 +266,12 @@ final class Server implements Closeable {
   @Override
   public void close() {
     try {
+      if (!keptVms().isEmpty()) { // they would outlive it
+        if (!Host.isAlive(pid)) {
+          start();
+        }
+        api.get("/v1/tenants").get("tenants").findValuesAsText("name").forEach(api::halt);
+      }
       List<Vmm> vms = vms();
       stop("TERM");
       assertThat(remainsOf(vms)).isEmpty();

@@ -15,7 +15,19 @@ class SoakTest {
   @Test
   void descriptorsAndThreadsStayFlat() {
     String report =
-        Shell.run(Map.of(), "", Host.launcher(), "bench", "--samples", "3", "--soak", "200")
+        Shell.run(
+                Map.of(),
+                "",
+                Host.launcher(),
+                "bench",
+                "--samples",
+                "3",
+                "--soak",
+                "200",
+                "--sandboxes",
+                "6",
+                "--file",
+                "64")
             .succeeded();
     assertThat(report)
         .contains(
@@ -23,7 +35,11 @@ class SoakTest {
             "x faster than a cold boot",
             "ms over the API call",
             "% of the bare channel",
-            "a download of 1024 MiB");
+            "a download of 1024 MiB",
+            "x a warm run",
+            "x the VMM's own",
+            "a file of 64 MiB",
+            "at 6");
     List<MatchResult> rows =
         Pattern.compile("(?m)^\\d+ runs +\\d+ +(\\d+) +(\\d+)$").matcher(report).results().toList();
     assertThat(rows).hasSize(5);

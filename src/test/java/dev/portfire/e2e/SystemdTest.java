@@ -7,9 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -17,33 +14,7 @@ import org.junit.jupiter.api.Timeout;
 /** Each package's whole life under real systemd, with Firecracker. */
 @Tag("lab")
 @Timeout(3600)
-class SystemdTest {
-  private static final String DROP_IN = "/etc/systemd/system/portfire.service.d";
-  private static final String VMS = "/sys/fs/cgroup/portfire.slice/portfire-vms.service";
-  private static final String INSTALL = "dpkg -i " + Host.app() + "/portfire.deb";
-
-  private static String show(String unit, String property) {
-    return Host.sh("systemctl show --value -p " + property + " " + unit);
-  }
-
-  private static List<String> vmms() {
-    return Host.sh("cat /dev/null " + VMS + "/portfire-*/cgroup.procs").lines().toList();
-  }
-
-  private static String journal() {
-    return Host.sh("journalctl --no-pager -n 40 -u 'portfire*'");
-  }
-
-  private static void awaitReady() {
-    Host.eventually()
-        .until(
-            () ->
-                show("portfire", "StatusText").equals("ready")
-                    || !show("portfire", "ActiveState").startsWith("activ")
-                    || journal().contains("cannot start a VM"));
-    assertThat(show("portfire", "StatusText")).as(SystemdTest::journal).isEqualTo("ready");
-  }
-
+class SystemdTest extends Packaged {
   private static Result run() {
     Result result =
         new Result(
@@ -52,26 +23,6 @@ class SystemdTest {
             .exited(0);
     assertThat(result.stdout()).isEqualTo("42\n");
     return result;
-  }
-
-  @BeforeAll
-  static void requireNoInstallation() {
-    assertThat(Host.attempt("ls -d /var/lib/portfire /usr/lib/portfire /etc/portfire").stdout())
-        .as("these tests would purge a real installation")
-        .isEmpty();
-  }
-
-  @BeforeEach
-  void fitTheServiceToTheLab() {
-    Host.sh(
-        "mkdir -p %1$s; printf '[Service]\\nEnvironment=%2$s\\nSetCredential=api:from-systemd\\n' >%1$s/lab.conf"
-            .formatted(
-                DROP_IN, "PORTFIRE_LISTEN=127.0.0.1:0 PORTFIRE_PATIENCE=5 PORTFIRE_POOL_SIZE=1"));
-  }
-
-  @AfterEach
-  void purge() {
-    Host.attempt("dpkg --purge portfire; rm -rf /var/lib/portfire /etc/portfire " + DROP_IN);
   }
 
   /** The commands of the guide's block that has these words. */

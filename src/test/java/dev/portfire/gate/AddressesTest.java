@@ -17,7 +17,7 @@ class AddressesTest {
       new Addresses(
               Stream.of(granted).map(Addresses::parseGrant).toList(),
               each -> each.isLoopbackAddress() || each.equals(OWN),
-              port -> port == 7411)
+              own -> own == 7411)
           .check(InetAddress.ofLiteral(address), port);
       return true;
     } catch (Denied denied) {

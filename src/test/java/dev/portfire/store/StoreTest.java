@@ -12,10 +12,13 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jdbi.v3.core.Handle;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class StoreTest {
   @TempDir Path home;
@@ -48,18 +51,20 @@ class StoreTest {
     try (Store store = open(later("next"))) {
       assertThat(tenants(store)).isEqualTo(1);
     }
-    assertThat(backups).containsExactly(2);
+    assertThat(backups).containsExactly(3);
     assertThatThrownBy(() -> open(Migrations.CURRENT))
-        .hasMessageContaining("schema 3, from a newer Portfire");
+        .hasMessageContaining("schema 4, from a newer Portfire");
   }
 
-  @Test
-  void aDatabaseFromBeforeTheGateOpensWhole() throws IOException {
+  @ParameterizedTest
+  @CsvSource({"1, gate_objects sandboxes stored_items", "2, sandboxes stored_items"})
+  void anEarlierDatabaseOpensWhole(int schema, String laterTables) throws IOException {
     try (Store store = open(Migrations.CURRENT)) {
       store.write(
           database -> {
-            database.execute("DROP TABLE gate_objects");
-            database.execute("DELETE FROM flyway_schema_history WHERE version = '2'");
+            Stream.of(laterTables.split(" "))
+                .forEach(table -> database.execute("DROP TABLE " + table));
+            database.execute("DELETE FROM flyway_schema_history WHERE version + 0 > ?", schema);
           });
     }
     try (Store store = open(Migrations.CURRENT)) {
@@ -68,8 +73,9 @@ class StoreTest {
           database ->
               database.execute(
                   "INSERT INTO gate_objects VALUES ('default', 'grant', 'default', '{}')"));
+      store.write(database -> database.execute("DELETE FROM sandboxes"));
     }
-    assertThat(backups).containsExactly(1);
+    assertThat(backups).containsExactly(schema);
   }
 
   @Test

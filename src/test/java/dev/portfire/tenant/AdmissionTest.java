@@ -4,6 +4,8 @@ import static dev.portfire.Fixture.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.portfire.model.Rate;
+import java.io.Closeable;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -206,5 +208,37 @@ class AdmissionTest {
     assertThat(IntStream.range(0, 99).filter(_ -> rate.allows(10))).hasSize(20);
     nanos.set(500_000_000);
     assertThat(IntStream.range(0, 99).filter(_ -> rate.allows(10))).hasSize(5);
+  }
+
+  private static Reservation lasting(long memoryMib, long stagingMib) {
+    return new Reservation(memoryMib, 1, memoryMib, stagingMib);
+  }
+
+  @Test
+  void sandboxesShareOneStageAndLeaveRoomForARun() throws IOException {
+    Admission admission = admission(9, 9);
+    Closeable first = admission.reserve("a", lasting(60, 100), false);
+    var _ = admission.reserve("b", lasting(60, 100), false);
+    assertThat(admission.load().memoryMib()).isEqualTo(220);
+    assertThat(refusal(() -> admission.reserve("c", lasting(60, 100), false)))
+        .startsWith("no_room");
+    assertThat(admission.enter("c", demand(new Load(1, 768, 1, 1), 1)).isAdmitted()).isTrue();
+    first.close();
+    first.close();
+    assertThat(admission.load().memoryMib()).isEqualTo(768 + 160);
+  }
+
+  @Test
+  void sandboxesAndRunsShareATenantsQuotaAndWhatIsThereAlreadyIsNeverRefused() throws IOException {
+    quota = new Tenant.Quota(1, 300, 1, 1, Map.of());
+    Admission admission = admission(9, 9);
+    Closeable sandbox = admission.reserve("a", lasting(10, 0), false);
+    assertThat(refusal(() -> admission.reserve("a", lasting(10, 0), false)))
+        .startsWith("quota_exceeded");
+    Admission.Ticket run = admission.enter("a", demand(SMALL, 1));
+    admission.reserve("a", lasting(9999, 0), true).close();
+    assertThat(run.isAdmitted()).isFalse();
+    sandbox.close();
+    assertThat(run.isAdmitted()).isTrue();
   }
 }
