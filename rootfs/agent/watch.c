@@ -108,6 +108,9 @@ static int handle(const struct inotify_event *event, bool recursive)
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", directory->path, event->name);
     enum kind kind = kind_of(event->mask);
+    /* The kernel calls a file that has no name yet, as an upload has none, by # and its number. */
+    if (event->name[0] == '#' && (kind == WRITTEN || kind == CHANGED) && access(path, F_OK) < 0)
+        return 0;
     if (announce(kind, path) < 0)
         return -1;
     return recursive && kind == CREATED && (event->mask & IN_ISDIR) ? add_tree(path) : 0;

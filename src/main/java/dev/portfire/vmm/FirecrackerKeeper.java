@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * {@link Stage}.
  */
 final class FirecrackerKeeper extends JailKeeper {
-  private static final String NEW = "new-";
+  private static final String NEW = "new";
   private static final long MAX_STATE_BYTES = 32 << 20;
   private static final int BUCKET_MS = 100;
 

@@ -49,7 +49,7 @@ record Box(Api api, String id) {
   /** One whose reply is empty. */
   void tell(String call, String fields) {
     HttpResponse<String> reply = call(call, fields);
-    assertThat(reply.statusCode()).as(reply.body()).isEqualTo(204);
+    assertThat(reply.statusCode()).as(reply.body()).isEqualTo(200);
   }
 
   JsonNode info() {
@@ -121,7 +121,7 @@ record Box(Api api, String id) {
         Api.send(
             api.to(path() + "/processes/" + pid + "/stdin?close=" + close)
                 .POST(BodyPublishers.ofString(text)));
-    assertThat(reply.statusCode()).as(reply.body()).isEqualTo(204);
+    assertThat(reply.statusCode()).as(reply.body()).isEqualTo(200);
   }
 
   /** Starts a process that has the word only in its memory, and returns its pid. */

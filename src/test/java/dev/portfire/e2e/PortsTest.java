@@ -34,7 +34,7 @@ class PortsTest extends Sandboxed {
 
   /** curl takes every name under localhost for loopback. */
   private static String visit(String arguments) {
-    return Host.sh("curl -sSi --noproxy '*' " + arguments);
+    return Host.sh("set -f; curl -sSi --noproxy '*' " + arguments);
   }
 
   @Test

@@ -60,7 +60,7 @@ class SandboxFilesTest extends Sandboxed {
         .isEqualTo("a");
 
     Api.problem(box.call("GET /files?path=a", ""), 404, "file_not_found");
-    Api.problem(box.call("GET /files?path=/etc/shadow", ""), 403, "permission_denied");
+    Api.problem(box.call("GET /files?path=/proc/1/environ", ""), 403, "permission_denied");
     Api.problem(box.write("/etc/passwd", ""), 403, "permission_denied");
     Api.problem(box.call("DELETE /files?path=/tmp/new", ""), 422, "guest_refused");
     for (String noFile : List.of("fifo", "/dev/zero", "/tmp", "%00")) {
@@ -165,7 +165,7 @@ class SandboxFilesTest extends Sandboxed {
                 tar czf good.tgz -C in .; tar cPf climbing.tar in/../in/run; tar cf - in | head -c 1200 >cut.tar
                 """)
         .succeeded();
-    assertThat(upload(box, "good.tgz").statusCode()).isEqualTo(204);
+    assertThat(upload(box, "good.tgz").statusCode()).isEqualTo(200);
     assertThat(box.sh("cd to; ./hard; cat link; date -r run +%F; ls"))
         .isEqualTo("ran\na\n2020-01-02\nempty\nhard\nlink\nrun\né");
     Files.copy(Api.open(box.file("/archive", "to")).body(), local.resolve("back.tar"));

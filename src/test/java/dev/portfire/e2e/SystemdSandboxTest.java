@@ -60,10 +60,10 @@ class SystemdSandboxTest extends Packaged {
     awaitAnotherDaemon(
         "portfire sandboxes pause "
             + id
-            + " >/dev/null 2>&1 & until [[ -n $(find /dev/shm -name new-memory -size +1M) ]]; do"
+            + " >/dev/null 2>&1 & until [[ -n $(find /dev/shm -name newmemory -size +1M) ]]; do"
             + " sleep 0.05; done; systemctl kill --signal=KILL portfire");
     assertThat(recall(id)).as("after a crash in mid-pause").isEqualTo(word);
-    assertThat(Host.sh("find /dev/shm -name new-memory -size +0")).isEmpty();
+    assertThat(Host.sh("find /dev/shm -name newmemory -size +0")).isEmpty();
 
     List<String> vmms = vmms();
     Host.sh("dpkg --remove portfire");

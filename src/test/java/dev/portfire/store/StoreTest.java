@@ -64,7 +64,8 @@ class StoreTest {
           database -> {
             Stream.of(laterTables.split(" "))
                 .forEach(table -> database.execute("DROP TABLE " + table));
-            database.execute("DELETE FROM flyway_schema_history WHERE version + 0 > ?", schema);
+            database.execute("ALTER TABLE tenants DROP COLUMN disk_mib");
+database.execute("DELETE FROM flyway_schema_history WHERE version + 0 > ?", schema);
           });
     }
     try (Store store = open(Migrations.CURRENT)) {
