@@ -49,20 +49,23 @@ void attach_input(struct stream *stream, struct reader *request)
         stream_fail(stream, EPIPE, "write to the process");
 }
 
+static void send_bytes(struct stream *stream, unsigned which, const uint8_t *data, size_t length)
+{
+    static uint8_t piece[MAX_DATA];
+    memcpy(put_u64(put_u64(put_u64(piece, which), stream->own.offsets[which]), length), data, length);
+    link_send(FRAME_DATA, stream->id, piece, PIECE_HEADER + length);
+    stream->credit -= PIECE_HEADER + length;
+    stream->own.offsets[which] += length;
+}
+
 /* Returns whether there is more. */
 static bool send_piece(struct stream *stream, struct backlog *output, unsigned which)
 {
-    static uint8_t piece[MAX_DATA];
     uint64_t *offset = &stream->own.offsets[which];
     const uint8_t *data;
     size_t length = backlog_peek(output, offset, &data);
-    if (length > 0 && stream->credit > PIECE_HEADER && link_has_room()) {
-        length = least(length, least(stream->credit, sizeof piece) - PIECE_HEADER);
-        memcpy(put_u64(put_u64(put_u64(piece, which), *offset), length), data, length);
-        link_send(FRAME_DATA, stream->id, piece, PIECE_HEADER + length);
-        stream->credit -= PIECE_HEADER + length;
-        *offset += length;
-    }
+    if (length > 0 && stream->credit > PIECE_HEADER && link_has_room())
+        send_bytes(stream, which, data, least(length, least(stream->credit, MAX_DATA) - PIECE_HEADER));
     if (*offset > output->taken)
         output->taken = *offset;
     return *offset < output->end;
@@ -107,6 +110,9 @@ void attach_output(struct stream *stream, struct reader *request)
             return;
         }
     }
+    /* So that a follower of what is new can come back to the same place. */
+    for (unsigned which = 0; which < 2; which++)
+        send_bytes(stream, which, (const uint8_t *)"", 0);
     job->followers++;
     stream->owner = job;
     stream->on_progress = follow;

@@ -14,9 +14,23 @@
 #define PRIVATE "/dev/.disk"
 #define DISK PRIVATE "/mount"
 
-enum { BLOCK_BYTES = 4096, DEFAULT_USER = 1000 };
+enum { BLOCK_BYTES = 4096, DEFAULT_USER = 1000, SPARES = 8, SPARE_BYTES = 32 << 10 };
 
 static bool is_new;
+
+/* On a full disk an overlay mounts read-only, so some blocks and inodes are kept for that moment. */
+static void hold_spares(bool held)
+{
+    for (int i = 0; i < SPARES; i++) {
+        char path[64];
+        snprintf(path, sizeof path, DISK "/spare%d", i);
+        unlink(path);
+        AUTO_CLOSE int fd = held ? open(path, O_CREAT | O_WRONLY | O_CLOEXEC, 0600) : -1;
+        if (fd >= 0)
+            fallocate(fd, 0, 0, SPARE_BYTES);
+    }
+    sync(); /* ext4 reuses a block only once its freeing is committed */
+}
 
 const char *disk_mount(const char *template)
 {
@@ -28,9 +42,11 @@ const char *disk_mount(const char *template)
         mount("/dev/vdb", DISK, "ext4", MS_NOATIME, DISK_OPTIONS) < 0)
         die("mount", "the scratch disk");
     is_new = mkdir(DISK "/upper", 0755) == 0;
+    hold_spares(false);
     if ((mkdir(DISK "/work", 0700) < 0 && errno != EEXIST) || mkdir("/overlay", 0755) < 0 ||
         mount("overlay", "/overlay", "overlay", MS_NOSUID | MS_NODEV | MS_NOATIME, layers) < 0)
         die("mount", "the overlay");
+    hold_spares(true);
     return "/overlay";
 }
 
@@ -47,7 +63,8 @@ int grow_file_system(const char *path, uint64_t bytes)
 {
     uint64_t blocks = bytes / BLOCK_BYTES;
     AUTO_CLOSE int fd = open(path, O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 ? -1 : ioctl(fd, EXT4_IOC_RESIZE_FS, &blocks);
+    /* One that has met an error refuses even the size that it has. Its files must stay in reach. */
+    return fd < 0 || (ioctl(fd, EXT4_IOC_RESIZE_FS, &blocks) < 0 && errno != EPERM) ? -1 : 0;
 }
 
 int disk_grow(struct reader *request)

@@ -218,6 +218,12 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 int tree_remove(struct reader *request)
 {
-    const char *path = take_string(request);
+    /* The way there may lead through what is being removed, so the parent is entered first. */
+    char parent[PATH_MAX + 32];
+    const char *whole = take_string(request), *slash = strrchr(whole, '/');
+    errno = EINVAL;
+    if (!slash || !slash[1] || strcmp(slash, "/..") == 0 || chdir(beside(parent, whole, ".")) < 0)
+        return -1;
+    const char *path = slash + 1;
     return take_u32(request) ? nftw(path, remove_entry, 32, FTW_DEPTH | FTW_PHYS) : remove(path);
 }

@@ -16,15 +16,17 @@
 enum kind { STARTED, CREATED, WRITTEN, REMOVED, RENAMED, CHANGED, OVERFLOW };
 
 enum {
-    EVENTS = IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR | IN_EXCL_UNLINK,
+    EVENTS = IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MOVE_SELF | IN_ONLYDIR |
+             IN_EXCL_UNLINK,
 };
 
-/* Paths here are relative to the watched directory, and begin with a dot. */
 struct watched {
     int number;
     char *path;
 };
 
+/* Every path begins with this. A directory that is held open would never report its removal. */
+static char root[PATH_MAX];
 static int notifier;
 static void *by_number;
 static bool announcing;
@@ -36,7 +38,8 @@ static int compare(const void *a, const void *b)
 
 static int announce(enum kind kind, const char *path)
 {
-    return send_u64(kind) < 0 ? -1 : send_string(path + (path[1] ? 2 : 1));
+    const char *name = path + strlen(root);
+    return send_u64(kind) < 0 ? -1 : send_string(name + (*name == '/'));
 }
 
 static struct watched *find(int number)
@@ -90,14 +93,15 @@ static int handle(const struct inotify_event *event, bool recursive)
     static uint32_t own_rename;
     struct watched *directory = find(event->wd);
     if (event->mask & IN_Q_OVERFLOW)
-        return announce(OVERFLOW, ".");
+        return announce(OVERFLOW, root);
+    errno = ENOENT;
+    if (directory && (event->mask & (IN_IGNORED | IN_MOVE_SELF)) && strcmp(directory->path, root) == 0)
+        return -1;
     if (directory && (event->mask & IN_IGNORED)) {
-        bool was_root = strcmp(directory->path, ".") == 0;
         tdelete(directory, &by_number, compare);
         free(directory->path);
         free(directory);
-        errno = ENOENT;
-        return was_root ? -1 : 0;
+        return 0;
     }
     if (!directory || event->len == 0 || (event->cookie != 0 && event->cookie == own_rename))
         return 0;
@@ -119,10 +123,10 @@ static int handle(const struct inotify_event *event, bool recursive)
 int watch_directory(struct reader *request)
 {
     static _Alignas(struct inotify_event) char events[MAX_DATA];
-    const char *root = take_string(request);
+    snprintf(root, sizeof root, "%s/.", take_string(request));
     bool recursive = take_u32(request) != 0;
-    if (chdir(root) < 0 || (notifier = inotify_init1(IN_CLOEXEC)) < 0 || add(".") < 0 ||
-        (recursive && add_tree(".") < 0) || announce(STARTED, ".") < 0)
+    if ((notifier = inotify_init1(IN_CLOEXEC)) < 0 || add(root) < 0 ||
+        (recursive && add_tree(root) < 0) || announce(STARTED, root) < 0)
         return -1;
     announcing = true;
     for (ssize_t got; fflush(stdout) == 0 && (got = read(notifier, events, sizeof events)) > 0;) {

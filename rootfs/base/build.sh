@@ -7,7 +7,7 @@ here=$(dirname "$0")
 
 # shellcheck disable=SC2016 # the hook's own shell expands these
 extract tree --include='?essential' --include=python3,mawk,procps,netbase,tzdata,xz-utils \
-  --include=ca-certificates,curl,git,python3-pip,python3-requests \
+  --include=ca-certificates,curl,git,python3-pip,python3-venv,python3-requests \
   --extract-hook='ls "$1/var/cache/apt/archives" | sed -n "s/_[a-z0-9]*\.deb$//p" >packages'
 
 # What the packages' scripts would have done, as far as a read-only root needs it.
@@ -17,6 +17,9 @@ cp tree/usr/share/base-files/profile tree/etc/profile
 cp tree/usr/share/libc-bin/nsswitch.conf tree/etc/nsswitch.conf
 echo 'user:x:1000:1000::/home/user:/bin/bash' >>tree/etc/passwd
 echo 'user:x:1000:' >>tree/etc/group
+mkdir -p tree/etc/profile.d
+# shellcheck disable=SC2016 # a login expands these
+echo '[ "$(id -u)" = 0 ] || PATH=$HOME/.local/bin:$PATH' >tree/etc/profile.d/home.sh
 echo portfire >tree/etc/hostname
 printf '127.0.0.1\tlocalhost portfire\n::1\tlocalhost ip6-localhost\n' >tree/etc/hosts
 echo 'nameserver 127.0.0.1' >tree/etc/resolv.conf

@@ -105,8 +105,12 @@ static void offer_files(const struct jail *jail)
     for (size_t i = 0; i < jail->file_count; i++) {
         bool writable = i < jail->writable_count;
         int access = writable ? O_RDWR | O_CLOEXEC : flags;
-        offer(open_as_caller(AT_FDCWD, jail->files[i].path, access, S_IFREG), jail->files[i].name,
-              writable);
+        int file = open_as_caller(AT_FDCWD, jail->files[i].path, access, S_IFREG);
+        /* The jailer, as root, gives away a file that has the VMM's name. */
+        struct stat status;
+        if (writable && (fstat(file, &status) < 0 || status.st_uid != host.caller))
+            refuse("%s is not the caller's own", jail->files[i].path);
+        offer(file, jail->files[i].name, writable);
     }
 
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -110,7 +110,7 @@ final class RestRoutes {
 
   private static void put(ObjectNode fields, String name, JsonNode value) {
     JsonNode other = fields.replace(name, value);
-    if (other != null && !other.equals(value)) {
+    if (other != null && !other.toString().equals(value.toString())) {
       throw Refusal.invalid(Text.printable(name, 100), "is given twice, with different values");
     }
   }

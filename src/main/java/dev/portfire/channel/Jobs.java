@@ -42,7 +42,7 @@ public final class Jobs {
   /** A job that the agent knows. */
   public record Listed(int pid, boolean ended, String label) {}
 
-  /** Output, good until the next is read. A terminal's is all stdout. */
+  /** Output, good until the next is read. A terminal's is all stdout. The first of each stream is empty. */
   public record Piece(boolean stderr, long offset, ByteBuffer data) {}
 
   /** How a job ended. */
@@ -142,7 +142,7 @@ public final class Jobs {
       return new Piece(
           stderr,
           offset,
-          ByteBuffer.wrap(records.bytes((int) records.within(1, Frame.MAX_DATA)).array()));
+          ByteBuffer.wrap(records.bytes((int) records.within(0, Frame.MAX_DATA)).array()));
     }
 
     public End end() throws IOException {

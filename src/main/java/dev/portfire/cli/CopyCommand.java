@@ -1,4 +1,5 @@
 package dev.portfire.cli;
+import java.nio.file.attribute.BasicFileAttributes;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -126,22 +127,24 @@ final class CopyCommand implements Callable<Integer> {
           .upload(place.sandbox() + "/files", place.query(), out -> meter.copy(System.in, out));
       return;
     }
-    Path local = Path.of(source).toRealPath();
+    Path local = Path.of(source);
+boolean directory = Files.readAttributes(local, BasicFileAttributes.class).isDirectory();
     Place into = place.isDirectory() ? place.at(place.path() + "/" + nameOf(source)) : place;
-    if (Files.isDirectory(local)) {
+    if (directory) {
       place
           .daemon()
           .upload(
-              place.sandbox() + "/archive", into.query(), out -> LocalTree.pack(local, out, meter));
+              place.sandbox() + "/archive", into.query(), out -> LocalTree.pack(local.toRealPath(), out, meter));
       return;
     }
-    meter.expect(Files.size(local));
+    boolean regular = Files.isRegularFile(local);
+meter.expect(regular ? Files.size(local) : -1);
     try (InputStream in = Files.newInputStream(local)) {
       place
           .daemon()
           .upload(
               place.sandbox() + "/files",
-              into.query("mode", "%03o".formatted(LocalTree.permissionsOf(local))),
+              into.query("mode", regular ? "%03o".formatted(LocalTree.permissionsOf(local.toRealPath())) : null),
               out -> meter.copy(in, out));
     }
   }
@@ -173,7 +176,7 @@ final class CopyCommand implements Callable<Integer> {
           meter.copy(in, device);
         }
       } else {
-        LocalTree.save(in, local, Integer.parseInt(String.valueOf(file.get("mode")), 8), meter);
+        LocalTree.save(in, Files.exists(local) ? local.toRealPath() : local, Integer.parseInt(String.valueOf(file.get("mode")), 8), meter);
       }
     }
   }

@@ -52,6 +52,7 @@ final class LocalTree {
         continue;
       }
       String name = directory.relativize(path).toString();
+if (!Tars.isWhole(name)) { throw new IOException("the name " + Text.quote(name) + " is not UTF-8"); }
       var entry =
           file.isDirectory()
               ? new TarArchiveEntry(name + "/")
@@ -88,7 +89,7 @@ final class LocalTree {
       switch (member.kind()) {
         case GuestTree.DIRECTORY -> {
           if (!Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
-            Files.createDirectory(path);
+            Files.setAttribute(Files.createDirectory(path), "unix:mode", (member.permissions() & 0755) | 0700);
           }
         }
         case GuestTree.LINK -> {

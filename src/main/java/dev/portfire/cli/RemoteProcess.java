@@ -1,4 +1,6 @@
 package dev.portfire.cli;
+import dev.portfire.model.Text;
+import java.net.ConnectException;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -85,9 +87,7 @@ final class RemoteProcess {
         return reopen();
       } catch (IOException e) {
         if (deadline.hasPassed()
-            || (e instanceof RemoteService.Refused refused && !refused.mayPass())) {
-          throw e;
-        }
+            || (e instanceof RemoteService.Refused refused && !refused.mayPass())) { throw new IOException("cannot follow the process " + pid + " further: " + Text.cause(e), e); }
       }
     }
   }
@@ -136,9 +136,8 @@ final class RemoteProcess {
     }
   }
 
-  boolean write(byte[] data, boolean close) throws IOException {
-    return daemon.writeStdin(processes + "/" + pid, data, close);
-  }
+  /** It is tried again only while nothing can have been sent. */
+boolean write(byte[] data, boolean close) throws IOException { for (var deadline = Deadline.in(FOR_THE_DAEMON); ; ) { try { return daemon.writeStdin(processes + "/" + pid, data, close); } catch (IOException e) { if (deadline.hasPassed() || !(e.getCause() instanceof ConnectException)) { throw e; } } } }
 
   /** Returns whether it worked. */
   boolean tryTo(String verb, Map<String, ?> fields) {

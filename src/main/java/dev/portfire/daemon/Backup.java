@@ -159,7 +159,8 @@ public final class Backup {
           audit.note(Event.ofDaemon("daemon.restored", Map.of()));
         }
       }
-      Disk.privateDirectory(home.auditDirectory());
+      Lockers.addKeys(home.path(), stage.path());
+Disk.privateDirectory(home.auditDirectory());
       for (Map.Entry<String, Path> member : members(home).entrySet()) {
         Path staged = stage.path().resolve(member.getKey());
         if (Files.exists(staged)) {

@@ -1,4 +1,5 @@
 package dev.portfire.gate;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -171,19 +172,18 @@ public final class Gate {
   }
 
   /**
-   * Waits for the approval of a sandbox's process, if that needs one now. It throws a refusal
-   * unless it got that, or was abandoned.
+   * Waits for the approval of a sandbox's process, if that needs one now. It throws a refusal at a no, and returns false if the wait was abandoned.
    */
-  public void approve(Subject sandbox, Wishes wishes, Record request, BooleanSupplier abandoned) {
+  public boolean approve(Subject sandbox, Wishes wishes, Record request, BooleanSupplier abandoned) {
     Reach reach = grants.of(sandbox.tenant());
     JsonNode question = toApprove(reach, presentPolicy(sandbox.tenant(), wishes), wishes, request);
-    if (question != null) {
+    var left = new AtomicBoolean();
+if (question != null) {
       try (Passage passage =
           new Terms(services, reach, Egress.NONE, List.of(), List.of(), question, waitOf(wishes))
               .open(sandbox)) {
-        passage.approveRun(abandoned);
-      }
-    }
+        passage.approveRun(() -> { left.compareAndSet(false, abandoned.getAsBoolean()); return left.get(); }); } }
+return !left.get();
   }
 
   /** A grant only says what may be asked for. A run that asks for nothing gets nothing. */

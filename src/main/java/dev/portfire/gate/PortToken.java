@@ -31,6 +31,7 @@ record PortToken(String text, boolean inQuery) {
             .map(String::strip)
             .toList();
     head.remove(HEADER).remove("Cookie");
+head.headers().removeIf(line -> line.name().equalsIgnoreCase("Referer") && line.value().contains(PAIR));
     others(cookies, "; ").ifPresent(rest -> head.add("Cookie", rest));
     head.line(
         request.method()
@@ -78,14 +79,21 @@ record PortToken(String text, boolean inQuery) {
         .reduce((first, second) -> first + between + second);
   }
 
-  /** A guest may set cookies for its own host only: its neighbours are other tenants'. */
+  /** Sends a browser on to the same page without the token, which the page could otherwise read. */
+HttpHead redirect(Request request, boolean secure) {
+String target = request.head().line().split(" ", -1)[1].replaceFirst("^[/\\\\]*", "/");
+HttpHead response = new HttpHead("HTTP/1.1 303 See Other").add("Location", target).add("Cache-Control", "no-store").add("Content-Length", "0").add("Connection", "close");
+tidy(response, secure);
+return response; }
+
+/** A guest's headers may set cookies for its own host only: its neighbours are other tenants'. */
   void tidy(HttpHead response, boolean secure) {
     response
         .headers()
         .removeIf(
             header ->
                 header.name().equalsIgnoreCase("Set-Cookie")
-                    && header.value().matches("(?is)\\s*" + PAIR + ".*|.*;\\s*domain\\s*=.*"));
+                    && header.value().matches("(?is)[\\s=]*" + PAIR + ".*|.*;\\s*domain\\s*=.*"));
     response.remove("Clear-Site-Data").remove("Alt-Svc");
     if (inQuery) {
       response.add(

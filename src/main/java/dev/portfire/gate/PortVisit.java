@@ -65,7 +65,8 @@ final class PortVisit {
   }
 
   private void relay(Request request, PortToken token, Wire guest) throws IOException {
-    if (!request.isWebSocket()) {
+    if (token.inQuery() && request.method().equals("GET") && !request.isWebSocket()) { toClient.write(token.redirect(request, secure).bytes()); return; }
+if (!request.isWebSocket()) {
       request.head().set("Connection", "close");
     }
     guest.getOutputStream().write(request.head().bytes());
@@ -129,9 +130,8 @@ final class PortVisit {
   }
 
   private void refuse(Refusal refusal) throws IOException {
-    if (answered) {
-      return;
-    }
+    if (answered) { client.setSoLinger(true, 0); // a reset, so that a part cannot pass for the whole
+ return; }
     byte[] body =
         GateJson.bytes(
             Map.of(

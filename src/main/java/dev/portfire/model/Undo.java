@@ -8,7 +8,7 @@ import java.util.logging.Logger;
 
 /** Unwinds half-done work: newest first, every step tried, safe to repeat. One owner at a time. */
 public final class Undo implements Closeable {
-  private static final Logger LOG = Logger.getLogger(Undo.class.getName());
+  
 
   private final Deque<Closeable> steps = new ArrayDeque<>();
 
@@ -43,7 +43,8 @@ public final class Undo implements Closeable {
     try {
       step.close();
     } catch (IOException | RuntimeException e) {
-      LOG.warning("clean-up failed: " + Text.cause(e));
+      // Not a constant: the CLI uses this class before its logging is set up.
+Logger.getLogger(Undo.class.getName()).warning("clean-up failed: " + Text.cause(e));
     }
   }
 }

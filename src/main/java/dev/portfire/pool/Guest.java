@@ -141,7 +141,8 @@ public final class Guest implements Closeable {
                     0,
                     ""));
     try (Jobs.Follower job = agent.jobs().follow(pid, 0, 0)) {
-      job.end();
+      while (job.read() != null) { /* it has no output, but for where that would begin */ }
+job.end();
     }
   }
 

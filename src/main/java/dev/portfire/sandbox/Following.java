@@ -45,18 +45,14 @@ final class Following {
             ? Refusal.invalid("stdout_offset", "it or stderr_offset is past the end of the output")
             : Processes.refusal(e, pid);
       } catch (IOException e) {
-        use.reconnect(e);
+        use.reconnect(e, "; the process " + pid + " goes on, and can be followed again");
       }
     }
   }
 
   private ProcessResult read() throws IOException {
     Jobs.Follower follower = use.own(use.agent().jobs().follow(pid, stdout.read, stderr.read));
-    if (announces) {
-      announces = false;
-      events.send(new ProcessResult.ProcessEvent("started", pid, null, null, null, null, null));
-    }
-    for (Jobs.Piece piece; (piece = follower.read()) != null; ) {
+    for (Jobs.Piece piece; (piece = follower.read()) != null; ) { if (announces) { announces = false; events.send(new ProcessResult.ProcessEvent("started", pid, null, null, null, null, null)); }
       (piece.stderr() ? stderr : stdout).take(piece);
     }
     Jobs.End end = follower.end();

@@ -93,7 +93,7 @@ public final class Halts {
   }
 
   private boolean end(Life life, String keyId, boolean evenIfPaused) {
-    try (var _ = life.turn()) {
+    try (var _ = life.nextTurn()) {
       boolean ends =
           life.presence() != null
               || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));

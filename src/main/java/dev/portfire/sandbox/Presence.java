@@ -118,8 +118,7 @@ final class Presence implements Closeable {
     vm.keep();
   }
 
-  /** Brings it to where its processes run and its gate answers, from wherever it was left. */
-  void connect() throws IOException {
+  private void greet() throws IOException {
     Agent last = agent;
     if (mayBeStopped) {
       if (!vm.proceed() && last != null) {
@@ -133,13 +132,16 @@ final class Presence implements Closeable {
     if (last == null || !last.channel().isOpen()) {
       agent = new Agent(Guest.greet(vm, Deadline.in(patience.answer())), 1);
     }
-    Passage holder = passage;
+    }
+
+/** Brings it to where its processes run and its gate answers, from wherever it was left. */
+void connect() throws IOException { greet(); Passage holder = passage;
     holder.connect(agent(), held -> hold(holder, held));
     synchronized (holders) {
       holders.remove(this);
-      ChannelStream clock = agent().setClock(Instant.now());
+      try (var _ = agent().channel().within(patience.answer(), "set its clock")) { ChannelStream clock = agent().setClock(Instant.now());
       tellHold();
-      clock.await();
+      clock.await(); }
     }
     ready = true;
   }
@@ -151,15 +153,13 @@ final class Presence implements Closeable {
 
   /** The old passage's connections end now. The new one answers after the next {@link #connect}. */
   void reroute(Permit permit, Passage next, Closeable reservation) {
-    gateMib = Math.max(gateMib, permit.heapMib());
+    if (permit.heapMib() > gateMib) { gateMib = permit.heapMib(); reservations.own(reservation); } else { Undo.quietly(reservation); }
     Passage old = passage;
     ready = false;
     passage = next;
     old.close();
     synchronized (holders) {
-      holders.remove(old);
-    }
-    reservations.own(reservation);
+      holders.remove(old); }
   }
 
   private void hold(Object holder, boolean held) throws IOException {
@@ -216,10 +216,13 @@ final class Presence implements Closeable {
 
   /** As {@link #close}, after giving a guest that answers the time to write out its volumes. */
   void retire() {
-    if (isConnected() && blueprint.writers().findAny().isPresent()) {
-      Undo.quietly(() -> settle(patience.transfer()));
-    }
-    close();
+    try {
+if (blueprint.writers().findAny().isPresent() && loss().isEmpty()) {
+if (!isConnected()) { greet(); }
+settle(patience.transfer()); }
+} catch (IOException silent) {
+// What it had not synced is lost.
+} finally { close(); }
   }
 
   /** Leaves the VM running, for the next daemon. */

@@ -1,4 +1,5 @@
 package dev.portfire.sandbox;
+import java.io.UncheckedIOException;
 
 import static java.util.Objects.requireNonNull;
 
@@ -74,21 +75,13 @@ final class Presences {
     return host.gate().renew(row.tenant(), row.blueprint().wishes());
   }
 
-  Undo reserve(SandboxRow row, Permit permit, boolean forced) {
-    SandboxInfo.SandboxLimits limits = row.blueprint().limits();
-    var room = new Undo();
-    room.own(
-        host.admission()
-            .reserve(
-                row.tenant(),
-                new Reservation(
-                    host.guests().hostMib(limits.shape()),
-                    STREAMS_MIB + permit.heapMib(),
-                    limits.memoryMib(),
-                    host.guests().keeper().stagingMib(limits.shape())),
-                forced));
-    return room;
-  }
+  private Reservation needsOf(SandboxRow row, Permit permit) { SandboxInfo.SandboxLimits limits = row.blueprint().limits();
+return new Reservation( host.guests().hostMib(limits.shape()), STREAMS_MIB + permit.heapMib(), limits.memoryMib(), host.guests().keeper().stagingMib(limits.shape())); }
+
+Undo reserve(SandboxRow row, Permit permit, boolean forced) { var room = new Undo(); room.own(host.admission().reserve(row.tenant(), needsOf(row, permit), forced)); return room; }
+
+/** For a VM that will take the place of a running one. The host must have room for both, and the quota for one. */
+Undo reserveSuccessor(SandboxRow row, Permit permit) { try (var _ = host.admission().reserve(null, needsOf(row, permit), false)) { return reserve(row, permit, true); } catch (IOException e) { throw new UncheckedIOException(e); } }
 
   void reroute(SandboxRow row, Presence presence, Runnable record) {
     Permit permit = permit(row);
@@ -216,11 +209,12 @@ final class Presences {
               : "it was saved on another kind of processor";
       if (objection == null) {
         try (var staged = new Undo()) {
-          if (host.guests().keeper().stagingMib(fitting.shape()) > 0) {
+          long stagingMib = host.guests().keeper().stagingMib(fitting.shape());
+if (stagingMib > 0) {
             staged.own(
                 host.admission()
                     .reserve(
-                        null, new Reservation(locker.bytesOf(Image.MEMORY) >> 20, 0, 0, 0), false));
+                        null, new Reservation(stagingMib, 0, 0, 0), false));
           }
           Guest guest = host.guests().load(template, fitting, drives, locker.asImage(timing));
           room.own(staged.handOver());

@@ -108,16 +108,7 @@ public final class Processes {
     uses.run(
         client,
         request.id(),
-        use -> {
-          control(
-              use,
-              pid,
-              () ->
-                  use.agent()
-                      .jobs()
-                      .signal(pid, 0)); // so that a wrong pid is refused before there is a stream
-          return follow(use, pid, stdout, stderr, events);
-        });
+        use -> follow(use, pid, stdout, stderr, events));
   }
 
   private static ProcessResult follow(
@@ -162,9 +153,7 @@ public final class Processes {
     long rows = pty == null ? 0 : pty.height();
     Login login = Login.of(use, request.user());
     String cwd =
-        request.cwd() == null
-            ? login.account().directory()
-            : SandboxFiles.requireDirectory(use, login, "cwd", request.cwd());
+        request.cwd() == null ? homeOrRoot(use, login) : SandboxFiles.requireDirectory(use, login, "cwd", request.cwd());
     Map<String, String> env = environment(use, login, request);
     Fields.checkCommandLine("command", env, words);
     approve(client, use, request);
@@ -203,17 +192,16 @@ public final class Processes {
     }
   }
 
-  /** A snapshot may have renewed the channel in the meantime. */
+  /** As a login does. A system's user may have no home. */
+private static String homeOrRoot(Use use, Login login) throws IOException { String home = login.account().directory();
+return login.account().equals(Template.USER) || SandboxFiles.isDirectory(use, login, home) ? home : "/"; }
+
+/** A snapshot may have renewed the channel in the meantime. */
   private void approve(Client client, Use use, ProcessRequest request) throws IOException {
     SandboxRow row = use.row();
-    gate.approve(
-        row.subject(client.caller().keyId()),
-        row.blueprint().wishes(),
-        request,
-        () -> client.hungUp().isDone() || !use.isCurrent());
-    if (client.hungUp().isDone() || !use.agent().channel().isOpen()) {
-      use.reconnect(new IOException("the client's leaving"));
-    }
+    if (!gate.approve( row.subject(client.caller().keyId()), row.blueprint().wishes(), request, () -> client.hungUp().isDone() || !use.isCurrent())) {
+throw new Refusal(ErrorCode.INTERRUPTED, "the wait for an approval was cut short, and the process did not start"); }
+if (!use.agent().channel().isOpen()) { use.reconnect(new IOException("a lost channel")); }
   }
 
   private Map<String, String> environment(Use use, Login login, ProcessRequest request) {
@@ -226,9 +214,7 @@ public final class Processes {
                 login.name(),
                 "LOGNAME",
                 login.name()));
-    if (login.account().uid() == 0) {
-      env.put("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-    }
+    env.put("PATH", login.account().uid() == 0 ? "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" : login.account().directory() + "/.local/bin:/usr/local/bin:/usr/bin:/bin");
     if (request.pty() != null) {
       env.put("TERM", "xterm-256color");
     }

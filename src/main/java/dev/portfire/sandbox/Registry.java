@@ -23,7 +23,9 @@ import org.jspecify.annotations.Nullable;
 /** The table of sandboxes, and the quota on all that a tenant keeps on the disk. */
 final class Registry {
 
-  private final Store store;
+  private static final int MAX_DEAD_PER_TENANT = 1000;
+
+private final Store store;
   private final Audit audit;
   private final Tenants tenants;
 
@@ -122,10 +124,14 @@ final class Registry {
                           .collect(joining()),
                       StoredJson.write(row));
                   audit.append(transaction, event.apply(row));
+if (row.is(SandboxInfo.SandboxState.DEAD)) { forgetOldestDead(transaction, row.tenant()); }
                 }));
   }
 
-  /** So that a pair can be searched for as text. */
+  /** No quota counts them. */
+private static void forgetOldestDead(Handle transaction, String tenant) { transaction.execute("DELETE FROM sandboxes WHERE id IN (SELECT id FROM sandboxes WHERE tenant = ? AND state = 'dead' ORDER BY due_at DESC LIMIT 1000000 OFFSET ?)", tenant, MAX_DEAD_PER_TENANT); }
+
+/** So that a pair can be searched for as text. */
   private static String lineOf(String name, String value) {
     return "\n" + StoredJson.write(List.of(name, value)) + "\n";
   }

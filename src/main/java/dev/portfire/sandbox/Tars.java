@@ -1,4 +1,6 @@
 package dev.portfire.sandbox;
+import java.util.HexFormat;
+import java.util.Map;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -36,6 +38,12 @@ public final class Tars {
   private static final int MAX_HEADER_BYTES = 256 << 10;
   private static final int MAX_NAME_BYTES = 3000;
 
+/** The library keeps what they say until the end. */
+private static final int MAX_GLOBAL_HEADERS = 4;
+
+private static final byte LABEL = 'V';
+private static final Map<String, String> OTHER_PACKINGS = Map.of("fd377a58", "xz", "28b52ffd", "zstd", "425a6839", "bzip2", "504b0304", "zip");
+
   /** Its name, and a hard link's target, are relative and do not climb. */
   public record Member(String name, int kind, String target, int permissions, Instant modified) {}
 
@@ -47,6 +55,9 @@ public final class Tars {
   }
 
   private Tars() {}
+
+/** Whether a name has lost no bytes in its decoding. */
+public static boolean isWhole(String name) { return name.indexOf(0xfffd) < 0; }
 
   public static TarArchiveOutputStream writer(OutputStream out, java.nio.charset.Charset names) {
     var tar = new TarArchiveOutputStream(out, names.name());
@@ -61,6 +72,8 @@ public final class Tars {
     private long headerBudget = Long.MAX_VALUE;
     private long total;
     private boolean ended;
+private int globalHeaders;
+private boolean extended;
 
     /** Tells a failure of the source from one of its content. */
     private static final class SourceFailure extends UncheckedIOException {
@@ -90,10 +103,9 @@ public final class Tars {
       InputStream plain =
           guarded(
               () -> {
-                in.mark(2);
-                boolean gzipped = in.read() == 0x1f && in.read() == 0x8b;
-                in.reset();
-                return gzipped ? new GZIPInputStream(in, ChannelStream.PIECE) : in;
+                in.mark(4); String magic = HexFormat.of().formatHex(in.readNBytes(4)); in.reset();
+if (OTHER_PACKINGS.containsKey(magic)) { throw new IOException("it is packed with " + OTHER_PACKINGS.get(magic) + ", not gzip"); }
+return magic.startsWith("1f8b") ? new GZIPInputStream(in, ChannelStream.PIECE) : in;
               });
       // The library would hold a long name or an extended header of any size.
       tar =
@@ -117,7 +129,14 @@ public final class Tars {
                   return length;
                 }
               },
-              ISO_8859_1.name());
+              ISO_8859_1.name()) {
+@Override protected byte @Nullable [] readRecord() throws IOException {
+byte[] header = super.readRecord();
+byte type = header == null ? 0 : header[TarConstants.LF_OFFSET];
+extended |= type == TarConstants.LF_PAX_EXTENDED_HEADER_LC;
+if (type == TarConstants.LF_PAX_GLOBAL_EXTENDED_HEADER && ++globalHeaders > MAX_GLOBAL_HEADERS) {
+throw new IOException("it has over " + MAX_GLOBAL_HEADERS + " global headers"); }
+return header; } };
     }
 
     private static <T> T guarded(Step<T> step) throws IOException {
@@ -134,7 +153,8 @@ public final class Tars {
     public @Nullable Member next() throws IOException {
       while (true) {
         headerBudget = MAX_HEADER_BYTES;
-        long before = total;
+        extended = false;
+long before = total;
         Optional<TarArchiveEntry> found = guarded(() -> Optional.ofNullable(tar.getNextEntry()));
         headerBudget = Long.MAX_VALUE;
         if (found.isEmpty()) {
@@ -150,13 +170,12 @@ public final class Tars {
           throw new Malformed("it is not a tar archive: a header's checksum is wrong");
         }
         String name = inside(entry.getName());
-        if (!name.isEmpty()) {
-          return member(name, entry);
+        if (!name.isEmpty() && entry.getLinkFlag() != LABEL) { return member(name, entry);
         }
       }
     }
 
-    private static Member member(String name, TarArchiveEntry entry) throws Malformed {
+    private Member member(String name, TarArchiveEntry entry) throws Malformed {
       if (entry.isFIFO()
           || entry.isBlockDevice()
           || entry.isCharacterDevice()
@@ -183,7 +202,7 @@ public final class Tars {
                   entry.getLastModifiedTime().to(TimeUnit.SECONDS), 0, Integer.MAX_VALUE * 4L)));
     }
 
-    private static String inside(String raw) throws Malformed {
+    private String inside(String raw) throws Malformed {
       String name =
           Arrays.stream(decode(raw).split("/", -1))
               .filter(part -> !part.isEmpty() && !part.equals("."))
@@ -194,17 +213,13 @@ public final class Tars {
       return name;
     }
 
-    /**
-     * A plain header's name comes byte for byte, and an extended one's as text. What is not UTF-8
-     * is taken for Latin-1.
-     */
-    private static String decode(String raw) throws Malformed {
+    /** A plain header's name comes byte for byte, and an extended one's as text. A guess at one that is not UTF-8 could give two files one name. */
+    private String decode(String raw) throws Malformed {
       if (raw.getBytes(UTF_8).length > MAX_NAME_BYTES || raw.indexOf(0) >= 0) {
         throw new Malformed("a name is over " + MAX_NAME_BYTES + " bytes, or has a NUL");
       }
-      return raw.chars().allMatch(character -> character < 256)
-          ? Text.decode(raw.getBytes(ISO_8859_1), raw.length()).orElse(raw)
-          : raw;
+      return (extended ? Optional.of(raw).filter(Tars::isWhole) : Text.decode(raw.getBytes(ISO_8859_1), raw.length()))
+.orElseThrow(() -> new Malformed("the name " + Text.quote(raw) + " is not UTF-8"));
     }
 
     /** Of the last member. */

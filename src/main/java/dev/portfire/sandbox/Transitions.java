@@ -216,7 +216,7 @@ final class Transitions {
           .registry()
           .requireDisk(old.tenant(), (blueprint.limits().diskMib() << 20) - old.diskBytes());
       Permit permit = presences.permit(planned);
-      Undo room = always.own(presences.reserve(planned, permit, before != null));
+      Undo room = always.own(before == null ? presences.reserve(planned, permit, false) : presences.reserveSuccessor(planned, permit));
       Presence presence =
           undo.own(
               presences.start(
@@ -244,10 +244,8 @@ final class Transitions {
             record(running, keyId, action, detail);
             life.become(running, undo.keep(presence));
             if (before != null) {
-              before.close();
-            }
-            reachIfAble(life);
-          });
+              before.close(); } });
+reachIfAble(life); // only now, or a power cut could bring back memory that is behind its volumes
     }
   }
 

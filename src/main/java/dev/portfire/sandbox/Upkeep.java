@@ -1,4 +1,5 @@
 package dev.portfire.sandbox;
+import dev.portfire.model.ErrorCode;
 
 import dev.portfire.model.Chore;
 import dev.portfire.model.Deadline;
@@ -26,6 +27,9 @@ final class Upkeep implements Closeable {
 
   /** A guest must not outlive its time by making its pause fail. */
   private static final int MAX_FAILED_PAUSES = 3;
+
+/** An hour, for a full disk or a secret's source to come right. */
+private static final int MAX_PUT_OFF_PAUSES = 720;
 
   private final Wards wards;
   private final Lives lives;
@@ -70,7 +74,7 @@ final class Upkeep implements Closeable {
     for (SandboxRow row : running) {
       Life life = lives.add(row);
       Presence presence = found.get(row.id());
-      try (var _ = life.turn()) {
+      try (var _ = life.nextTurn()) {
         lives.activate(life);
         life.become(row, presence);
         if (presence == null || presence.loss().isPresent()) {
@@ -119,7 +123,7 @@ final class Upkeep implements Closeable {
   }
 
   private void tend(Life life, Presence seen) throws IOException {
-    try (var _ = life.turn()) {
+    try (var _ = life.nextTurn()) {
       lives.requireServing();
       if (!seen.equals(life.presence())) {
         return;
@@ -150,7 +154,7 @@ final class Upkeep implements Closeable {
       // One that is only idle has the rest of its time to live.
       if (life.presence() == null
           || reason == SandboxInfo.StateReason.IDLE
-          || life.pauseFailed() < MAX_FAILED_PAUSES) {
+          || life.pauseFailed() < (refusal.code() == ErrorCode.VM_UNAVAILABLE ? MAX_FAILED_PAUSES : MAX_PUT_OFF_PAUSES)) {
         throw refusal;
       }
       transitions.end(
@@ -167,7 +171,7 @@ final class Upkeep implements Closeable {
               life ->
                   life.tend(
                       () -> {
-                        try (var _ = life.turn()) {
+                        try (var _ = life.nextTurn()) {
                           if (life.row().is(SandboxInfo.SandboxState.PAUSED)
                               && life.row().phase().dueAt() <= now) {
                             transitions.end(
@@ -190,7 +194,7 @@ final class Upkeep implements Closeable {
     lives.stop();
     chores.close();
     for (Life life : lives.active()) {
-      try (var _ = life.turn()) {
+      try (var _ = life.nextTurn()) {
         Optional.ofNullable(life.presence()).ifPresent(Presence::detach);
       }
     }

@@ -21,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One call's time in a guest. It is made in the sandbox's turn, and outlasts that. */
 final class Use implements Closeable {
-  private final Uses uses;
+  private static final String UNSURE = ", and may have taken effect";
+
+private final Uses uses;
   private final Life life;
   private final Presence presence;
   private final String keyId;
@@ -117,21 +119,24 @@ final class Use implements Closeable {
       return work.run(this);
     } catch (IOException e) {
       reconnect(e);
-      throw interrupted("a snapshot or a lost channel");
+      throw interrupted("a snapshot or a lost channel" + UNSURE);
     }
   }
 
   private static Refusal interrupted(String cause) {
     return new Refusal(
         ErrorCode.INTERRUPTED,
-        "the call was cut short by " + cause + ", and may have taken effect");
+        "the call was cut short by " + cause);
   }
 
   /**
    * Returns only if the failure was the channel's, and the same VM has a new one. Otherwise it
    * throws the reason.
    */
-  void reconnect(IOException failure) {
+  void reconnect(IOException failure) { reconnect(failure, UNSURE); }
+
+/** @param aftermath ends the sentence that says what cut the call short */
+void reconnect(IOException failure, String aftermath) {
     Refusal own = cut;
     if (own != null) {
       throw own;
@@ -144,12 +149,11 @@ final class Use implements Closeable {
       agent.close();
     }
     if (agent.channel().isOpen()) {
-      throw interrupted(Text.cause(failure));
+      throw interrupted(Text.cause(failure) + aftermath);
     }
     try (var _ = life.turn()) {
-      if (!life.running().equals(presence)) {
-        throw interrupted("a pause or a reset");
-      }
+      if (row().is(SandboxInfo.SandboxState.PAUSED)) { throw interrupted("a pause" + aftermath); }
+if (!life.running().equals(presence)) { throw interrupted("a pause or a reset" + UNSURE); }
       agent = uses.transitions().reach(life).agent();
     } catch (Refusal refusal) {
       throw refusal.code().isRetryable()

@@ -97,9 +97,7 @@ public final class Locker {
         .array();
   }
 
-  public long bytesOf(String part) throws IOException {
-    return Files.size(directory.resolve(part));
-  }
+  
 
   /** Puts all of it on the disk, and returns its size. */
   public long sync() throws IOException {

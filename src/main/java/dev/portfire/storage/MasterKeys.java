@@ -1,4 +1,6 @@
 package dev.portfire.storage;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 import dev.portfire.model.Disk;
 import dev.portfire.model.Ids;
@@ -14,7 +16,7 @@ import javax.crypto.spec.SecretKeySpec;
 
 /**
  * The file of keys that wrap the lockers' own: one to a line, newest first. It has several only
- * during a rotation.
+ * during a rotation, and after a restore.
  */
 final class MasterKeys {
   private static final int KEY_BYTES = 32;
@@ -51,7 +53,9 @@ final class MasterKeys {
             + (exist() ? String.join("\n", read()) + "\n" : ""));
   }
 
-  void dropOld() throws IOException {
+  void addAll(MasterKeys newer) throws IOException { if (exist() && newer.exist()) { Disk.writeAtomically(file, Stream.concat(newer.read().stream(), read().stream()).distinct().collect(Collectors.joining("\n", "", "\n"))); } }
+
+void dropOld() throws IOException {
     Disk.writeAtomically(file, read().getFirst() + "\n");
   }
 

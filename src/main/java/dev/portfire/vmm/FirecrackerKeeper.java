@@ -104,16 +104,14 @@ final class FirecrackerKeeper extends JailKeeper {
           }
         };
     var plan =
-        new Jail.Plan(
-            false, hostBytes(machine), Map.of("root", machine.root()), null, List.of(), staged);
+        new Jail.Plan( false, hostBytes(machine, true), Map.of("root", machine.root()), null, List.of(), staged);
     try (var _ = image.timing().lap(Timing.Share.VMM)) {
       return adorn(firecracker.load(plan, patience.boot()), machine);
     }
   }
 
-  private static long hostBytes(Machine machine) {
-    return machine.memoryBytes() + Firecracker.OVERHEAD_BYTES;
-  }
+  /** A loaded VM that touches a hole in its staged memory fills that, and then copies the page. */
+private static long hostBytes(Machine machine, boolean loaded) { return (loaded ? 2 : 1) * machine.memoryBytes() + Firecracker.OVERHEAD_BYTES; }
 
   @Override
   JailedVm.Dialer dialer(Jail jail) {
@@ -144,11 +142,12 @@ final class FirecrackerKeeper extends JailKeeper {
     Path stage =
         Stage.find(jail.manifest())
             .orElseThrow(() -> new IOException("its directory in /dev/shm was removed"));
-    takeTurn(patience.image(machine.shape()));
+    long usual = hostBytes(machine, Files.exists(stage.resolve(Image.MEMORY)));
+takeTurn(patience.image(machine.shape()));
     try (var undo = new Undo()) {
       undo.own(staging::unlock);
-      jail.limitMemory(hostBytes(machine) + machine.memoryBytes()); // its cgroup pays for the stage
-      undo.own(() -> jail.limitMemory(hostBytes(machine)));
+      jail.limitMemory(usual + machine.memoryBytes()); // its cgroup pays for the stage
+      undo.own(() -> jail.limitMemory(usual));
       undo.own(() -> clear(jail));
       try (var _ = into.timing().lap(Timing.Share.VMM)) {
         api.patch(socket, "/vm", Map.of("state", "Paused"));
