@@ -42,7 +42,10 @@ public final class Jobs {
   /** A job that the agent knows. */
   public record Listed(int pid, boolean ended, String label) {}
 
-  /** Output, good until the next is read. A terminal's is all stdout. The first of each stream is empty. */
+  /**
+   * Output, good until the next is read. A terminal's is all stdout. The first of each stream is
+   * empty.
+   */
   public record Piece(boolean stderr, long offset, ByteBuffer data) {}
 
   /** How a job ended. */

@@ -1,5 +1,4 @@
 package dev.portfire.cli;
-import java.nio.file.attribute.BasicFileAttributes;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -13,6 +12,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
@@ -128,23 +128,27 @@ final class CopyCommand implements Callable<Integer> {
       return;
     }
     Path local = Path.of(source);
-boolean directory = Files.readAttributes(local, BasicFileAttributes.class).isDirectory();
+    boolean directory = Files.readAttributes(local, BasicFileAttributes.class).isDirectory();
     Place into = place.isDirectory() ? place.at(place.path() + "/" + nameOf(source)) : place;
     if (directory) {
       place
           .daemon()
           .upload(
-              place.sandbox() + "/archive", into.query(), out -> LocalTree.pack(local.toRealPath(), out, meter));
+              place.sandbox() + "/archive",
+              into.query(),
+              out -> LocalTree.pack(local.toRealPath(), out, meter));
       return;
     }
     boolean regular = Files.isRegularFile(local);
-meter.expect(regular ? Files.size(local) : -1);
+    meter.expect(regular ? Files.size(local) : -1);
     try (InputStream in = Files.newInputStream(local)) {
       place
           .daemon()
           .upload(
               place.sandbox() + "/files",
-              into.query("mode", regular ? "%03o".formatted(LocalTree.permissionsOf(local.toRealPath())) : null),
+              into.query(
+                  "mode",
+                  regular ? "%03o".formatted(LocalTree.permissionsOf(local.toRealPath())) : null),
               out -> meter.copy(in, out));
     }
   }
@@ -176,7 +180,11 @@ meter.expect(regular ? Files.size(local) : -1);
           meter.copy(in, device);
         }
       } else {
-        LocalTree.save(in, Files.exists(local) ? local.toRealPath() : local, Integer.parseInt(String.valueOf(file.get("mode")), 8), meter);
+        LocalTree.save(
+            in,
+            Files.exists(local) ? local.toRealPath() : local,
+            Integer.parseInt(String.valueOf(file.get("mode")), 8),
+            meter);
       }
     }
   }

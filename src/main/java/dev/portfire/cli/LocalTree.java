@@ -52,7 +52,9 @@ final class LocalTree {
         continue;
       }
       String name = directory.relativize(path).toString();
-if (!Tars.isWhole(name)) { throw new IOException("the name " + Text.quote(name) + " is not UTF-8"); }
+      if (!Tars.isWhole(name)) {
+        throw new IOException("the name " + Text.quote(name) + " is not UTF-8");
+      }
       var entry =
           file.isDirectory()
               ? new TarArchiveEntry(name + "/")
@@ -89,7 +91,8 @@ if (!Tars.isWhole(name)) { throw new IOException("the name " + Text.quote(name) 
       switch (member.kind()) {
         case GuestTree.DIRECTORY -> {
           if (!Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
-            Files.setAttribute(Files.createDirectory(path), "unix:mode", (member.permissions() & 0755) | 0700);
+            Files.setAttribute(
+                Files.createDirectory(path), "unix:mode", (member.permissions() & 0755) | 0700);
           }
         }
         case GuestTree.LINK -> {

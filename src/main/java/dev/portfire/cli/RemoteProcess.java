@@ -1,16 +1,16 @@
 package dev.portfire.cli;
-import dev.portfire.model.Text;
-import java.net.ConnectException;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.portfire.model.Deadline;
+import dev.portfire.model.Text;
 import dev.portfire.model.Waits;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.net.ConnectException;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.HashMap;
@@ -87,7 +87,10 @@ final class RemoteProcess {
         return reopen();
       } catch (IOException e) {
         if (deadline.hasPassed()
-            || (e instanceof RemoteService.Refused refused && !refused.mayPass())) { throw new IOException("cannot follow the process " + pid + " further: " + Text.cause(e), e); }
+            || (e instanceof RemoteService.Refused refused && !refused.mayPass())) {
+          throw new IOException(
+              "cannot follow the process " + pid + " further: " + Text.cause(e), e);
+        }
       }
     }
   }
@@ -137,7 +140,17 @@ final class RemoteProcess {
   }
 
   /** It is tried again only while nothing can have been sent. */
-boolean write(byte[] data, boolean close) throws IOException { for (var deadline = Deadline.in(FOR_THE_DAEMON); ; ) { try { return daemon.writeStdin(processes + "/" + pid, data, close); } catch (IOException e) { if (deadline.hasPassed() || !(e.getCause() instanceof ConnectException)) { throw e; } } } }
+  boolean write(byte[] data, boolean close) throws IOException {
+    for (var deadline = Deadline.in(FOR_THE_DAEMON); ; ) {
+      try {
+        return daemon.writeStdin(processes + "/" + pid, data, close);
+      } catch (IOException e) {
+        if (deadline.hasPassed() || !(e.getCause() instanceof ConnectException)) {
+          throw e;
+        }
+      }
+    }
+  }
 
   /** Returns whether it worked. */
   boolean tryTo(String verb, Map<String, ?> fields) {

@@ -236,8 +236,9 @@ final class RemoteService implements Service {
   }
 
   private HttpURLConnection prepare(String method, String path, String accept) throws IOException {
-if (path.matches("[^?]*/\\.{0,2}([/?].*)?")) { // which would lead to another operation
-throw new SetupException("an id or a name is empty, or only dots"); }
+    if (path.matches("[^?]*/\\.{0,2}([/?].*)?")) { // which would lead to another operation
+      throw new SetupException("an id or a name is empty, or only dots");
+    }
     var call =
         reaching(
             () ->

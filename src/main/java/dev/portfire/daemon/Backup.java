@@ -160,7 +160,7 @@ public final class Backup {
         }
       }
       Lockers.addKeys(home.path(), stage.path());
-Disk.privateDirectory(home.auditDirectory());
+      Disk.privateDirectory(home.auditDirectory());
       for (Map.Entry<String, Path> member : members(home).entrySet()) {
         Path staged = stage.path().resolve(member.getKey());
         if (Files.exists(staged)) {

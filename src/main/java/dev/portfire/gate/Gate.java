@@ -1,5 +1,4 @@
 package dev.portfire.gate;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -15,6 +14,7 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -172,18 +172,26 @@ public final class Gate {
   }
 
   /**
-   * Waits for the approval of a sandbox's process, if that needs one now. It throws a refusal at a no, and returns false if the wait was abandoned.
+   * Waits for the approval of a sandbox's process, if that needs one now. It throws a refusal at a
+   * no, and returns false if the wait was abandoned.
    */
-  public boolean approve(Subject sandbox, Wishes wishes, Record request, BooleanSupplier abandoned) {
+  public boolean approve(
+      Subject sandbox, Wishes wishes, Record request, BooleanSupplier abandoned) {
     Reach reach = grants.of(sandbox.tenant());
     JsonNode question = toApprove(reach, presentPolicy(sandbox.tenant(), wishes), wishes, request);
     var left = new AtomicBoolean();
-if (question != null) {
+    if (question != null) {
       try (Passage passage =
           new Terms(services, reach, Egress.NONE, List.of(), List.of(), question, waitOf(wishes))
               .open(sandbox)) {
-        passage.approveRun(() -> { left.compareAndSet(false, abandoned.getAsBoolean()); return left.get(); }); } }
-return !left.get();
+        passage.approveRun(
+            () -> {
+              left.compareAndSet(false, abandoned.getAsBoolean());
+              return left.get();
+            });
+      }
+    }
+    return !left.get();
   }
 
   /** A grant only says what may be asked for. A run that asks for nothing gets nothing. */

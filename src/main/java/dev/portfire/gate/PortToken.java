@@ -31,7 +31,8 @@ record PortToken(String text, boolean inQuery) {
             .map(String::strip)
             .toList();
     head.remove(HEADER).remove("Cookie");
-head.headers().removeIf(line -> line.name().equalsIgnoreCase("Referer") && line.value().contains(PAIR));
+    head.headers()
+        .removeIf(line -> line.name().equalsIgnoreCase("Referer") && line.value().contains(PAIR));
     others(cookies, "; ").ifPresent(rest -> head.add("Cookie", rest));
     head.line(
         request.method()
@@ -80,13 +81,19 @@ head.headers().removeIf(line -> line.name().equalsIgnoreCase("Referer") && line.
   }
 
   /** Sends a browser on to the same page without the token, which the page could otherwise read. */
-HttpHead redirect(Request request, boolean secure) {
-String target = request.head().line().split(" ", -1)[1].replaceFirst("^[/\\\\]*", "/");
-HttpHead response = new HttpHead("HTTP/1.1 303 See Other").add("Location", target).add("Cache-Control", "no-store").add("Content-Length", "0").add("Connection", "close");
-tidy(response, secure);
-return response; }
+  HttpHead redirect(Request request, boolean secure) {
+    String target = request.head().line().split(" ", -1)[1].replaceFirst("^[/\\\\]*", "/");
+    HttpHead response =
+        new HttpHead("HTTP/1.1 303 See Other")
+            .add("Location", target)
+            .add("Cache-Control", "no-store")
+            .add("Content-Length", "0")
+            .add("Connection", "close");
+    tidy(response, secure);
+    return response;
+  }
 
-/** A guest's headers may set cookies for its own host only: its neighbours are other tenants'. */
+  /** A guest's headers may set cookies for its own host only: its neighbours are other tenants'. */
   void tidy(HttpHead response, boolean secure) {
     response
         .headers()

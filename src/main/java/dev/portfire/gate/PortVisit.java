@@ -65,8 +65,11 @@ final class PortVisit {
   }
 
   private void relay(Request request, PortToken token, Wire guest) throws IOException {
-    if (token.inQuery() && request.method().equals("GET") && !request.isWebSocket()) { toClient.write(token.redirect(request, secure).bytes()); return; }
-if (!request.isWebSocket()) {
+    if (token.inQuery() && request.method().equals("GET") && !request.isWebSocket()) {
+      toClient.write(token.redirect(request, secure).bytes());
+      return;
+    }
+    if (!request.isWebSocket()) {
       request.head().set("Connection", "close");
     }
     guest.getOutputStream().write(request.head().bytes());
@@ -130,8 +133,10 @@ if (!request.isWebSocket()) {
   }
 
   private void refuse(Refusal refusal) throws IOException {
-    if (answered) { client.setSoLinger(true, 0); // a reset, so that a part cannot pass for the whole
- return; }
+    if (answered) {
+      client.setSoLinger(true, 0); // a reset, so that a part cannot pass for the whole
+      return;
+    }
     byte[] body =
         GateJson.bytes(
             Map.of(

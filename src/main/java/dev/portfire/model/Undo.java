@@ -8,7 +8,6 @@ import java.util.logging.Logger;
 
 /** Unwinds half-done work: newest first, every step tried, safe to repeat. One owner at a time. */
 public final class Undo implements Closeable {
-  
 
   private final Deque<Closeable> steps = new ArrayDeque<>();
 
@@ -44,7 +43,7 @@ public final class Undo implements Closeable {
       step.close();
     } catch (IOException | RuntimeException e) {
       // Not a constant: the CLI uses this class before its logging is set up.
-Logger.getLogger(Undo.class.getName()).warning("clean-up failed: " + Text.cause(e));
+      Logger.getLogger(Undo.class.getName()).warning("clean-up failed: " + Text.cause(e));
     }
   }
 }

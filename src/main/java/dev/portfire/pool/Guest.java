@@ -141,8 +141,10 @@ public final class Guest implements Closeable {
                     0,
                     ""));
     try (Jobs.Follower job = agent.jobs().follow(pid, 0, 0)) {
-      while (job.read() != null) { /* it has no output, but for where that would begin */ }
-job.end();
+      while (job.read() != null) {
+        /* it has no output, but for where that would begin */
+      }
+      job.end();
     }
   }
 

@@ -52,7 +52,11 @@ final class Following {
 
   private ProcessResult read() throws IOException {
     Jobs.Follower follower = use.own(use.agent().jobs().follow(pid, stdout.read, stderr.read));
-    for (Jobs.Piece piece; (piece = follower.read()) != null; ) { if (announces) { announces = false; events.send(new ProcessResult.ProcessEvent("started", pid, null, null, null, null, null)); }
+    for (Jobs.Piece piece; (piece = follower.read()) != null; ) {
+      if (announces) {
+        announces = false;
+        events.send(new ProcessResult.ProcessEvent("started", pid, null, null, null, null, null));
+      }
       (piece.stderr() ? stderr : stdout).take(piece);
     }
     Jobs.End end = follower.end();

@@ -26,8 +26,8 @@ final class Life {
 
   private final ReentrantLock lock = new ReentrantLock(true);
 
-/** Ordinary calls wait here, so that a kill waits for one of them at most. */
-private final ReentrantLock queue = new ReentrantLock(true);
+  /** Ordinary calls wait here, so that a kill waits for one of them at most. */
+  private final ReentrantLock queue = new ReentrantLock(true);
 
   private final AtomicInteger uses = new AtomicInteger();
   private final AtomicBoolean tended = new AtomicBoolean();
@@ -74,23 +74,52 @@ private final ReentrantLock queue = new ReentrantLock(true);
     presence = vm;
   }
 
-/** The thread that took it closes it, once or more. */
-Undo turn() {
-if (lock.isHeldByCurrentThread()) { return nextTurn(); }
-if (queue.getQueueLength() >= 2 * MAX_USES) { throw tooMany(); }
-try (var turn = new Undo()) { take(queue, turn); take(lock, turn); return turn.handOver(); } }
+  /** The thread that took it closes it, once or more. */
+  Undo turn() {
+    if (lock.isHeldByCurrentThread()) {
+      return nextTurn();
+    }
+    if (queue.getQueueLength() >= 2 * MAX_USES) {
+      throw tooMany();
+    }
+    try (var turn = new Undo()) {
+      take(queue, turn);
+      take(lock, turn);
+      return turn.handOver();
+    }
+  }
 
-/** For whoever ends it, or may: ahead of all ordinary calls. */
-Undo nextTurn() { var turn = new Undo(); take(lock, turn); return turn; }
+  /** For whoever ends it, or may: ahead of all ordinary calls. */
+  Undo nextTurn() {
+    var turn = new Undo();
+    take(lock, turn);
+    return turn;
+  }
 
-private void take(ReentrantLock wanted, Undo turn) { try { if (!wanted.tryLock(TURN_WAIT.toNanos(), TimeUnit.NANOSECONDS)) { throw new Refusal( ErrorCode.VM_UNAVAILABLE, "the sandbox " + id() + " is still busy with an earlier change"); } } catch (InterruptedException e) { throw new Refusal(ErrorCode.VM_UNAVAILABLE, Text.cause(Waits.interrupted()), e); }
-turn.own(wanted::unlock); }
+  private void take(ReentrantLock wanted, Undo turn) {
+    try {
+      if (!wanted.tryLock(TURN_WAIT.toNanos(), TimeUnit.NANOSECONDS)) {
+        throw new Refusal(
+            ErrorCode.VM_UNAVAILABLE,
+            "the sandbox " + id() + " is still busy with an earlier change");
+      }
+    } catch (InterruptedException e) {
+      throw new Refusal(ErrorCode.VM_UNAVAILABLE, Text.cause(Waits.interrupted()), e);
+    }
+    turn.own(wanted::unlock);
+  }
 
-private static Refusal tooMany() { return new Refusal( ErrorCode.QUOTA_EXCEEDED, "a sandbox may have " + MAX_USES + " calls and connections under way"); }
+  private static Refusal tooMany() {
+    return new Refusal(
+        ErrorCode.QUOTA_EXCEEDED,
+        "a sandbox may have " + MAX_USES + " calls and connections under way");
+  }
 
   /** In its turn. It is not idle until the result is closed. */
   Closeable beginUse() {
-    if (uses.get() >= MAX_USES) { throw tooMany(); }
+    if (uses.get() >= MAX_USES) {
+      throw tooMany();
+    }
     uses.incrementAndGet();
     return () -> {
       touch();

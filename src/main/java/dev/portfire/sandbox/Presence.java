@@ -132,16 +132,20 @@ final class Presence implements Closeable {
     if (last == null || !last.channel().isOpen()) {
       agent = new Agent(Guest.greet(vm, Deadline.in(patience.answer())), 1);
     }
-    }
+  }
 
-/** Brings it to where its processes run and its gate answers, from wherever it was left. */
-void connect() throws IOException { greet(); Passage holder = passage;
+  /** Brings it to where its processes run and its gate answers, from wherever it was left. */
+  void connect() throws IOException {
+    greet();
+    Passage holder = passage;
     holder.connect(agent(), held -> hold(holder, held));
     synchronized (holders) {
       holders.remove(this);
-      try (var _ = agent().channel().within(patience.answer(), "set its clock")) { ChannelStream clock = agent().setClock(Instant.now());
-      tellHold();
-      clock.await(); }
+      try (var _ = agent().channel().within(patience.answer(), "set its clock")) {
+        ChannelStream clock = agent().setClock(Instant.now());
+        tellHold();
+        clock.await();
+      }
     }
     ready = true;
   }
@@ -153,13 +157,19 @@ void connect() throws IOException { greet(); Passage holder = passage;
 
   /** The old passage's connections end now. The new one answers after the next {@link #connect}. */
   void reroute(Permit permit, Passage next, Closeable reservation) {
-    if (permit.heapMib() > gateMib) { gateMib = permit.heapMib(); reservations.own(reservation); } else { Undo.quietly(reservation); }
+    if (permit.heapMib() > gateMib) {
+      gateMib = permit.heapMib();
+      reservations.own(reservation);
+    } else {
+      Undo.quietly(reservation);
+    }
     Passage old = passage;
     ready = false;
     passage = next;
     old.close();
     synchronized (holders) {
-      holders.remove(old); }
+      holders.remove(old);
+    }
   }
 
   private void hold(Object holder, boolean held) throws IOException {
@@ -217,12 +227,17 @@ void connect() throws IOException { greet(); Passage holder = passage;
   /** As {@link #close}, after giving a guest that answers the time to write out its volumes. */
   void retire() {
     try {
-if (blueprint.writers().findAny().isPresent() && loss().isEmpty()) {
-if (!isConnected()) { greet(); }
-settle(patience.transfer()); }
-} catch (IOException silent) {
-// What it had not synced is lost.
-} finally { close(); }
+      if (blueprint.writers().findAny().isPresent() && loss().isEmpty()) {
+        if (!isConnected()) {
+          greet();
+        }
+        settle(patience.transfer());
+      }
+    } catch (IOException silent) {
+      // What it had not synced is lost.
+    } finally {
+      close();
+    }
   }
 
   /** Leaves the VM running, for the next daemon. */

@@ -1,5 +1,4 @@
 package dev.portfire.sandbox;
-import java.io.UncheckedIOException;
 
 import static java.util.Objects.requireNonNull;
 
@@ -23,10 +22,10 @@ import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Reservation;
 import dev.portfire.vmm.Drives;
 import dev.portfire.vmm.Helper;
-import dev.portfire.vmm.Image;
 import dev.portfire.vmm.LastingVm;
 import dev.portfire.vmm.Machine;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -75,13 +74,32 @@ final class Presences {
     return host.gate().renew(row.tenant(), row.blueprint().wishes());
   }
 
-  private Reservation needsOf(SandboxRow row, Permit permit) { SandboxInfo.SandboxLimits limits = row.blueprint().limits();
-return new Reservation( host.guests().hostMib(limits.shape()), STREAMS_MIB + permit.heapMib(), limits.memoryMib(), host.guests().keeper().stagingMib(limits.shape())); }
+  private Reservation needsOf(SandboxRow row, Permit permit) {
+    SandboxInfo.SandboxLimits limits = row.blueprint().limits();
+    return new Reservation(
+        host.guests().hostMib(limits.shape()),
+        STREAMS_MIB + permit.heapMib(),
+        limits.memoryMib(),
+        host.guests().keeper().stagingMib(limits.shape()));
+  }
 
-Undo reserve(SandboxRow row, Permit permit, boolean forced) { var room = new Undo(); room.own(host.admission().reserve(row.tenant(), needsOf(row, permit), forced)); return room; }
+  Undo reserve(SandboxRow row, Permit permit, boolean forced) {
+    var room = new Undo();
+    room.own(host.admission().reserve(row.tenant(), needsOf(row, permit), forced));
+    return room;
+  }
 
-/** For a VM that will take the place of a running one. The host must have room for both, and the quota for one. */
-Undo reserveSuccessor(SandboxRow row, Permit permit) { try (var _ = host.admission().reserve(null, needsOf(row, permit), false)) { return reserve(row, permit, true); } catch (IOException e) { throw new UncheckedIOException(e); } }
+  /**
+   * For a VM that will take the place of a running one. The host must have room for both, and the
+   * quota for one.
+   */
+  Undo reserveSuccessor(SandboxRow row, Permit permit) {
+    try (var _ = host.admission().reserve(null, needsOf(row, permit), false)) {
+      return reserve(row, permit, true);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
 
   void reroute(SandboxRow row, Presence presence, Runnable record) {
     Permit permit = permit(row);
@@ -210,11 +228,8 @@ Undo reserveSuccessor(SandboxRow row, Permit permit) { try (var _ = host.admissi
       if (objection == null) {
         try (var staged = new Undo()) {
           long stagingMib = host.guests().keeper().stagingMib(fitting.shape());
-if (stagingMib > 0) {
-            staged.own(
-                host.admission()
-                    .reserve(
-                        null, new Reservation(stagingMib, 0, 0, 0), false));
+          if (stagingMib > 0) {
+            staged.own(host.admission().reserve(null, new Reservation(stagingMib, 0, 0, 0), false));
           }
           Guest guest = host.guests().load(template, fitting, drives, locker.asImage(timing));
           room.own(staged.handOver());

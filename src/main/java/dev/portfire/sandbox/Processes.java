@@ -105,10 +105,7 @@ public final class Processes {
         Refusal.within("stdout_offset", request.stdoutOffset(), 0, Jobs.NOW, Long.MAX_VALUE);
     long stderr =
         Refusal.within("stderr_offset", request.stderrOffset(), 0, Jobs.NOW, Long.MAX_VALUE);
-    uses.run(
-        client,
-        request.id(),
-        use -> follow(use, pid, stdout, stderr, events));
+    uses.run(client, request.id(), use -> follow(use, pid, stdout, stderr, events));
   }
 
   private static ProcessResult follow(
@@ -153,7 +150,9 @@ public final class Processes {
     long rows = pty == null ? 0 : pty.height();
     Login login = Login.of(use, request.user());
     String cwd =
-        request.cwd() == null ? homeOrRoot(use, login) : SandboxFiles.requireDirectory(use, login, "cwd", request.cwd());
+        request.cwd() == null
+            ? homeOrRoot(use, login)
+            : SandboxFiles.requireDirectory(use, login, "cwd", request.cwd());
     Map<String, String> env = environment(use, login, request);
     Fields.checkCommandLine("command", env, words);
     approve(client, use, request);
@@ -193,15 +192,28 @@ public final class Processes {
   }
 
   /** As a login does. A system's user may have no home. */
-private static String homeOrRoot(Use use, Login login) throws IOException { String home = login.account().directory();
-return login.account().equals(Template.USER) || SandboxFiles.isDirectory(use, login, home) ? home : "/"; }
+  private static String homeOrRoot(Use use, Login login) throws IOException {
+    String home = login.account().directory();
+    return login.account().equals(Template.USER) || SandboxFiles.isDirectory(use, login, home)
+        ? home
+        : "/";
+  }
 
-/** A snapshot may have renewed the channel in the meantime. */
+  /** A snapshot may have renewed the channel in the meantime. */
   private void approve(Client client, Use use, ProcessRequest request) throws IOException {
     SandboxRow row = use.row();
-    if (!gate.approve( row.subject(client.caller().keyId()), row.blueprint().wishes(), request, () -> client.hungUp().isDone() || !use.isCurrent())) {
-throw new Refusal(ErrorCode.INTERRUPTED, "the wait for an approval was cut short, and the process did not start"); }
-if (!use.agent().channel().isOpen()) { use.reconnect(new IOException("a lost channel")); }
+    if (!gate.approve(
+        row.subject(client.caller().keyId()),
+        row.blueprint().wishes(),
+        request,
+        () -> client.hungUp().isDone() || !use.isCurrent())) {
+      throw new Refusal(
+          ErrorCode.INTERRUPTED,
+          "the wait for an approval was cut short, and the process did not start");
+    }
+    if (!use.agent().channel().isOpen()) {
+      use.reconnect(new IOException("a lost channel"));
+    }
   }
 
   private Map<String, String> environment(Use use, Login login, ProcessRequest request) {
@@ -214,7 +226,11 @@ if (!use.agent().channel().isOpen()) { use.reconnect(new IOException("a lost cha
                 login.name(),
                 "LOGNAME",
                 login.name()));
-    env.put("PATH", login.account().uid() == 0 ? "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" : login.account().directory() + "/.local/bin:/usr/local/bin:/usr/bin:/bin");
+    env.put(
+        "PATH",
+        login.account().uid() == 0
+            ? "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+            : login.account().directory() + "/.local/bin:/usr/local/bin:/usr/bin:/bin");
     if (request.pty() != null) {
       env.put("TERM", "xterm-256color");
     }

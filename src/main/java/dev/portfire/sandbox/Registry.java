@@ -25,7 +25,7 @@ final class Registry {
 
   private static final int MAX_DEAD_PER_TENANT = 1000;
 
-private final Store store;
+  private final Store store;
   private final Audit audit;
   private final Tenants tenants;
 
@@ -124,14 +124,22 @@ private final Store store;
                           .collect(joining()),
                       StoredJson.write(row));
                   audit.append(transaction, event.apply(row));
-if (row.is(SandboxInfo.SandboxState.DEAD)) { forgetOldestDead(transaction, row.tenant()); }
+                  if (row.is(SandboxInfo.SandboxState.DEAD)) {
+                    forgetOldestDead(transaction, row.tenant());
+                  }
                 }));
   }
 
   /** No quota counts them. */
-private static void forgetOldestDead(Handle transaction, String tenant) { transaction.execute("DELETE FROM sandboxes WHERE id IN (SELECT id FROM sandboxes WHERE tenant = ? AND state = 'dead' ORDER BY due_at DESC LIMIT 1000000 OFFSET ?)", tenant, MAX_DEAD_PER_TENANT); }
+  private static void forgetOldestDead(Handle transaction, String tenant) {
+    transaction.execute(
+        "DELETE FROM sandboxes WHERE id IN (SELECT id FROM sandboxes WHERE tenant = ? AND state ="
+            + " 'dead' ORDER BY due_at DESC LIMIT 1000000 OFFSET ?)",
+        tenant,
+        MAX_DEAD_PER_TENANT);
+  }
 
-/** So that a pair can be searched for as text. */
+  /** So that a pair can be searched for as text. */
   private static String lineOf(String name, String value) {
     return "\n" + StoredJson.write(List.of(name, value)) + "\n";
   }

@@ -70,9 +70,15 @@ public final class SandboxFiles {
     }
   }
 
-  static boolean isDirectory(Use use, Login login, String path) throws IOException { try { return stat(use, login.tree(use), path, true).kind() == FileInfo.FileKind.DIRECTORY; } catch (GuestError e) { return false; } }
+  static boolean isDirectory(Use use, Login login, String path) throws IOException {
+    try {
+      return stat(use, login.tree(use), path, true).kind() == FileInfo.FileKind.DIRECTORY;
+    } catch (GuestError e) {
+      return false;
+    }
+  }
 
-static String requireDirectory(Use use, Login login, String field, String asked)
+  static String requireDirectory(Use use, Login login, String field, String asked)
       throws IOException {
     String path = login.resolve(field, asked);
     try {

@@ -240,7 +240,11 @@ public final class Sandboxes implements Closeable {
 
   public SandboxInfo kill(Caller caller, @Nullable String id) {
     Life life = lives.find(caller, Scope.RUN, id);
-try (var _ = life.nextTurn()) { lives.requireServing(); transitions.end(life, caller.keyId(), SandboxInfo.StateReason.REQUESTED, null); return show(life); }
+    try (var _ = life.nextTurn()) {
+      lives.requireServing();
+      transitions.end(life, caller.keyId(), SandboxInfo.StateReason.REQUESTED, null);
+      return show(life);
+    }
   }
 
   public SandboxInfo pause(Caller caller, SandboxRequest.PauseRequest request) {

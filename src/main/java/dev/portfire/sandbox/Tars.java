@@ -1,6 +1,4 @@
 package dev.portfire.sandbox;
-import java.util.HexFormat;
-import java.util.Map;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -18,6 +16,8 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.zip.GZIPInputStream;
@@ -38,11 +38,12 @@ public final class Tars {
   private static final int MAX_HEADER_BYTES = 256 << 10;
   private static final int MAX_NAME_BYTES = 3000;
 
-/** The library keeps what they say until the end. */
-private static final int MAX_GLOBAL_HEADERS = 4;
+  /** The library keeps what they say until the end. */
+  private static final int MAX_GLOBAL_HEADERS = 4;
 
-private static final byte LABEL = 'V';
-private static final Map<String, String> OTHER_PACKINGS = Map.of("fd377a58", "xz", "28b52ffd", "zstd", "425a6839", "bzip2", "504b0304", "zip");
+  private static final byte LABEL = 'V';
+  private static final Map<String, String> OTHER_PACKINGS =
+      Map.of("fd377a58", "xz", "28b52ffd", "zstd", "425a6839", "bzip2", "504b0304", "zip");
 
   /** Its name, and a hard link's target, are relative and do not climb. */
   public record Member(String name, int kind, String target, int permissions, Instant modified) {}
@@ -56,8 +57,10 @@ private static final Map<String, String> OTHER_PACKINGS = Map.of("fd377a58", "xz
 
   private Tars() {}
 
-/** Whether a name has lost no bytes in its decoding. */
-public static boolean isWhole(String name) { return name.indexOf(0xfffd) < 0; }
+  /** Whether a name has lost no bytes in its decoding. */
+  public static boolean isWhole(String name) {
+    return name.indexOf(0xfffd) < 0;
+  }
 
   public static TarArchiveOutputStream writer(OutputStream out, java.nio.charset.Charset names) {
     var tar = new TarArchiveOutputStream(out, names.name());
@@ -72,8 +75,8 @@ public static boolean isWhole(String name) { return name.indexOf(0xfffd) < 0; }
     private long headerBudget = Long.MAX_VALUE;
     private long total;
     private boolean ended;
-private int globalHeaders;
-private boolean extended;
+    private int globalHeaders;
+    private boolean extended;
 
     /** Tells a failure of the source from one of its content. */
     private static final class SourceFailure extends UncheckedIOException {
@@ -103,9 +106,14 @@ private boolean extended;
       InputStream plain =
           guarded(
               () -> {
-                in.mark(4); String magic = HexFormat.of().formatHex(in.readNBytes(4)); in.reset();
-if (OTHER_PACKINGS.containsKey(magic)) { throw new IOException("it is packed with " + OTHER_PACKINGS.get(magic) + ", not gzip"); }
-return magic.startsWith("1f8b") ? new GZIPInputStream(in, ChannelStream.PIECE) : in;
+                in.mark(4);
+                String magic = HexFormat.of().formatHex(in.readNBytes(4));
+                in.reset();
+                if (OTHER_PACKINGS.containsKey(magic)) {
+                  throw new IOException(
+                      "it is packed with " + OTHER_PACKINGS.get(magic) + ", not gzip");
+                }
+                return magic.startsWith("1f8b") ? new GZIPInputStream(in, ChannelStream.PIECE) : in;
               });
       // The library would hold a long name or an extended header of any size.
       tar =
@@ -130,13 +138,18 @@ return magic.startsWith("1f8b") ? new GZIPInputStream(in, ChannelStream.PIECE) :
                 }
               },
               ISO_8859_1.name()) {
-@Override protected byte @Nullable [] readRecord() throws IOException {
-byte[] header = super.readRecord();
-byte type = header == null ? 0 : header[TarConstants.LF_OFFSET];
-extended |= type == TarConstants.LF_PAX_EXTENDED_HEADER_LC;
-if (type == TarConstants.LF_PAX_GLOBAL_EXTENDED_HEADER && ++globalHeaders > MAX_GLOBAL_HEADERS) {
-throw new IOException("it has over " + MAX_GLOBAL_HEADERS + " global headers"); }
-return header; } };
+            @Override
+            protected byte @Nullable [] readRecord() throws IOException {
+              byte[] header = super.readRecord();
+              byte type = header == null ? 0 : header[TarConstants.LF_OFFSET];
+              extended |= type == TarConstants.LF_PAX_EXTENDED_HEADER_LC;
+              if (type == TarConstants.LF_PAX_GLOBAL_EXTENDED_HEADER
+                  && ++globalHeaders > MAX_GLOBAL_HEADERS) {
+                throw new IOException("it has over " + MAX_GLOBAL_HEADERS + " global headers");
+              }
+              return header;
+            }
+          };
     }
 
     private static <T> T guarded(Step<T> step) throws IOException {
@@ -154,7 +167,7 @@ return header; } };
       while (true) {
         headerBudget = MAX_HEADER_BYTES;
         extended = false;
-long before = total;
+        long before = total;
         Optional<TarArchiveEntry> found = guarded(() -> Optional.ofNullable(tar.getNextEntry()));
         headerBudget = Long.MAX_VALUE;
         if (found.isEmpty()) {
@@ -170,7 +183,8 @@ long before = total;
           throw new Malformed("it is not a tar archive: a header's checksum is wrong");
         }
         String name = inside(entry.getName());
-        if (!name.isEmpty() && entry.getLinkFlag() != LABEL) { return member(name, entry);
+        if (!name.isEmpty() && entry.getLinkFlag() != LABEL) {
+          return member(name, entry);
         }
       }
     }
@@ -213,13 +227,18 @@ long before = total;
       return name;
     }
 
-    /** A plain header's name comes byte for byte, and an extended one's as text. A guess at one that is not UTF-8 could give two files one name. */
+    /**
+     * A plain header's name comes byte for byte, and an extended one's as text. A guess at one that
+     * is not UTF-8 could give two files one name.
+     */
     private String decode(String raw) throws Malformed {
       if (raw.getBytes(UTF_8).length > MAX_NAME_BYTES || raw.indexOf(0) >= 0) {
         throw new Malformed("a name is over " + MAX_NAME_BYTES + " bytes, or has a NUL");
       }
-      return (extended ? Optional.of(raw).filter(Tars::isWhole) : Text.decode(raw.getBytes(ISO_8859_1), raw.length()))
-.orElseThrow(() -> new Malformed("the name " + Text.quote(raw) + " is not UTF-8"));
+      return (extended
+              ? Optional.of(raw).filter(Tars::isWhole)
+              : Text.decode(raw.getBytes(ISO_8859_1), raw.length()))
+          .orElseThrow(() -> new Malformed("the name " + Text.quote(raw) + " is not UTF-8"));
     }
 
     /** Of the last member. */

@@ -216,7 +216,11 @@ final class Transitions {
           .registry()
           .requireDisk(old.tenant(), (blueprint.limits().diskMib() << 20) - old.diskBytes());
       Permit permit = presences.permit(planned);
-      Undo room = always.own(before == null ? presences.reserve(planned, permit, false) : presences.reserveSuccessor(planned, permit));
+      Undo room =
+          always.own(
+              before == null
+                  ? presences.reserve(planned, permit, false)
+                  : presences.reserveSuccessor(planned, permit));
       Presence presence =
           undo.own(
               presences.start(
@@ -244,8 +248,11 @@ final class Transitions {
             record(running, keyId, action, detail);
             life.become(running, undo.keep(presence));
             if (before != null) {
-              before.close(); } });
-reachIfAble(life); // only now, or a power cut could bring back memory that is behind its volumes
+              before.close();
+            }
+          });
+      reachIfAble(
+          life); // only now, or a power cut could bring back memory that is behind its volumes
     }
   }
 

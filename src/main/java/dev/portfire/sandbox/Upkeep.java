@@ -1,8 +1,8 @@
 package dev.portfire.sandbox;
-import dev.portfire.model.ErrorCode;
 
 import dev.portfire.model.Chore;
 import dev.portfire.model.Deadline;
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
@@ -28,8 +28,8 @@ final class Upkeep implements Closeable {
   /** A guest must not outlive its time by making its pause fail. */
   private static final int MAX_FAILED_PAUSES = 3;
 
-/** An hour, for a full disk or a secret's source to come right. */
-private static final int MAX_PUT_OFF_PAUSES = 720;
+  /** An hour, for a full disk or a secret's source to come right. */
+  private static final int MAX_PUT_OFF_PAUSES = 720;
 
   private final Wards wards;
   private final Lives lives;
@@ -154,7 +154,10 @@ private static final int MAX_PUT_OFF_PAUSES = 720;
       // One that is only idle has the rest of its time to live.
       if (life.presence() == null
           || reason == SandboxInfo.StateReason.IDLE
-          || life.pauseFailed() < (refusal.code() == ErrorCode.VM_UNAVAILABLE ? MAX_FAILED_PAUSES : MAX_PUT_OFF_PAUSES)) {
+          || life.pauseFailed()
+              < (refusal.code() == ErrorCode.VM_UNAVAILABLE
+                  ? MAX_FAILED_PAUSES
+                  : MAX_PUT_OFF_PAUSES)) {
         throw refusal;
       }
       transitions.end(

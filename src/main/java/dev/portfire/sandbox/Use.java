@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class Use implements Closeable {
   private static final String UNSURE = ", and may have taken effect";
 
-private final Uses uses;
+  private final Uses uses;
   private final Life life;
   private final Presence presence;
   private final String keyId;
@@ -124,19 +124,21 @@ private final Uses uses;
   }
 
   private static Refusal interrupted(String cause) {
-    return new Refusal(
-        ErrorCode.INTERRUPTED,
-        "the call was cut short by " + cause);
+    return new Refusal(ErrorCode.INTERRUPTED, "the call was cut short by " + cause);
   }
 
   /**
    * Returns only if the failure was the channel's, and the same VM has a new one. Otherwise it
    * throws the reason.
    */
-  void reconnect(IOException failure) { reconnect(failure, UNSURE); }
+  void reconnect(IOException failure) {
+    reconnect(failure, UNSURE);
+  }
 
-/** @param aftermath ends the sentence that says what cut the call short */
-void reconnect(IOException failure, String aftermath) {
+  /**
+   * @param aftermath ends the sentence that says what cut the call short
+   */
+  void reconnect(IOException failure, String aftermath) {
     Refusal own = cut;
     if (own != null) {
       throw own;
@@ -152,8 +154,12 @@ void reconnect(IOException failure, String aftermath) {
       throw interrupted(Text.cause(failure) + aftermath);
     }
     try (var _ = life.turn()) {
-      if (row().is(SandboxInfo.SandboxState.PAUSED)) { throw interrupted("a pause" + aftermath); }
-if (!life.running().equals(presence)) { throw interrupted("a pause or a reset" + UNSURE); }
+      if (row().is(SandboxInfo.SandboxState.PAUSED)) {
+        throw interrupted("a pause" + aftermath);
+      }
+      if (!life.running().equals(presence)) {
+        throw interrupted("a pause or a reset" + UNSURE);
+      }
       agent = uses.transitions().reach(life).agent();
     } catch (Refusal refusal) {
       throw refusal.code().isRetryable()

@@ -97,8 +97,6 @@ public final class Locker {
         .array();
   }
 
-  
-
   /** Puts all of it on the disk, and returns its size. */
   public long sync() throws IOException {
     long bytes = 0;

@@ -32,10 +32,14 @@ public final class Lockers {
     masters = new MasterKeys(home.resolve(KEY_FILE));
   }
 
-  /** Before one home's master keys replace another's, whose lockers may need a key that is newer. */
-public static void addKeys(Path fromHome, Path toHome) throws IOException { new MasterKeys(toHome.resolve(KEY_FILE)).addAll(new MasterKeys(fromHome.resolve(KEY_FILE))); }
+  /**
+   * Before one home's master keys replace another's, whose lockers may need a key that is newer.
+   */
+  public static void addKeys(Path fromHome, Path toHome) throws IOException {
+    new MasterKeys(toHome.resolve(KEY_FILE)).addAll(new MasterKeys(fromHome.resolve(KEY_FILE)));
+  }
 
-/** It is loose. Unless the undo is kept, it is destroyed. */
+  /** It is loose. Unless the undo is kept, it is destroyed. */
   public synchronized Locker make(Undo undo) throws IOException {
     ensureMaster();
     String id = Ids.next();

@@ -1,6 +1,4 @@
 package dev.portfire.storage;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 import dev.portfire.model.Disk;
 import dev.portfire.model.Ids;
@@ -11,6 +9,8 @@ import java.security.GeneralSecurityException;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import javax.crypto.Cipher;
 import javax.crypto.spec.SecretKeySpec;
 
@@ -53,9 +53,17 @@ final class MasterKeys {
             + (exist() ? String.join("\n", read()) + "\n" : ""));
   }
 
-  void addAll(MasterKeys newer) throws IOException { if (exist() && newer.exist()) { Disk.writeAtomically(file, Stream.concat(newer.read().stream(), read().stream()).distinct().collect(Collectors.joining("\n", "", "\n"))); } }
+  void addAll(MasterKeys newer) throws IOException {
+    if (exist() && newer.exist()) {
+      Disk.writeAtomically(
+          file,
+          Stream.concat(newer.read().stream(), read().stream())
+              .distinct()
+              .collect(Collectors.joining("\n", "", "\n")));
+    }
+  }
 
-void dropOld() throws IOException {
+  void dropOld() throws IOException {
     Disk.writeAtomically(file, read().getFirst() + "\n");
   }
 

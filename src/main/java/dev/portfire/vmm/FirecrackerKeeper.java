@@ -104,14 +104,22 @@ final class FirecrackerKeeper extends JailKeeper {
           }
         };
     var plan =
-        new Jail.Plan( false, hostBytes(machine, true), Map.of("root", machine.root()), null, List.of(), staged);
+        new Jail.Plan(
+            false,
+            hostBytes(machine, true),
+            Map.of("root", machine.root()),
+            null,
+            List.of(),
+            staged);
     try (var _ = image.timing().lap(Timing.Share.VMM)) {
       return adorn(firecracker.load(plan, patience.boot()), machine);
     }
   }
 
   /** A loaded VM that touches a hole in its staged memory fills that, and then copies the page. */
-private static long hostBytes(Machine machine, boolean loaded) { return (loaded ? 2 : 1) * machine.memoryBytes() + Firecracker.OVERHEAD_BYTES; }
+  private static long hostBytes(Machine machine, boolean loaded) {
+    return (loaded ? 2 : 1) * machine.memoryBytes() + Firecracker.OVERHEAD_BYTES;
+  }
 
   @Override
   JailedVm.Dialer dialer(Jail jail) {
@@ -143,7 +151,7 @@ private static long hostBytes(Machine machine, boolean loaded) { return (loaded 
         Stage.find(jail.manifest())
             .orElseThrow(() -> new IOException("its directory in /dev/shm was removed"));
     long usual = hostBytes(machine, Files.exists(stage.resolve(Image.MEMORY)));
-takeTurn(patience.image(machine.shape()));
+    takeTurn(patience.image(machine.shape()));
     try (var undo = new Undo()) {
       undo.own(staging::unlock);
       jail.limitMemory(usual + machine.memoryBytes()); // its cgroup pays for the stage

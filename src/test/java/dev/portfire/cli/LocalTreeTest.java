@@ -56,11 +56,13 @@ class LocalTreeTest {
 
   @Test
   void aHugeNameIsRefusedBeforeItIsHeld() {
-var name = new TarArchiveEntry("././@LongLink", TarConstants.LF_GNUTYPE_LONGNAME);
-name.setSize(1 << 20);
-byte[] archive = "a".repeat(2 << 20).getBytes(UTF_8);
-name.writeEntryHeader(archive);
-assertThatThrownBy(() -> LocalTree.unpack(new ByteArrayInputStream(archive), directory, new Progress(false)))
+    var name = new TarArchiveEntry("././@LongLink", TarConstants.LF_GNUTYPE_LONGNAME);
+    name.setSize(1 << 20);
+    byte[] archive = "a".repeat(2 << 20).getBytes(UTF_8);
+    name.writeEntryHeader(archive);
+    assertThatThrownBy(
+            () ->
+                LocalTree.unpack(new ByteArrayInputStream(archive), directory, new Progress(false)))
         .hasMessageContaining("a header is over 256 KiB");
   }
 }

@@ -1,10 +1,10 @@
 package dev.portfire.e2e;
-import java.io.IOException;
 
 import static dev.portfire.e2e.Api.python;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.portfire.model.Waits;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import org.junit.jupiter.api.AfterAll;

@@ -55,11 +55,17 @@ class PortsTest extends Sandboxed {
         .endsWith("sent")
         .doesNotContain(token, "wide=1");
 
-    assertThat(visit(access.get("link").asText()))
+    String link = access.get("link").asText();
+    assertThat(visit(link))
+        .startsWith("HTTP/1.1 303")
         .containsOnlyOnce(token)
-        .contains("Set-Cookie: portfire_token=" + token, "HttpOnly");
+        .contains("Set-Cookie: portfire_token=" + token, "HttpOnly", "Location: /\r\n");
+    assertThat(visit("--path-as-is " + Shell.quote(link.replace("/?", "//elsewhere/?a=b&"))))
+        .contains("Location: /elsewhere/?a=b\r\n");
     String cookie = " -H 'Cookie: portfire_token=" + token + "; own=1' ";
-    assertThat(visit(cookie + url)).contains("Cookie: own=1").doesNotContain(token);
+    assertThat(visit(cookie + "-e " + link + " " + url))
+        .contains("Cookie: own=1")
+        .doesNotContain(token);
     for (String wrong :
         List.of(
             "",

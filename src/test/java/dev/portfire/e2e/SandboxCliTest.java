@@ -29,18 +29,20 @@ class SandboxCliTest extends Sandboxed {
             """
             p volumes create data --size-mib 64 >/dev/null
             id=$(p sandboxes create --limit memory_mib=256 --ttl 1H --metadata job=7 --volume data:/data -e A=b)
-            mkdir -p tree/sub; echo one >tree/sub/file; ln -s sub tree/link
+            mkdir -p tree/sub; chmod 700 tree/sub; echo one >tree/sub/file; ln -s sub tree/link
             p cp --progress tree $id:/data
             echo two | p exec $id -c 'cat >>/data/tree/sub/file; echo $A; exit 3' || echo $?
             p sandboxes pause $id >/dev/null
             p exec $id -- true </dev/null || echo $?
             p sandboxes resume $id >/dev/null
-            p cp $id:/data/tree back; cat back/link/file
+            p cp $id:/data/tree back; cat back/link/file; stat -c %a back/sub
             p sandboxes logs $id $(p exec -b $id -- echo later)
             p sandboxes list --metadata job=7 | grep -c $id
+            echo piped | p cp - $id:note; p cp <(echo too) $id:other; p cp $id:note -; p cp $id:other -
+            p sandboxes get '' || echo $?
             """);
-    assertThat(shell.succeeded()).isEqualTo("b\n3\n125\none\ntwo\nlater\n1");
-    assertThat(shell.stderr()).contains("100%", "is paused");
+    assertThat(shell.succeeded()).isEqualTo("b\n3\n125\none\ntwo\n700\nlater\n1\npiped\ntoo\n125");
+    assertThat(shell.stderr()).contains("100%", "is paused", "is empty").doesNotContain("ERROR");
   }
 
   @Test

@@ -66,7 +66,9 @@ class SandboxFilesTest extends Sandboxed {
     for (String noFile : List.of("fifo", "/dev/zero", "/tmp", "%00")) {
       Api.problem(box.call("GET /files?path=" + noFile, ""), 400, "invalid_request");
     }
-    box.tell("DELETE /files?path=/tmp/new&recursive=true", "");
+    Api.problem(
+        box.call("DELETE /files?path=/tmp/new/empty/..&recursive=true", ""), 422, "guest_refused");
+    box.tell("DELETE /files?path=/tmp/new/a/../../new&recursive=true", "");
     assertThat(box.sh("ls -A /tmp")).isEmpty();
   }
 
@@ -197,6 +199,8 @@ class SandboxFilesTest extends Sandboxed {
       assertThat(until(events, "removed new/b")).contains("renamed old/a", "changed new/b");
       box.write("w/put", "a");
       assertThat(until(events, "written put")).allMatch(event -> event.endsWith(" put"));
+      box.sh("rm -r w");
+      assertThat(events.last().get("code").asText()).isEqualTo("file_not_found");
     }
   }
 

@@ -144,8 +144,10 @@ class SandboxProcessesTest extends Sandboxed {
     assertThat(seen.toString(UTF_8))
         .isEqualTo(
             IntStream.rangeClosed(1, 30_000).mapToObj(number -> number + "\n").collect(joining()));
-    assertThat(box.call("GET /processes/" + pid + "/output?stdout_offset=999999", "").body())
-        .contains("past the end");
+    Api.problem(
+        box.call("GET /processes/" + pid + "/output?stdout_offset=999999", ""),
+        400,
+        "invalid_request");
 
     int flood = box.background("head -c 5000000 /dev/zero; touch done");
     box.sh("until test -e done; do sleep 0.2; done");
@@ -190,6 +192,7 @@ class SandboxProcessesTest extends Sandboxed {
     String root = "'user': 'root'";
     box.exec("echo mine >/etc/motd && rm /usr/bin/yes && id -u", root).exited(0);
     assertThat(box.sh("cat /etc/motd; ! touch /etc/other 2>/dev/null")).isEqualTo("mine");
+    assertThat(box.exec("pwd", "'user': 'nobody'").exited(0).stdout()).isEqualTo("/\n");
     assertThat(box("").sh("ls /usr/bin/yes")).isEqualTo("/usr/bin/yes");
     assertThat(
             box.exec(
@@ -200,5 +203,18 @@ class SandboxProcessesTest extends Sandboxed {
         .isEqualTo("refused\n".repeat(3));
     grant("");
     Api.problem(Api.send(box.starting("true", root)), 403, "forbidden");
+  }
+
+  @Test
+  void theUsersOwnCommandsAreFound() {
+    assertThat(
+            box("")
+                .sh(
+"""
+python3 -m venv --without-pip env; python3 -c 'import ensurepip'
+mkdir -p .local/bin; ln -s ~/env/bin/python .local/bin/own
+own -c 'print(1)'; bash -lc "own -c 'print(2)'"
+"""))
+        .isEqualTo("1\n2");
   }
 }

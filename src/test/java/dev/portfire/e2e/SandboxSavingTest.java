@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -28,10 +29,16 @@ class SandboxSavingTest extends Sandboxed {
     int pid = box.remember("memory");
     List<Server.Vmm> vms = server.keptVms();
     Instant due = Instant.parse(box.info().get("expires_at").asText());
+    var waiting =
+        CompletableFuture.supplyAsync(() -> Api.send(box.starting("touch begun; sleep 9999", "")));
+    box.sh("until test -e begun; do sleep 0.2; done");
     try (Api.Events events = box.follow(pid, -1)) {
       box.pause();
-      assertThat(events.last().get("code").asText()).isEqualTo("sandbox_paused");
+      assertThat(events.last().get("code").asText()).isEqualTo("interrupted");
     }
+    assertThat(waiting.join().body())
+        .as("a retry would start it twice")
+        .contains("\"interrupted\"", "can be followed again");
     assertThat(server.remainsOf(vms)).isEmpty();
     assertThat(Instant.parse(box.info().get("expires_at").asText()))
         .isAfter(Instant.now().plus(Duration.ofDays(29)));
@@ -120,5 +127,26 @@ class SandboxSavingTest extends Sandboxed {
     assertThat(box.resume().get("notice").asText()).contains("another version of the VMM");
     assertThat(box.read("note")).isEqualTo("files");
     Host.sh("test ! -e " + locker);
+  }
+
+  @Test
+  void aResumedOneCanFillItsMemoryAndBeSaved() {
+    Box box = box("");
+    box.pause();
+    box.resume();
+    box.sh("head -c 100M /dev/zero >/dev/shm/ballast");
+    box.exec(Box.python("held = b'x' * (130 << 20)"), "").exited(0);
+    box.pause();
+    box.resume();
+    assertThat(box.sh("stat -c %s /dev/shm/ballast")).isEqualTo(String.valueOf(100 << 20));
+  }
+
+  @Test
+  void aFullDiskCanBeEmptiedAfterABoot() {
+    Box box = box("'limits': {'disk_mib': 64}");
+    box.exec("cat /dev/zero >large; sync; cat /dev/zero >>large; mkdir d{1..200}", "").exited(1);
+    box.ask("POST /pause", "'memory': false");
+    box.resume();
+    assertThat(box.sh("rm large; echo room >note; cat note")).isEqualTo("room");
   }
 }

@@ -78,4 +78,16 @@ class LockersTest {
     lockers.sweep(Set.of());
     assertThat(home.resolve("lockers")).isEmptyDirectory();
   }
+
+  @Test
+  void anOlderBackupsKeysDoNotLockOutWhatIsThere(@TempDir Path backup) throws IOException {
+    Files.copy(home.resolve(Lockers.KEY_FILE), backup.resolve(Lockers.KEY_FILE));
+    String old = Files.readString(backup.resolve(Lockers.KEY_FILE));
+    lockers.rotate();
+    Lockers.addKeys(home, backup);
+    Files.write(
+        home.resolve(Lockers.KEY_FILE), Files.readAllBytes(backup.resolve(Lockers.KEY_FILE)));
+    assertThat(lockers.open(id).get("part")).isEqualTo(CONTENT);
+    assertThat(home.resolve(Lockers.KEY_FILE)).content().contains(old.strip());
+  }
 }

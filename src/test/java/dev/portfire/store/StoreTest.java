@@ -65,7 +65,7 @@ class StoreTest {
             Stream.of(laterTables.split(" "))
                 .forEach(table -> database.execute("DROP TABLE " + table));
             database.execute("ALTER TABLE tenants DROP COLUMN disk_mib");
-database.execute("DELETE FROM flyway_schema_history WHERE version + 0 > ?", schema);
+            database.execute("DELETE FROM flyway_schema_history WHERE version + 0 > ?", schema);
           });
     }
     try (Store store = open(Migrations.CURRENT)) {
