@@ -32,6 +32,15 @@ static void hold_spares(bool held)
     sync(); /* ext4 reuses a block only once its freeing is committed */
 }
 
+/* ext4 sets blocks aside by the size at its mount, so a disk that grew and filled would overflow. */
+static void fix_reserve(void)
+{
+    if (mkdir(PRIVATE "/sys", 0700) < 0 || mount("sysfs", PRIVATE "/sys", "sysfs", 0, NULL) < 0 ||
+        write_text(AT_FDCWD, PRIVATE "/sys/fs/ext4/vdb/reserved_clusters", "256") < 0 ||
+        umount(PRIVATE "/sys") < 0)
+        die("set the reserve of", "the scratch disk");
+}
+
 const char *disk_mount(const char *template)
 {
     char layers[256];
@@ -42,6 +51,7 @@ const char *disk_mount(const char *template)
         mount("/dev/vdb", DISK, "ext4", MS_NOATIME, DISK_OPTIONS) < 0)
         die("mount", "the scratch disk");
     is_new = mkdir(DISK "/upper", 0755) == 0;
+    fix_reserve();
     hold_spares(false);
     if ((mkdir(DISK "/work", 0700) < 0 && errno != EEXIST) || mkdir("/overlay", 0755) < 0 ||
         mount("overlay", "/overlay", "overlay", MS_NOSUID | MS_NODEV | MS_NOATIME, layers) < 0)

@@ -76,7 +76,7 @@ class PortsTest extends Sandboxed {
       assertThat(visit(wrong + " " + url)).as(wrong).startsWith("HTTP/1.1 401");
     }
     Api.problem(new Api(api.url(), token).call("GET " + box.path(), ""), 401, "unauthenticated");
-    assertThat(visit(box.ask("GET /ports/8001", "").get("link").asText()))
+    assertThat(visit("-d sent " + box.ask("GET /ports/8001", "").get("link").asText()))
         .startsWith("HTTP/1.1 502")
         .contains("port_closed");
 

@@ -199,7 +199,8 @@ class SandboxFilesTest extends Sandboxed {
       assertThat(until(events, "removed new/b")).contains("renamed old/a", "changed new/b");
       box.write("w/put", "a");
       assertThat(until(events, "written put")).allMatch(event -> event.endsWith(" put"));
-      box.sh("rm -r w");
+      box.sh("rm -r w/*; touch w/last; rm w/last; rmdir w");
+      until(events, "removed last");
       assertThat(events.last().get("code").asText()).isEqualTo("file_not_found");
     }
   }
