@@ -62,7 +62,9 @@ static int add(const char *path)
         entry->number = number;
     }
     free(entry->path);
-    return (entry->path = strdup(path)) ? 0 : -1;
+    if (asprintf(&entry->path, "%s", path) < 0)
+        _exit(ENOMEM);
+    return 0;
 }
 
 /* What was made in a new directory before its watch began would otherwise go unseen. */

@@ -155,10 +155,9 @@ class SandboxProcessesTest extends Sandboxed {
       JsonNode gap = events.next();
       assertThat(gap.get("type").asText() + " " + gap.get("offset")).isEqualTo("gap 10");
       long at = 10 + gap.get("bytes").asLong();
-      for (JsonNode event;
-          (event = events.next()).has("data_base64");
-          at += event.get("data_base64").binaryValue().length) {
+      for (JsonNode event = events.next(); event.has("data_base64"); event = events.next()) {
         assertThat(event.get("offset").asLong()).isEqualTo(at);
+        at += event.get("data_base64").binaryValue().length;
       }
       assertThat(at).isEqualTo(5_000_000);
     }
@@ -178,7 +177,7 @@ class SandboxProcessesTest extends Sandboxed {
           .as("the writer waits, and others do not")
           .isEqualTo("100000");
       long total = 0;
-      for (JsonNode event; (event = slow.next()).has("data_base64"); ) {
+      for (JsonNode event = slow.next(); event.has("data_base64"); event = slow.next()) {
         total += event.get("data_base64").binaryValue().length;
       }
       assertThat(total).isEqualTo(size);
