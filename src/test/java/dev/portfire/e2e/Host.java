@@ -43,10 +43,11 @@ final class Host {
     return sh("grep -s ^State: /proc/" + pid + "/status || true").matches("State:\\s+[^ZX].*");
   }
 
+  /** In the lab each look takes a second of the one core that the awaited work needs. */
   static org.awaitility.core.ConditionFactory eventually() {
     return org.awaitility.Awaitility.await()
         .atMost(PATIENCE)
         .pollDelay(Duration.ZERO)
-        .pollInterval(Duration.ofMillis(IS_LAB ? 1000 : 100));
+        .pollInterval((count, _) -> Duration.ofMillis(IS_LAB ? 1000L * Math.min(count, 10) : 100));
   }
 }
