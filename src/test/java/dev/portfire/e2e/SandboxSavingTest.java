@@ -144,7 +144,10 @@ class SandboxSavingTest extends Sandboxed {
   @Test
   void aFullDiskCanBeEmptiedAfterABoot() {
     Box box = box("'limits': {'disk_mib': 64}");
-    box.exec("cat /dev/zero >large; sync; cat /dev/zero >>large; mkdir d{1..200}", "").exited(1);
+    box.exec(
+            "cat /dev/zero >large; sync; cat /dev/zero >>large; while mkdir d$((i++)); do :; done",
+            "")
+        .exited(0);
     box.ask("POST /pause", "'memory': false");
     box.resume();
     assertThat(box.sh("rm large; echo room >note; cat note")).isEqualTo("room");

@@ -51,6 +51,9 @@ final class Server implements Closeable {
     if (shared == null) {
       shared = new Server(Rights.ROOT_HELPER, "home");
       Runtime.getRuntime().addShutdownHook(new Thread(Server::closeShared));
+      if (Host.IS_LAB) { // whose own memory would admit too few forks
+        shared.set("CAPACITY_MEMORY_MIB", "10000");
+      }
       shared.set("POOL_SIZE", "2").start().awaitReady();
     }
     return shared;
