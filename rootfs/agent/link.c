@@ -20,6 +20,9 @@ static bool serial_idle;
 /* Until a hello, input is the remains of some earlier conversation, and is skipped. */
 static bool greeted;
 
+/* The host has sent its hello and no frame since. */
+static bool only_greeted;
+
 static uint8_t input[HEADER_BYTES + MAX_OPEN];
 static size_t input_length;
 static uint8_t output[4 * WINDOW];
@@ -57,14 +60,19 @@ void link_open(void)
 
 static void forget_conversation(void)
 {
-    greeted = false;
+    greeted = only_greeted = false;
     output_length = 0;
     streams_reset();
 }
 
 static void hang_up(void)
 {
-    forget_conversation();
+    /*
+     * A serial port learns of a connection apart from its bytes, and may learn later. So a hang-up
+     * that follows a hello can be the last host's, and must not cost this one its answer.
+     */
+    if (listener >= 0 || !only_greeted)
+        forget_conversation();
     input_length = 0;
     if (listener >= 0)
         close_fd(&connection);
@@ -99,7 +107,7 @@ static void greet(const uint8_t *nonce)
     memcpy(hello, nonce, NONCE_BYTES);
     put_u32(put_u32(hello + NONCE_BYTES, PROTOCOL_VERSION), capabilities);
     forget_conversation();
-    greeted = true;
+    greeted = only_greeted = true;
     link_send(FRAME_HELLO, HELLO_STREAM, hello, sizeof hello);
 }
 
@@ -119,6 +127,7 @@ static void dispatch_input(void)
         if (input_length - at < HEADER_BYTES + (size_t)length)
             break;
         struct reader payload = {.next = frame + HEADER_BYTES, .left = length};
+        only_greeted = false;
         if (hello)
             greet(payload.next);
         else if (!streams_receive(frame[8], stream, &payload))
@@ -158,7 +167,7 @@ bool link_has_room(void)
 
 bool link_is_up(void)
 {
-    return greeted;
+    return greeted && !serial_idle;
 }
 
 void link_send(enum frame_type type, uint32_t stream, const void *payload, size_t length)

@@ -217,11 +217,19 @@ record Api(String url, String key) {
 
   Events stream(HttpRequest.Builder request) {
     HttpResponse<InputStream> response = open(request.header("Accept", "application/x-ndjson"));
-    assertThat(response.statusCode()).isEqualTo(200);
+    assertThat(response.statusCode()).as(() -> text(response.body())).isEqualTo(200);
     return new Events(
         response.headers().firstValue("Portfire-Run-Id").orElse(""),
         response.body(),
         new BufferedReader(new InputStreamReader(response.body(), UTF_8)));
+  }
+
+  private static String text(InputStream body) {
+    try (body) {
+      return new String(body.readNBytes(4096), UTF_8);
+    } catch (IOException e) {
+      return e.toString();
+    }
   }
 
   /** A stream of events, with the id of its run if it has one. Closing it hangs up. */
