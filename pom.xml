@@ -106,6 +106,16 @@
       <artifactId>commons-compress</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.github.luben</groupId>
+      <artifactId>zstd-jni</artifactId>
+      <version>1.5.7-28</version>
+    </dependency>
+    <dependency>
+      <groupId>org.tukaani</groupId>
+      <artifactId>xz</artifactId>
+      <version>1.12</version>
+    </dependency>
+    <dependency>
       <groupId>com.fasterxml.jackson.jr</groupId>
       <artifactId>jackson-jr-objects</artifactId>
     </dependency>
@@ -196,6 +206,16 @@
         <targetPath>runners</targetPath>
         <includes>
           <include>*.py</include>
+          <include>*.js</include>
+        </includes>
+      </resource>
+      <resource>
+        <directory>rootfs</directory>
+        <targetPath>rootfs</targetPath>
+        <includes>
+          <include>debian.sh</include>
+          <include>base/*.*</include>
+          <include>recipes/**/*.*</include>
         </includes>
       </resource>
     </resources>

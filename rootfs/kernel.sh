@@ -6,8 +6,8 @@ set -euo pipefail
 . "$(dirname "$0")/debian.sh"
 
 modules=(virtio_mmio virtio_blk libcrc32c erofs vsock vmw_vsock_virtio_transport_common
-  vmw_vsock_virtio_transport)
-writable_modules=(overlay dm-mod dm-crypt xts gf128mul cryptd crypto_simd aesni-intel)
+  vmw_vsock_virtio_transport overlay)
+writable_modules=(dm-mod dm-crypt xts gf128mul cryptd crypto_simd aesni-intel)
 
 # Only the kernel's own package is wanted, not the boot tools that it depends on.
 # shellcheck disable=SC2016 # the hook's own shell expands these

@@ -82,7 +82,7 @@ build_products() {
   need_host_packages
   ensure_jdk
   local jar helper initramfs base blank jobs=() job failed=
-  jar=jar-$(digest pom.xml src/main/{java,proto,resources} rootfs/runners)
+  jar=jar-$(digest pom.xml src/main/{java,proto,resources} rootfs/{runners,recipes,base,debian.sh})
   helper=helper-$(digest src/main/c)
   choose_kernel
   base=base-$(digest rootfs/debian.sh rootfs/base)

@@ -34,15 +34,15 @@ ensure_promtool() {
   PATH=$PATH:$cache/$name
 }
 
-# Debian's nginx and PostgreSQL, unpacked for the same reason. Each runs on the libraries beside it.
-unpack_servers() {
+# unpack_programs PACKAGES PROGRAM...: for the same reason. Each runs on the libraries beside it.
+unpack_programs() {
   # shellcheck source=rootfs/debian.sh
   . "${root:?}/rootfs/debian.sh"
   local program
-  extract tree --include=nginx,postgresql-17
+  extract tree --include="$1"
   mv tree/usr .
   remove_tree tree
-  for program in usr/sbin/nginx usr/lib/postgresql/17/bin/{initdb,postgres}; do
+  for program in "${@:2}"; do
     mv "$program" "$program.real"
     # shellcheck disable=SC2016 # the written script expands these
     printf '#!/bin/sh\nlib=${0%%/%s}/usr/lib/x86_64-linux-gnu\nexec "$lib/ld-linux-x86-64.so.2" --library-path "$lib" --argv0 "$0" "$0.real" "$@"\n' \
@@ -51,11 +51,21 @@ unpack_servers() {
   done
 }
 
+# Other people's readers and writers of images, and programs to put in those.
+ensure_image_tools() {
+  local name
+  name=imagetools-$(digest rootfs/debian.sh)
+  produce "$name" "fetching a registry, umoci and skopeo" \
+    unpack_programs docker-registry,umoci,skopeo,busybox-static,musl usr/bin/{docker-registry,umoci,skopeo}
+  export TEST_IMAGE_TOOLS=$cache/$name
+}
+
 ensure_servers() {
   need openssl=openssl python3=python3 git=git
   local name
   name=servers-$(digest rootfs/debian.sh)
-  produce "$name" "fetching nginx and PostgreSQL" unpack_servers
+  produce "$name" "fetching nginx and PostgreSQL" \
+    unpack_programs nginx,postgresql-17 usr/sbin/nginx usr/lib/postgresql/17/bin/{initdb,postgres}
   export TEST_SERVERS=$cache/$name
 }
 
@@ -85,6 +95,40 @@ ensure_peers() {
   PATH=$PATH:$cache/vault-0/vault/bin
 }
 
+# An image like Docker's `python`, and wheels for it to install.
+make_python_image() {
+  # shellcheck source=rootfs/debian.sh
+  . "${root:?}/rootfs/debian.sh"
+  local umoci=$TEST_IMAGE_TOOLS/usr/bin/umoci
+  extract tree --include='?essential' --include=python3-pip,passwd
+  cp tree/usr/share/base-passwd/passwd.master tree/etc/passwd
+  cp tree/usr/share/base-passwd/group.master tree/etc/group
+  rm tree/usr/lib/python3.*/EXTERNALLY-MANAGED
+  tar --create --file layer.tar --owner=0 --group=0 --directory tree .
+  "$umoci" init --layout oci
+  "$umoci" new --image oci:3.13
+  "$umoci" raw add-layer --image oci:3.13 layer.tar
+  tar --create --file image.tar --directory oci .
+  remove_tree tree
+  rm -r oci layer.tar
+  python3 -m pip download --quiet --dest wheels --only-binary=:all: --python-version=3.13 \
+    --platform=manylinux_2_28_x86_64 --platform=manylinux2014_x86_64 requests pandas
+}
+
+ensure_python_image() {
+  ensure_image_tools
+  python3 -m pip --version &>/dev/null || install_packages python3-pip
+  local name
+  name=pythonimage-$(digest rootfs/debian.sh)
+  produce "$name" "making an image of Python" make_python_image
+  export TEST_PYTHON_IMAGE=$cache/$name
+}
+
+ensure_wasi_compiler() {
+  need clang=clang lld=wasm-ld wasi-libc=/usr/lib/wasm32-wasi/libc.a
+  compgen -G "$(clang -print-resource-dir)/lib/wasi/libclang_rt.*" >/dev/null || install_packages libclang-rt-dev-wasm32
+}
+
 ensure_fuzzer() {
   need clang=clang
   compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*" >/dev/null || install_packages libclang-rt-dev
@@ -112,7 +156,7 @@ lint() {
   say "ruff and mypy"
   "$tools/bin/ruff" check .
   "$tools/bin/ruff" format --check rootfs
-  PYTHONPATH=$tools python3 -m mypy --strict --no-warn-unused-ignores rootfs/runners rootfs/base
+  PYTHONPATH=$tools python3 -m mypy --strict --no-warn-unused-ignores rootfs/runners rootfs/base rootfs/recipes
   say "Spotless, Error Prone and NullAway"
   rm -rf target/lint
   maven -Plint -Doutput.directory="$root/target/lint" spotless:check test-compile

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "disk.h"
+#include "layout.h"
 #include "sandbox.h"
 #include "scratch.h"
 #include "util.h"
@@ -79,6 +80,7 @@ static void switch_root(bool writable)
     await_path("/dev/vda");
     if (mount("/dev/vda", "/template", "erofs", MS_RDONLY | MS_NOSUID | MS_NODEV, NULL) < 0)
         die("mount", "the template");
+    layout_read("/template/dev/layout");
     if (chdir(writable ? disk_mount("/template") : "/template") < 0 ||
         mount("/dev", "dev", NULL, MS_MOVE, NULL) < 0 ||
         mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0 || chdir("/") < 0)
@@ -90,7 +92,9 @@ static void furnish_root(bool writable)
     mount_new("proc", "/proc", INERT, NULL);
     mount_new("sysfs", "/sys", INERT | MS_RDONLY, NULL);
     mount_new("cgroup2", "/sys/fs/cgroup", INERT, NULL);
-    mount_new("tmpfs", "/run", INERT, writable ? "mode=755,size=16m" : "mode=755,size=2m");
+    /* What an image has in /run stays in sight. */
+    mount_new("tmpfs", layout_is_given() ? "/run/portfire" : "/run", INERT,
+              writable ? "mode=755,size=16m" : "mode=755,size=2m");
     mount_new("devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
     if (mkdir("/dev/shm", 0755) < 0 || symlink("/proc/self/fd", "/dev/fd") < 0 ||
         symlink("fd/0", "/dev/stdin") < 0 || symlink("fd/1", "/dev/stdout") < 0 ||

@@ -8,10 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "layout.h"
 #include "util.h"
 
 #define EXT4_IOC_RESIZE_FS _IOW('f', 16, uint64_t)
-#define PRIVATE "/dev/.disk"
+#define PRIVATE DISK_PRIVATE
 #define DISK PRIVATE "/mount"
 
 enum { BLOCK_BYTES = 4096, DEFAULT_USER = 1000, SPARES = 8, SPARE_BYTES = 32 << 10 };
@@ -45,12 +46,12 @@ const char *disk_mount(const char *template)
 {
     char layers[256];
     snprintf(layers, sizeof layers,
-             "lowerdir=%s,upperdir=" DISK "/upper,workdir=" DISK "/work,redirect_dir=on", template);
+             "lowerdir=%s,upperdir=" DISK_UPPER ",workdir=" DISK "/work,redirect_dir=on", template);
     await_path("/dev/vdb");
     if (mkdir(PRIVATE, 0700) < 0 || mkdir(DISK, 0700) < 0 ||
         mount("/dev/vdb", DISK, "ext4", MS_NOATIME, DISK_OPTIONS) < 0)
         die("mount", "the scratch disk");
-    is_new = mkdir(DISK "/upper", 0755) == 0;
+    is_new = mkdir(DISK_UPPER, 0755) == 0;
     fix_reserve();
     hold_spares(false);
     if ((mkdir(DISK "/work", 0700) < 0 && errno != EEXIST) || mkdir("/overlay", 0755) < 0 ||
@@ -64,8 +65,9 @@ void disk_furnish(void)
 {
     if (mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777,nr_inodes=16384") < 0)
         die("mount", "/dev/shm");
-    if (is_new && (chmod("/tmp", 01777) < 0 || chmod("/var/tmp", 01777) < 0 ||
-                   chown("/home/user", DEFAULT_USER, DEFAULT_USER) < 0))
+    if (is_new && !layout_is_given() &&
+        (chmod("/tmp", 01777) < 0 || chmod("/var/tmp", 01777) < 0 ||
+         chown("/home/user", DEFAULT_USER, DEFAULT_USER) < 0))
         die("hand over", "the user's directories");
 }
 

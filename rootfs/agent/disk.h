@@ -3,6 +3,9 @@
 
 #include "wire.h"
 
+#define DISK_PRIVATE "/dev/.disk"
+#define DISK_UPPER DISK_PRIVATE "/mount/upper"
+
 /* A journal is replayed, but no inode table is zeroed: the host's file would fill with them. */
 #define DISK_OPTIONS "noinit_itable"
 

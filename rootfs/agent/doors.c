@@ -51,7 +51,8 @@ void doors_open(void)
         bind(doors[DOOR_DNS], (struct sockaddr *)&names, sizeof names) < 0)
         die("listen on", "port 53");
     struct sockaddr_un tools = {AF_UNIX, "/run/portfire/tools.sock"};
-    if (mkdir("/run/portfire", 0755) < 0 || open_door(DOOR_TOOLS, AF_UNIX, SOCK_STREAM, 0) < 0 ||
+    if ((mkdir("/run/portfire", 0755) < 0 && errno != EEXIST) ||
+        open_door(DOOR_TOOLS, AF_UNIX, SOCK_STREAM, 0) < 0 ||
         bind(doors[DOOR_TOOLS], (struct sockaddr *)&tools, sizeof tools) < 0 ||
         chmod(tools.sun_path, 0666) < 0 || listen(doors[DOOR_TOOLS], SOMAXCONN) < 0)
         die("listen on", tools.sun_path);

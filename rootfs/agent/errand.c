@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "changes.h"
 #include "disk.h"
 #include "job.h"
 #include "tree.h"
@@ -13,6 +14,7 @@
 static int (*const errands[])(struct reader *) = {
     tree_send, tree_receive, tree_move,    tree_remove,  watch_directory,
     jobs_list, disk_grow,    disk_flush,   volume_mount, volume_settle,
+    changes_send,
 };
 
 int errand_run(struct reader *request)

@@ -1,52 +1,126 @@
 #include "scratch.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/fanotify.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "layout.h"
 #include "util.h"
 
-#define STAGE "/run/scratch"
+#define STAGE "/dev/scratch"
 
-enum { FLAGS = MS_NOSUID | MS_NODEV, DEFAULT_USER = 1000 };
+/* Always the tmpfs itself, which the others may not be. */
+#define PLAIN "/dev/shm"
+
+enum { FLAGS = MS_NOSUID | MS_NODEV, DEFAULT_USER = 1000, MAX_MOUNTS = 8 };
+
+static const char *const temporary[] = {"/tmp", "/var/tmp", PLAIN};
 
 static int events = -1;
 
-static void share(const char *name, const char *target, mode_t mode, uid_t owner)
+/* Where the newest tmpfs shows. */
+static const char *mounted[MAX_MOUNTS];
+static size_t mount_count;
+
+static int make(char path[64], const char *name, mode_t mode, uid_t uid, gid_t gid)
 {
-    if (mkdir(name, 0) < 0 || chown(name, owner, owner) < 0 || chmod(name, mode) < 0 ||
-        mount(name, target, NULL, MS_BIND, NULL) < 0)
-        die("mount", target);
+    snprintf(path, 64, STAGE "/%s%zu", name, mount_count);
+    return mkdir(path, 0) < 0 || chown(path, uid, gid) < 0 ? -1 : chmod(path, mode);
+}
+
+static int share(const char *target, mode_t mode, uid_t owner)
+{
+    char source[64];
+    if (make(source, "own", mode, owner, owner) < 0 || mount(source, target, NULL, MS_BIND, NULL) < 0)
+        return -1;
+    mounted[mount_count++] = target;
+    return 0;
+}
+
+/* What is there stays in sight. It is named by a dot, since options have no room for any path. */
+static int cover(const char *target)
+{
+    char upper[64], work[64], options[192];
+    struct stat below;
+    if (stat(target, &below) < 0 ||
+        make(upper, "upper", below.st_mode & 07777, below.st_uid, below.st_gid) < 0 ||
+        make(work, "work", 0700, 0, 0) < 0 || chdir(target) < 0)
+        return -1;
+    snprintf(options, sizeof options, "lowerdir=.,upperdir=%s,workdir=%s,redirect_dir=on", upper, work);
+    if (mount("overlay", target, "overlay", FLAGS, options) < 0)
+        return -1;
+    mounted[mount_count++] = target;
+    return chdir("/");
+}
+
+static bool is_covered(const char *path)
+{
+    for (const char *const *each = layout_directories(); *each; each++)
+        if (strcmp(*each, path) == 0)
+            return true;
+    return false;
+}
+
+static int mount_all(bool has_content)
+{
+    mount_count = 0;
+    if (mkdir(STAGE, 0700) < 0 || mount("tmpfs", STAGE, "tmpfs", FLAGS, "nr_inodes=65536") < 0)
+        return -1;
+    for (const char *const *each = layout_directories(); *each; each++)
+        if ((has_content ? cover(*each) : share(*each, 0755, DEFAULT_USER)) < 0)
+            return -1;
+    for (size_t i = 0; i < COUNT(temporary); i++)
+        if (!is_covered(temporary[i]) && share(temporary[i], 01777, 0) < 0)
+            return -1;
+    if (fanotify_mark(events, FAN_MARK_ADD | FAN_MARK_FILESYSTEM, FAN_CLOSE_WRITE, AT_FDCWD, STAGE) < 0)
+        return -1;
+    return umount2(STAGE, MNT_DETACH) < 0 ? -1 : rmdir(STAGE);
 }
 
 void scratch_mount(void)
 {
-    if (mkdir(STAGE, 0700) < 0 || mount("tmpfs", STAGE, "tmpfs", FLAGS, "nr_inodes=65536") < 0)
-        die("mount", STAGE);
-    share(STAGE "/tmp", "/tmp", 01777, 0);
-    share(STAGE "/var-tmp", "/var/tmp", 01777, 0);
-    share(STAGE "/shm", "/dev/shm", 01777, 0);
-    share(STAGE "/home", "/home/user", 0755, DEFAULT_USER);
-
     /* With file handles in the events, reading one does not open the program's file. */
     events = fanotify_init(FAN_CLASS_NOTIF | FAN_REPORT_FID | FAN_CLOEXEC | FAN_NONBLOCK, O_RDONLY);
-    if (events < 0 || fanotify_mark(events, FAN_MARK_ADD | FAN_MARK_FILESYSTEM, FAN_CLOSE_WRITE,
-                                    AT_FDCWD, STAGE) < 0)
-        die("watch", STAGE);
-    if (umount2(STAGE, MNT_DETACH) < 0 || rmdir(STAGE) < 0)
-        die("remove", STAGE);
+    if (events < 0 || mount_all(layout_is_given()) < 0)
+        die("mount", "the scratch space");
+}
+
+static int renew(void)
+{
+    static bool renewed;
+    while (renewed && mount_count > 0)
+        if (umount2(mounted[--mount_count], MNT_DETACH) < 0)
+            return -1;
+    /* Keys and System V objects would outlive their processes too. */
+    if ((!renewed && write_text(AT_FDCWD, "/proc/sys/kernel/keys/maxbytes", "1") < 0 && errno != ENOENT) ||
+        unshare(CLONE_NEWIPC) < 0)
+        return -1;
+    renewed = true;
+    return mount_all(true);
+}
+
+void scratch_renew(struct stream *stream, struct reader *request)
+{
+    (void)request;
+    if (renew() < 0)
+        stream_fail(stream, errno, "renew the scratch space");
+    else
+        stream_succeed(stream, NULL, 0);
 }
 
 int scratch_resize(uint64_t bytes)
 {
     char options[32];
     snprintf(options, sizeof options, "size=%" PRIu64, bytes);
-    return mount(NULL, "/tmp", NULL, MS_REMOUNT | FLAGS, options);
+    return mount(NULL, PLAIN, NULL, MS_REMOUNT | FLAGS, options);
 }
 
 int scratch_events(void)
@@ -64,5 +138,5 @@ void scratch_clear_events(void)
 bool scratch_is_full(void)
 {
     struct statfs usage;
-    return statfs("/tmp", &usage) == 0 && (usage.f_bavail == 0 || usage.f_ffree == 0);
+    return statfs(PLAIN, &usage) == 0 && (usage.f_bavail == 0 || usage.f_ffree == 0);
 }

@@ -4,8 +4,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "stream.h"
+
 /* Mounts it under the current root, or dies. */
 void scratch_mount(void);
+
+/*
+ * An operation, for when no process is left. The first lays an empty tmpfs over what has been
+ * written so far, and each later one puts another in its place.
+ */
+void scratch_renew(struct stream *stream, struct reader *request);
 
 int scratch_resize(uint64_t bytes);
 

@@ -12,6 +12,7 @@
 #include "process.h"
 #include "resync.h"
 #include "sandbox.h"
+#include "scratch.h"
 #include "shadow.h"
 #include "util.h"
 
@@ -30,6 +31,7 @@ static void (*const operations[OP_COUNT])(struct stream *, struct reader *) = {
     [OP_JOB] = job_spawn,           [OP_CONTROL] = job_control,
     [OP_FEED] = attach_input,       [OP_FOLLOW] = attach_output,
     [OP_DIAL] = attach_port,        [OP_ERRAND] = files_errand,
+    [OP_RENEW] = scratch_renew,
 };
 
 static struct stream streams[MAX_STREAMS];

@@ -31,7 +31,8 @@ static int write_file(char *path, mode_t mode, uint64_t size)
 {
     int flags = O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC;
     AUTO_CLOSE int fd = open(path, flags, mode);
-    if (fd < 0 && errno == ENOENT && make_parents(path) == 0)
+    /* The working directory may have a file of the image's there, which is another user's. */
+    if (fd < 0 && ((errno == ENOENT && make_parents(path) == 0) || (errno == EACCES && unlink(path) == 0)))
         fd = open(path, flags, mode);
     if (fd < 0)
         return -1;

@@ -44,6 +44,7 @@ enum operation {
     OP_FOLLOW,
     OP_DIAL,
     OP_ERRAND,
+    OP_RENEW,
     OP_COUNT,
 };
 

@@ -72,17 +72,29 @@ def publish_command_line() -> None:
     call_libc("prctl", PR_SET_MM, PR_SET_MM_MAP, layout, len(layout), 0)
 
 
-def vanish() -> None:
+def vanish() -> list[str]:
+    """Returns the names of the modules to import ahead."""
     sys.path_hooks = path_hooks
     directory = os.environ.pop("PYTHONPATH")
     sys.path.remove(directory)
     del sys.path_importer_cache[directory]
     del sys.modules["_ctypes"]
+    preload = read_all(os.open(os.path.join(directory, "preload"), os.O_RDONLY))
     for parent, _, names in os.walk(directory, topdown=False):
         for name in names:
             os.unlink(os.path.join(parent, name))
         os.rmdir(parent)
     publish_command_line()
+    return preload.decode().split()
+
+
+def reseed() -> None:
+    """What was imported ahead has seeded its generators, the same for every clone."""
+    if ssl := sys.modules.get("_ssl"):
+        ssl.RAND_add(os.urandom(64), 64)
+    for name in ("random", "numpy.random"):
+        if module := sys.modules.get(name):
+            module.seed()
 
 
 def rehearse() -> bool:
@@ -119,7 +131,7 @@ def wake(message: bytes) -> None:
             name, _, value = variable.partition(b"=")
             os.environb[name] = value
         publish_command_line()
-    fd = os.open(sys.argv[0], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+    fd = os.open(sys.argv[0], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
     while source:
         source = source[os.write(fd, source) :]
     os.close(fd)
@@ -138,8 +150,12 @@ def wait_for_program() -> bytes:
 def park(_script: str) -> None:
     """Python asks its path hooks whether the script is a package. None says that it is not."""
     try:
-        vanish()
+        preload = vanish()
+        for name in preload:
+            __import__(name)
         wake(wait_for_program())
+        if preload:
+            reseed()
     except BaseException as error:  # noqa: BLE001 - Python would go on to a half-written file
         os.write(2, f"portfire: the parked interpreter failed: {error!r}\n".encode())
         os._exit(125)

@@ -13,6 +13,7 @@
 #include "../../../rootfs/agent/process.h"
 #include "../../../rootfs/agent/resync.h"
 #include "../../../rootfs/agent/sandbox.h"
+#include "../../../rootfs/agent/scratch.h"
 #include "../../../rootfs/agent/shadow.h"
 
 static int null_fd = -1, zero_fd = -1;
@@ -92,6 +93,7 @@ STAND_IN(files_errand, give_output)
 STAND_IN(sandbox_confine, read_arguments)
 STAND_IN(sandbox_hold, read_arguments)
 STAND_IN(sandbox_usage, read_arguments)
+STAND_IN(scratch_renew, read_arguments)
 STAND_IN(job_spawn, read_arguments)
 STAND_IN(job_control, read_arguments)
 STAND_IN(attach_input, take_input)

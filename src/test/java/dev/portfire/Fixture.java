@@ -81,7 +81,8 @@ public final class Fixture implements Closeable {
     return Stream.of(
             dev.portfire.api.v1.Portfire.getDescriptor(),
             dev.portfire.api.v1.GateProto.getDescriptor(),
-            dev.portfire.api.v1.SandboxProto.getDescriptor())
+            dev.portfire.api.v1.SandboxProto.getDescriptor(),
+            dev.portfire.api.v1.TemplateProto.getDescriptor())
         .flatMap(file -> file.getServices().stream());
   }
 }

@@ -1,6 +1,7 @@
 package dev.portfire.api;
 
 import dev.portfire.audit.Audit;
+import dev.portfire.build.Templates;
 import dev.portfire.run.Records;
 import dev.portfire.run.Runs;
 import dev.portfire.sandbox.Sandboxes;
@@ -17,10 +18,11 @@ public record Core(
     Tenants tenants,
     Audit audit,
     ByteBudget budget,
-    @Nullable Sandboxes sandboxes) {
-  /** Without sandboxes. */
+    @Nullable Sandboxes sandboxes,
+    @Nullable Templates templates) {
+  /** Without sandboxes or templates. */
   public Core(
       Runs runs, Records records, Keys keys, Tenants tenants, Audit audit, ByteBudget budget) {
-    this(runs, records, keys, tenants, audit, budget, null);
+    this(runs, records, keys, tenants, audit, budget, null, null);
   }
 }

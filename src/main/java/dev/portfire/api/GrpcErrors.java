@@ -38,6 +38,7 @@ final class GrpcErrors {
           VOLUME_BUSY,
           GUEST_REFUSED,
           PORT_CLOSED,
+          BUILD_FAILED,
           ISOLATION_UNAVAILABLE ->
           Status.Code.FAILED_PRECONDITION;
       case REQUEST_TOO_LARGE,

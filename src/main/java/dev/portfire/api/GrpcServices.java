@@ -86,6 +86,14 @@ public final class GrpcServices {
     }
   }
 
+  /** portfire.v1.Templates. */
+  @GrpcService
+  public static final class TemplatesService extends Routed implements BindableService {
+    TemplatesService(Core core) {
+      super(dev.portfire.api.v1.TemplatesGrpc.getServiceDescriptor(), core);
+    }
+  }
+
   /** portfire.v1.Storage. */
   @GrpcService
   public static final class StorageService extends Routed implements BindableService {

@@ -1,6 +1,7 @@
 package dev.portfire.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.portfire.build.Templates;
 import dev.portfire.gate.Gate;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
@@ -124,6 +125,14 @@ record Route<Q extends Record, R extends Record>(
         throw new Refusal(ErrorCode.FORBIDDEN, "this engine has no sandboxes");
       }
       return sandboxes;
+    }
+
+    Templates templates() {
+      Templates templates = core.templates();
+      if (templates == null) {
+        throw new Refusal(ErrorCode.FORBIDDEN, "this engine builds no templates");
+      }
+      return templates;
     }
 
     Client client() {

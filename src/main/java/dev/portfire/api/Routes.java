@@ -179,7 +179,13 @@ public final class Routes {
               (call, query) -> call.core().tenants().auditTrail(call.caller(), query)));
 
   static final List<Route<?, ?>> ALL =
-      Stream.of(OWN, GateRoutes.ALL, SandboxRoutes.ALL, GuestRoutes.ALL, StorageRoutes.ALL)
+      Stream.of(
+              OWN,
+              GateRoutes.ALL,
+              SandboxRoutes.ALL,
+              GuestRoutes.ALL,
+              StorageRoutes.ALL,
+              TemplateRoutes.ALL)
           .flatMap(List::stream)
           .toList();
 

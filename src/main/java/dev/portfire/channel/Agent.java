@@ -62,6 +62,14 @@ public final class Agent implements Closeable {
         Operation.SHADOW, new Payload().string(path).string(hidden).raw(content.array()));
   }
 
+  /**
+   * Gives the next process the working directory as it was at the first such call, and empty
+   * temporary directories. No process may be left.
+   */
+  public ChannelStream renewScratch() throws IOException {
+    return channel.open(Operation.RENEW, new Payload());
+  }
+
   /** A handle for a process that is yet to be spawned. */
   public GuestProcess newProcess() {
     return process(nextProcess.getAndIncrement());

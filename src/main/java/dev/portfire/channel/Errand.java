@@ -13,7 +13,8 @@ enum Errand {
   GROW(6),
   FLUSH(7),
   MOUNT(8),
-  SETTLE(9);
+  SETTLE(9),
+  CHANGES(10);
 
   private final int code;
 

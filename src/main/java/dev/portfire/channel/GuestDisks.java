@@ -16,6 +16,11 @@ public final class GuestDisks {
     Errand.GROW.runAsRoot(channel, new Payload().u64(bytes)).await();
   }
 
+  /** All that has been written over the template. Its processes must be frozen. */
+  public Changes changes() throws IOException {
+    return new Changes(Errand.CHANGES.runAsRoot(channel, new Payload()));
+  }
+
   /** Writes out all that is cached. */
   public void flush() throws IOException {
     Errand.FLUSH.runAsRoot(channel, new Payload()).await();

@@ -25,7 +25,8 @@ enum Operation {
   FEED(21),
   FOLLOW(22),
   DIAL(23),
-  ERRAND(24);
+  ERRAND(24),
+  RENEW(25);
 
   private final int code;
 

@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
 
 @Command(
     name = "bench",
-    header = "Measures latency, memory, the gate and sandboxes through the real API.",
+    header = "Measures latency, memory, the gate, sandboxes and templates through the real API.",
     description =
         "Starts daemons of its own in a temporary home, and prints each figure beside a baseline"
             + " from the same run.")
@@ -73,6 +73,14 @@ final class BenchCommand implements Callable<Integer> {
       description = "A file that goes into a sandbox and out again. Default: ${DEFAULT-VALUE}.")
   int file = 1024;
 
+  @Option(
+      names = "--image",
+      paramLabel = "MIB",
+      description =
+          "Measures only templates, with an image of this size to import. It builds three shipped"
+              + " ones.")
+  int image;
+
   private final Samples bare = new Samples();
   private final Samples warm = new Samples();
   private final Samples client = new Samples();
@@ -92,6 +100,9 @@ final class BenchCommand implements Callable<Integer> {
     if (sandboxes < 0 || sandboxes > 10_000 || file < 1 || file > 3000) {
       throw new SetupException("--sandboxes must be from 0 to 10000, and --file from 1 to 3000");
     }
+    if (image < 0 || image > 4096) {
+      throw new SetupException("--image must be from 1 to 4096");
+    }
     Settings settings = Settings.ofProcess();
     String launcher =
         settings
@@ -100,6 +111,13 @@ final class BenchCommand implements Callable<Integer> {
     Path directory = Files.createTempDirectory(Files.createDirectories(settings.cache()), "bench");
     var home = new Home(directory, directory.resolve("audit"));
     try {
+      if (image > 0) {
+        Main.say("measuring templates ...");
+        try (var daemon = new BenchDaemon(home, launcher, BenchTemplates.SETTINGS)) {
+          new BenchTemplates(daemon).measure(image);
+        }
+        return 0;
+      }
       measureWarm(home, launcher);
       measure(
           "an empty pool",

@@ -37,6 +37,8 @@ final class Commands {
               ExecCommand.class,
               ShellCommand.class,
               CopyCommand.class,
+              TemplateCommand.class,
+              LanguagesCommand.class,
               StorageCommands.SnapshotsCommand.class,
               StorageCommands.VolumesCommand.class,
               StorageCommands.StorageCommand.class,

@@ -35,6 +35,9 @@ final class Ending {
               + limits.stream().map(String::valueOf).collect(joining(", "))
               + " (see --limit)");
     }
+    Trees.at(result, "compile.status")
+        .filter(ending -> !ending.equals("exited"))
+        .ifPresent(ending -> remarks.add("the compiler's status is " + ending));
     List<?> denied = Trees.list(result, "denied");
     tellDenials(denied, say);
     if (denied.size() > MAX_DENIALS) {
@@ -50,6 +53,7 @@ final class Ending {
           result.get("signal") instanceof Number signal
               ? SIGNALLED + signal.intValue()
               : Main.FAILURE;
+      case "compile_failed" -> 1;
       case "timed_out" -> TIMED_OUT;
       case "out_of_memory" -> OUT_OF_MEMORY;
       default -> Main.FAILURE;

@@ -1,5 +1,6 @@
 package dev.portfire.cli;
 
+import dev.portfire.api.LocalCalls;
 import dev.portfire.daemon.Engine;
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.Bytes;
@@ -12,7 +13,7 @@ import dev.portfire.tenant.Caller;
 import java.io.IOException;
 import java.util.Map;
 
-/** An engine in this process, for one run. It ends with the process. */
+/** An engine in this process, for one command. It ends with the process. */
 final class LocalService implements Service {
 
   private final Engine engine;
@@ -21,6 +22,10 @@ final class LocalService implements Service {
     Main.logToStderr();
     engine = new Engine(settings);
     Runtime.getRuntime().addShutdownHook(new Thread(engine::close));
+  }
+
+  LocalCalls calls() {
+    return engine.calls();
   }
 
   String description() {

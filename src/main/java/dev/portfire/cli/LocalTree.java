@@ -3,23 +3,24 @@ package dev.portfire.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.portfire.build.Ignores;
 import dev.portfire.channel.GuestTree;
+import dev.portfire.model.Disk;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.sandbox.Tars;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
@@ -33,12 +34,13 @@ final class LocalTree {
 
   /** Links are packed as links. Sockets, pipes and devices are left out. */
   static void pack(Path directory, OutputStream out, Progress progress) throws IOException {
-    List<Path> paths;
-    try (Stream<Path> walk = Files.walk(directory)) {
-      paths = walk.skip(1).toList();
-    } catch (UncheckedIOException e) {
-      throw requireNonNull(e.getCause());
-    }
+    pack(directory, new Ignores(""), out, progress);
+  }
+
+  static void pack(Path directory, Ignores ignores, OutputStream out, Progress progress)
+      throws IOException {
+    List<Path> paths = new ArrayList<>();
+    gather(directory, directory, ignores, paths);
     progress.expect(
         paths.stream()
             .filter(path -> Files.isRegularFile(path, LinkOption.NOFOLLOW_LINKS))
@@ -74,6 +76,21 @@ final class LocalTree {
       tar.closeArchiveEntry();
     }
     tar.finish();
+  }
+
+  /** A directory of which nothing is wanted is not even read. */
+  private static void gather(Path top, Path directory, Ignores ignores, List<Path> into)
+      throws IOException {
+    for (Path path : Disk.list(directory)) {
+      boolean hidden = ignores.hides(top.relativize(path).toString());
+      if (!hidden) {
+        into.add(path);
+      }
+      if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)
+          && (!hidden || ignores.hasExceptions())) {
+        gather(top, path, ignores, into);
+      }
+    }
   }
 
   static int permissionsOf(Path path) throws IOException {

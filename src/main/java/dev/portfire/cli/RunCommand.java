@@ -1,7 +1,6 @@
 package dev.portfire.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.SetupException;
@@ -28,12 +27,13 @@ import picocli.CommandLine.Parameters;
     name = "run",
     header = "Runs a program in a fresh VM, streaming its stdin and output.",
     sortOptions = false,
-    customSynopsis = "portfire run [OPTIONS] (FILE | -c CODE) [-- ARGS]",
+    customSynopsis = "portfire run [OPTIONS] (FILE | -c CODE | -t TEMPLATE) [-- ARGS]",
     description =
         "Uses the daemon at PORTFIRE_URL with PORTFIRE_KEY, else the one that serves this home,"
             + " else does the job itself.%n",
     exitCodeListHeading = "%nExits with the program's own code, or:%n",
     exitCodeList = {
+      "1:it did not compile",
       "124:it timed out",
       "125:Portfire itself failed, or was called wrongly",
       "137:it ran out of memory",
@@ -52,8 +52,15 @@ final class RunCommand implements Callable<Integer> {
   @Option(
       names = {"-l", "--language"},
       paramLabel = "LANGUAGE",
-      description = "python or bash. Default: bash for a .sh or .bash file, else python.")
+      description =
+          "See: portfire languages. Default: by the file's extension, else the template's first.")
   @Nullable String language;
+
+  @Option(
+      names = {"-t", "--template"},
+      paramLabel = "NAME",
+      description = "What it runs on. With no FILE or CODE, its CMD runs.")
+  @Nullable String template;
 
   @Option(
       names = {"-e", "--env"},
@@ -99,6 +106,8 @@ final class RunCommand implements Callable<Integer> {
 
   @picocli.CommandLine.Spec picocli.CommandLine.Model.@Nullable CommandSpec spec;
 
+  private boolean startsImage;
+
   /** {@code run -c CODE} and {@code run FILE}, which need no parser. */
   static Optional<RunCommand> withoutOptions(List<String> arguments) {
     if (arguments.size() < 2 || arguments.getLast().startsWith("-")) {
@@ -134,6 +143,10 @@ final class RunCommand implements Callable<Integer> {
       Map<String, Object> result = service.run(request, terminal);
       if (json) {
         terminal.print(Trees.write(result));
+      } else if ("compile_failed".equals(result.get("status"))) {
+        for (String stream : List.of("compile.stdout", "compile.stderr")) {
+          terminal.show("stderr", Trees.at(result, stream).orElse("").toString().getBytes(UTF_8));
+        }
       }
       return Ending.report(result, json ? _ -> {} : Main::say);
     } catch (Terminal.ReaderGone e) {
@@ -146,7 +159,9 @@ final class RunCommand implements Callable<Integer> {
     List<String> given =
         spec == null ? List.of() : spec.commandLine().getParseResult().originalArgs();
     int dashes = given.indexOf("--");
-    if (code != null && words.size() > (dashes < 0 ? 0 : given.size() - dashes - 1)) {
+    boolean onlyArguments = words.size() == (dashes < 0 ? 0 : given.size() - dashes - 1);
+    startsImage = template != null && code == null && onlyArguments;
+    if (code != null && !onlyArguments) {
       throw new SetupException(
           "give a FILE or -c CODE, not both. The program's own arguments go after --");
     }
@@ -157,7 +172,8 @@ final class RunCommand implements Callable<Integer> {
   }
 
   Map<String, Object> request() throws IOException {
-    if (code == null && words.isEmpty()) {
+    boolean hasFile = code == null && !startsImage;
+    if (hasFile && words.isEmpty()) {
       throw new SetupException("give a FILE or -c CODE. See: portfire run --help");
     }
     Map<String, Object> request =
@@ -168,7 +184,7 @@ final class RunCommand implements Callable<Integer> {
                 "limits",
                 limits,
                 "args",
-                words.subList(code == null ? 1 : 0, words.size())));
+                words.subList(hasFile ? 1 : 0, words.size())));
     if (isolation != null) {
       request.put("isolation", isolation);
     }
@@ -176,14 +192,29 @@ final class RunCommand implements Callable<Integer> {
     if (store) {
       request.put("store", true);
     }
-    String name = code == null ? words.getFirst().toLowerCase(Locale.ROOT) : "";
-    request.put(
-        "language",
-        requireNonNullElse(
-            language, name.endsWith(".sh") || name.endsWith(".bash") ? "bash" : "python"));
-    request.put(
-        "code_base64", code == null ? read(Path.of(words.getFirst())) : code.getBytes(UTF_8));
+    Documents.add(request, "template", template);
+    Documents.add(
+        request, "language", language == null && hasFile ? languageOf(words.getFirst()) : language);
+    if (!startsImage) {
+      request.put(
+          "code_base64", code == null ? read(Path.of(words.getFirst())) : code.getBytes(UTF_8));
+    }
     return request;
+  }
+
+  private static @Nullable String languageOf(String file) {
+    return switch (file.substring(file.lastIndexOf('.') + 1).toLowerCase(Locale.ROOT)) {
+      case "py" -> "python";
+      case "sh", "bash" -> "bash";
+      case "js", "mjs", "cjs" -> "javascript";
+      case "ts", "mts", "cts" -> "typescript";
+      case "c" -> "c";
+      case "cpp", "cc", "cxx", "c++" -> "cpp";
+      case "go" -> "go";
+      case "java" -> "java";
+      case "wasm" -> "wasm";
+      default -> null;
+    };
   }
 
   private static byte[] read(Path file) throws IOException {

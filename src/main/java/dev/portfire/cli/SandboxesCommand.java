@@ -29,6 +29,12 @@ final class SandboxesCommand {
   /** What a new one is made with. */
   static final class Design {
     @Option(
+        names = {"-t", "--template"},
+        paramLabel = "NAME",
+        description = "Default: base.")
+    @Nullable String template;
+
+    @Option(
         names = "--snapshot",
         paramLabel = "NAME",
         description = "What it starts from, in place of the clean template.")
@@ -74,6 +80,8 @@ final class SandboxesCommand {
     Map<String, @Nullable Object> fields(Lifetime times) {
       Map<String, @Nullable Object> fields =
           Trees.of(
+              "template",
+              template,
               "snapshot",
               snapshot,
               "env",

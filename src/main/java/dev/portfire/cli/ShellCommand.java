@@ -44,7 +44,13 @@ final class ShellCommand implements Callable<Integer> {
     try (tty) {
       Map<String, Integer> size = tty.size();
       return process.run(
-          identity.with("command", List.of("bash", "-il"), "background", true, "pty", size),
+          identity.with(
+              "command",
+              List.of("sh", "-c", "exec \"$SHELL\" -il"),
+              "background",
+              true,
+              "pty",
+              size),
           SIGHUP,
           () -> {
             Undo.quietly(tty::makeRaw);

@@ -1,8 +1,11 @@
 package dev.portfire.daemon;
 
 import dev.portfire.api.Core;
+import dev.portfire.api.LocalCalls;
 import dev.portfire.audit.Audit;
 import dev.portfire.audit.Event;
+import dev.portfire.build.Host;
+import dev.portfire.build.Templates;
 import dev.portfire.gate.Gate;
 import dev.portfire.model.Chore;
 import dev.portfire.model.Limits;
@@ -10,6 +13,7 @@ import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
 import dev.portfire.pool.Guests;
 import dev.portfire.pool.Pool;
+import dev.portfire.pool.Spares;
 import dev.portfire.pool.WritableGuests;
 import dev.portfire.run.Ledger;
 import dev.portfire.run.Planner;
@@ -23,13 +27,12 @@ import dev.portfire.storage.Lockers;
 import dev.portfire.store.Migrations;
 import dev.portfire.store.Store;
 import dev.portfire.template.Catalogue;
-import dev.portfire.template.Template;
+import dev.portfire.template.Versions;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.KeyText;
 import dev.portfire.tenant.Keys;
-import dev.portfire.tenant.Tenant;
 import dev.portfire.tenant.Tenants;
 import dev.portfire.vmm.Backend;
 import dev.portfire.vmm.Backends;
@@ -41,10 +44,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** The core, wired. It needs no Quarkus, so the CLI can run code with no daemon. */
 public final class Engine implements Closeable {
@@ -70,6 +71,7 @@ public final class Engine implements Closeable {
   private final Ledger ledger;
   private final Scheduler scheduler;
   private final Sandboxes sandboxes;
+  private final Templates templates;
   private final Core core;
 
   /** Nothing happens in the background until {@link #serve}. */
@@ -92,12 +94,12 @@ public final class Engine implements Closeable {
       var keys = new Keys(store, audit, tenants, CLOCK, adminKey);
 
       backend = undo.own(Backends.start(options.backend(), home.path(), owner));
-      var catalogue = new Catalogue(settings.app(), home.path(), owner);
+      var versions = new Versions(store, audit);
+      var catalogue = new Catalogue(settings.app(), home.path(), owner, versions);
       Limits defaults = options.limits().defaults();
       var guests =
           new Guests(
               backend, options.useSnapshots(), home.path(), owner, defaults, options.patience());
-      owner.tidy(() -> removeUnused(catalogue, guests, tenants, store));
       long vmMib = backend.hostMib(Shape.of(defaults));
       pool =
           undo.own(new Pool(guests, catalogue.base(), defaults, options.sizing().poolSize(vmMib)));
@@ -112,7 +114,8 @@ public final class Engine implements Closeable {
               Headroom::memoryMib,
               System::nanoTime);
       ledger = new Ledger(store, audit, owner, CLOCK);
-      var runner = new Runner(pool, backend.isolation(), options.patience(), CLOCK);
+      Spares spares = undo.own(new Spares(guests, defaults, admission));
+      var runner = new Runner(pool, spares, backend.isolation(), options.patience(), CLOCK);
       scheduler =
           undo.own(
               new Scheduler(admission, runner, ledger, options.queueWait(), options.patience()));
@@ -145,7 +148,28 @@ public final class Engine implements Closeable {
                   audit,
                   new Lockers(home.path()),
                   CLOCK));
-      endWorkWith(keys, tenants, gate, scheduler, sandboxes);
+      templates =
+          undo.own(
+              new Templates(
+                  new Host(
+                      catalogue,
+                      versions,
+                      guests,
+                      writable,
+                      spares,
+                      admission,
+                      gate,
+                      tenants,
+                      audit,
+                      owner,
+                      headroom::requireDisk,
+                      sandboxes::requireDisk,
+                      () -> Sandboxes.rootImages(store),
+                      CLOCK),
+                  options.builds(),
+                  home.path()));
+      templates.collect();
+      endWorkWith(keys, tenants, gate);
       var planner = new Planner(catalogue, options.limits(), runner, headroom::requireDisk, gate);
       core =
           new Core(
@@ -155,48 +179,41 @@ public final class Engine implements Closeable {
               tenants,
               audit,
               budget,
-              sandboxes);
+              sandboxes,
+              templates);
       parts = undo.handOver();
     }
   }
 
-  private static void endWorkWith(
-      Keys keys, Tenants tenants, Gate gate, Scheduler scheduler, Sandboxes sandboxes) {
+  private void endWorkWith(Keys keys, Tenants tenants, Gate gate) {
     keys.onCancelRuns(
         key -> {
           scheduler.cancelRunsOfKey(key);
           sandboxes.halts().endThoseOfKey(key);
+          templates.builds().stopThoseOfKey(key);
         });
-    sandboxes.halts().onHalt(scheduler::cancelRunsOfTenant);
+    sandboxes
+        .halts()
+        .onHalt(
+            tenant -> {
+              scheduler.cancelRunsOfTenant(tenant);
+              templates.builds().stopThoseOfTenant(tenant);
+            });
     tenants.onDeleted(
         tenant -> {
           scheduler.cancelRunsOfTenant(tenant);
           gate.forget(tenant);
           sandboxes.halts().forget(tenant);
+          templates.forget(tenant);
         });
   }
 
   /** Libraries unpack theirs to /tmp, where it may not run, and where a crash would leave it. */
   private static void keepNativeCodeIn(Path workspace) {
     System.setProperty("org.sqlite.tmpdir", workspace.toString());
+    System.setProperty("ZstdTempFolder", workspace.toString());
     System.setProperty("io.netty.native.workdir", workspace.toString());
     System.setProperty("com.amazon.corretto.crypto.provider.tmpdir", workspace.toString());
-  }
-
-  private static void removeUnused(Catalogue catalogue, Guests guests, Tenants tenants, Store store)
-      throws IOException {
-    List<Template> used =
-        Stream.concat(
-                Stream.of(catalogue.base()),
-                tenants.list(Caller.ADMIN).tenants().stream()
-                    .filter(Tenant::dedicated)
-                    .map(tenant -> catalogue.base().copyFor(tenant.name())))
-            .toList();
-    catalogue.removeAllBut(
-        Stream.concat(
-                used.stream(), Sandboxes.rootImages(store).stream().map(catalogue.base()::withRoot))
-            .toList());
-    guests.removeAllBut(used);
   }
 
   /** A daemon does this before it takes any call. */
@@ -214,6 +231,7 @@ public final class Engine implements Closeable {
     core.runs().gate().approvals().takeAnswers();
     core.runs().recover(core.budget());
     pool.keepFilled(onChange);
+    templates.keepUp();
     parts.own(
         Chore.every(
             Duration.ofSeconds(1),
@@ -260,6 +278,11 @@ public final class Engine implements Closeable {
 
   public ByteBudget budget() {
     return core.budget();
+  }
+
+  /** As the operator. */
+  public LocalCalls calls() {
+    return new LocalCalls(core);
   }
 
   Core core() {

@@ -1,5 +1,6 @@
 package dev.portfire.daemon;
 
+import dev.portfire.build.BuildOptions;
 import dev.portfire.gate.GateOptions;
 import dev.portfire.model.Patience;
 import dev.portfire.tenant.LimitPolicy;
@@ -16,10 +17,12 @@ record EngineOptions(
     Duration runRetention,
     Duration auditRetention,
     GateOptions gate,
-    SandboxSettings sandboxes) {
+    SandboxSettings sandboxes,
+    BuildOptions builds) {
   static EngineOptions of(Settings settings) {
     settings.checkNames();
     var patience = new Patience((int) settings.number(Setting.PATIENCE, 1, 1, 100));
+    SandboxSettings sandboxes = SandboxSettings.of(settings);
     return new EngineOptions(
         new Backends.Options(
             settings.isolations(),
@@ -36,7 +39,14 @@ record EngineOptions(
         Duration.ofDays(settings.number(Setting.RUNS_RETENTION_DAYS, 30, 1, 36_500)),
         settings.auditRetention(),
         new GateSettings(settings).options(patience),
-        SandboxSettings.of(settings));
+        sandboxes,
+        new BuildOptions(
+            sandboxes.options(),
+            settings.number(Setting.TEMPLATES_LARGEST_MIB, 32_768, 1, 1 << 20),
+            settings.number(Setting.TEMPLATES_BUDGET_MIB, 51_200, 0, 1 << 30),
+            (int) settings.number(Setting.TEMPLATES_BUILDS, 3, 1, 1000),
+            settings.flag(Setting.TEMPLATES_BUILD_ON_FIRST_USE, true),
+            settings.text(Setting.DEBIAN_MIRROR).orElse("")));
   }
 
   Patience patience() {

@@ -68,6 +68,10 @@ public enum Setting {
   SANDBOXES_DISK_OPS_PER_SECOND("sandboxes.disk-ops-per-second"),
   SANDBOXES_TTL_MS("sandboxes.ttl-ms"),
   SANDBOXES_KEEP_PAUSED_DAYS("sandboxes.keep-paused-days"),
+  TEMPLATES_LARGEST_MIB("templates.largest-mib"),
+  TEMPLATES_BUDGET_MIB("templates.budget-mib"),
+  TEMPLATES_BUILDS("templates.builds"),
+  TEMPLATES_BUILD_ON_FIRST_USE("templates.build-on-first-use"),
   PORTS_LISTEN("ports.listen"),
   PORTS_URL("ports.url"),
   PATIENCE("patience");

@@ -215,6 +215,18 @@ public final class Gate {
     return new Egress(layers);
   }
 
+  /** For the host's own downloads on a tenant's behalf. The caller closes it. */
+  public Fetcher fetcher(String tenant) {
+    return new Fetcher(grants.of(tenant), services.options().patience());
+  }
+
+  /** Rules that ask for all that the tenant's grant allows. */
+  public Network allGranted(String tenant) {
+    Network granted = grants.of(tenant).grant().network();
+    return new Network(
+        granted == null || granted.allow() == null ? List.of() : granted.allow(), null, null, null);
+  }
+
   /** Removes all that a deleted tenant had stored here. */
   public void forget(String tenant) {
     grants.forget(tenant);

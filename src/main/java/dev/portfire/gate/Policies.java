@@ -7,6 +7,7 @@ import dev.portfire.model.Text;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -14,6 +15,16 @@ import org.jspecify.annotations.Nullable;
 /** Tenants' named policies. */
 public final class Policies {
   private static final String KIND = "policy";
+
+  /** Every tenant has it, until it stores its own of that name. */
+  private static final Policy PYPI =
+      new Policy(
+          null,
+          "pypi",
+          new Network(List.of("pypi.org:443", "files.pythonhosted.org:443"), null, null, null),
+          null,
+          null,
+          null);
 
   private final Shelf shelf;
   private final Grants grants;
@@ -50,7 +61,9 @@ public final class Policies {
   }
 
   Optional<Policy> find(String tenant, String name) {
-    return shelf.find(tenant, KIND, name, Policy.class);
+    return shelf
+        .find(tenant, KIND, name, Policy.class)
+        .or(() -> Optional.of(PYPI).filter(_ -> Shelf.keyOf(name).equals(PYPI.name())));
   }
 
   Policy forRun(String tenant, String name) {

@@ -13,8 +13,12 @@ record Url(
           "(?i)(https?)://(([^/?#:@\\[\\]]+|\\[[0-9a-f:.]+])(?::([0-9]{1,5}))?)(/[^?#]*)?(\\?[^#]*)?");
 
   static Url parse(String text) {
+    return parse(text, 2048);
+  }
+
+  static Url parse(String text, int longest) {
     Matcher parts = FORM.matcher(text.strip());
-    if (!text.strip().matches("[!-~]{1,2048}") || !parts.matches()) {
+    if (text.strip().length() > longest || !text.strip().matches("[!-~]+") || !parts.matches()) {
       throw new Malformed(
           "it must be like https://example.com/path, in ASCII, without a password or a #");
     }

@@ -60,6 +60,10 @@ public final class Disk {
     if (bytes.length > limit) {
       throw new IOException(file + " is over " + limit + " bytes");
     }
+    return textOf(bytes);
+  }
+
+  public static String textOf(byte[] bytes) {
     boolean wide = bytes.length >= 2 && (bytes[0] & 0xfe) == 0xfe && (bytes[0] ^ bytes[1]) == 1;
     return new String(bytes, wide ? StandardCharsets.UTF_16 : UTF_8).replace("\uFEFF", "");
   }

@@ -48,7 +48,9 @@ public enum ErrorCode implements Word {
   /** The guest's kernel refused for another reason, which the message names. */
   GUEST_REFUSED(422),
   /** Nothing at that port of the guest answered in HTTP. */
-  PORT_CLOSED(502);
+  PORT_CLOSED(502),
+  /** The template is as it was. */
+  BUILD_FAILED(422);
 
   private final int status;
 

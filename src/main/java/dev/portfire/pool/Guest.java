@@ -2,17 +2,16 @@ package dev.portfire.pool;
 
 import dev.portfire.channel.Agent;
 import dev.portfire.channel.Channel;
-import dev.portfire.channel.ChannelStream;
-import dev.portfire.channel.Exit;
 import dev.portfire.channel.GuestProcess;
-import dev.portfire.channel.Jobs;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
+import dev.portfire.template.ParkedNode;
 import dev.portfire.template.ParkedPython;
-import dev.portfire.template.Template;
+import dev.portfire.template.Toolchain;
+import dev.portfire.template.Traits;
 import dev.portfire.vmm.LastingVm;
 import dev.portfire.vmm.Machine;
 import dev.portfire.vmm.Vm;
@@ -21,53 +20,55 @@ import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A VM whose agent answers, and in which no user's code has run. One thread at a time owns it. */
 public final class Guest implements Closeable {
   private static final int PARKED_PROCESS = 1;
 
-  /**
-   * Brings what most programs use into the page cache, which clones share and no program pays for.
-   */
-  private static final String PRELOAD =
-      """
-      cat /usr/bin/{python3,bash,cat,ls,sleep} /usr/lib/x86_64-linux-gnu/lib{c,m,z,expat,tinfo}.so.? \
-      /usr/lib/python3.*/{.,collections,importlib,json,re}/__pycache__/*.pyc >/dev/null\
-      """;
-
   private final Vm vm;
   private final Agent agent;
   private final Shape shape;
+  private final Traits traits;
+  private final WarmUp warmUp;
   private final Patience patience;
   private Start start;
   private long hostCpuPercent;
+  private boolean hasNode;
   private @Nullable Fitting fitting;
 
   /** What the parked interpreter is held to while it waits. */
   private final GuestProcess.Allowance parkedAllowance;
 
   private Guest(
-      Vm vm, Channel channel, Shape shape, Start start, Limits defaults, Patience patience) {
+      Vm vm,
+      Channel channel,
+      Shape shape,
+      Traits traits,
+      Start start,
+      Limits defaults,
+      Patience patience) {
     this.vm = vm;
     this.agent = new Agent(channel, PARKED_PROCESS + 1);
     this.shape = shape;
+    this.traits = traits;
+    this.warmUp = new WarmUp(agent, traits, patience);
     this.start = start;
     this.patience = patience;
     this.parkedAllowance = GuestProcess.Allowance.of(defaults);
   }
 
   /** The VM belongs to the result, and is closed if this fails. */
-  static Guest connect(Vm vm, Shape shape, Start start, Limits defaults, Patience patience)
+  static Guest connect(
+      Vm vm, Shape shape, Traits traits, Start start, Limits defaults, Patience patience)
       throws IOException {
     try (var undo = new Undo()) {
       undo.own(vm);
       try {
         Duration limit = start == Start.BOOTED ? patience.boot() : patience.answer();
         Channel channel = undo.own(greet(vm, Deadline.in(limit)));
-        var guest = new Guest(vm, channel, shape, start, defaults, patience);
+        var guest = new Guest(vm, channel, shape, traits, start, defaults, patience);
         try (var _ = channel.within(limit, "get ready")) {
           // Clones must not share the snapshot's randomness.
           guest.agent.reseed().await();
@@ -97,18 +98,19 @@ public final class Guest implements Closeable {
   }
 
   /** Makes a VM that has just been booted worth saving. */
-  static Closeable prepareSnapshot(Vm vm, Machine machine, Limits defaults, Patience patience)
+  static Closeable prepareSnapshot(
+      Vm vm, Machine machine, Traits traits, Limits defaults, Patience patience)
       throws IOException {
     try (var undo = new Undo()) {
       Channel channel = undo.own(greet(vm, Deadline.in(patience.boot())));
-      var guest = new Guest(vm, channel, machine.shape(), Start.BOOTED, defaults, patience);
+      var guest = new Guest(vm, channel, machine.shape(), traits, Start.BOOTED, defaults, patience);
       if (machine.isWritable()) {
         guest.prepareWritable();
         return undo.keep(channel);
       }
       try (var _ = channel.within(patience.boot(), "get ready")) {
         guest.agent.reseed().await();
-        guest.runToEnd(List.of("bash", "-c", PRELOAD), false);
+        guest.warmUp.preload(false);
         guest.park();
       }
       guest.rehearse();
@@ -116,35 +118,14 @@ public final class Guest implements Closeable {
     }
   }
 
-  private void prepareWritable() throws IOException {
+  /** For a writable guest on an empty disk. */
+  void prepareWritable() throws IOException {
     try (var _ = agent.channel().within(patience.boot(), "get ready")) {
       agent.reseed().await();
       agent.setClock(Instant.now()).await();
-      runJob(List.of("bash", "-c", PRELOAD + "; python3 -c pass"));
+      warmUp.preload(true);
+      warmUp.inSandbox();
       agent.disks().flush();
-    }
-  }
-
-  /** With no label it is in no listing. */
-  private void runJob(List<String> command) throws IOException {
-    int pid =
-        agent
-            .jobs()
-            .start(
-                new Jobs.Launch(
-                    Template.USER,
-                    command,
-                    Template.environment(Map.of()),
-                    0,
-                    0,
-                    Duration.ZERO,
-                    0,
-                    ""));
-    try (Jobs.Follower job = agent.jobs().follow(pid, 0, 0)) {
-      while (job.read() != null) {
-        /* it has no output, but for where that would begin */
-      }
-      job.end();
     }
   }
 
@@ -177,41 +158,53 @@ public final class Guest implements Closeable {
 
   private void park() throws IOException {
     agent.setClock(Instant.now()).await();
-    ParkedPython.park(agent, parked());
-    parked().limit(parkedAllowance).await();
+    GuestProcess.Allowance whole = GuestProcess.Allowance.whole(shape);
+    warmUp.inRun(
+        new GuestProcess.Allowance(
+            whole.memoryMib(), parkedAllowance.tmpMib(), whole.processes(), whole.cpuPercent()));
+    if (traits.parked().isPresent()) {
+      ParkedPython.park(agent, parked(), traits);
+      parked().limit(parkedAllowance).await();
+    }
   }
 
-  /** A first run pays for page faults and, under emulation, translation. This pays them early. */
+  /**
+   * A first run pays for page faults and, under emulation, translation. This pays them early, but
+   * not for an interpreter with modules loaded, all of whose pages would become the VM's own.
+   */
   void rehearse() throws IOException {
+    boolean writable = vm instanceof LastingVm;
     try (var _ = agent.channel().within(patience.boot(), "rehearse")) {
-      if (vm instanceof LastingVm) {
-        runJob(List.of("bash", "-c", ":"));
-        agent.setClock(Instant.now()).await();
-        return;
+      if (writable || traits.parked().filter(python -> python.preload().isEmpty()).isEmpty()) {
+        warmUp.exerciseAgent(writable);
+      } else {
+        parked().limit(GuestProcess.Allowance.whole(shape)).await();
+        warmUp.exerciseAgent(false);
+        ParkedPython.rehearse(parked());
+        parked().limit(parkedAllowance).await();
       }
-      parked().limit(GuestProcess.Allowance.whole(shape)).await();
-      runToEnd(List.of("true"), true);
-      ParkedPython.rehearse(parked());
-      parked().limit(parkedAllowance).await();
       agent.setClock(Instant.now()).await();
     } catch (IOException e) {
       throw vm.explain(e);
     }
   }
 
-  /** A held process is killed where it waits, which exercises the agent at little cost. */
-  private void runToEnd(List<String> command, boolean held) throws IOException {
-    GuestProcess process = agent.newProcess();
-    process.spawn(Template.USER, command, Template.environment(Map.of()), held).await();
-    process.input(GuestProcess.Pipe.STDIN).end();
-    GuestProcess.Output output = process.output(GuestProcess.Pipe.STDOUT, 0);
-    ChannelStream started = process.start(patience.boot(), Duration.ZERO);
-    if (held) {
-      process.kill();
+  /** For a pooled guest, which is never saved. */
+  void parkInPool() throws IOException {
+    if (traits.parkedInPool().isPresent() && !(vm instanceof LastingVm)) {
+      try (var _ = agent.channel().within(patience.boot(), "start Node")) {
+        ParkedNode.park(agent, parked(), traits, traits.parkedInPool().get());
+        parked().limit(parkedAllowance).await();
+      } catch (IOException e) {
+        throw vm.explain(e);
+      }
+      hasNode = true;
     }
-    Exit.of(started);
-    output.wasTruncated();
-    process.release().await();
+  }
+
+  /** The language of {@link #parked}, if there is such a process. */
+  public Optional<Toolchain> parkedLanguage() {
+    return hasNode ? traits.parkedInPool() : traits.parked();
   }
 
   void ping() throws IOException {
@@ -242,6 +235,10 @@ public final class Guest implements Closeable {
 
   public Shape shape() {
     return shape;
+  }
+
+  public Traits traits() {
+    return traits;
   }
 
   public Start start() {

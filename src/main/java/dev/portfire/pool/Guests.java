@@ -1,17 +1,21 @@
 package dev.portfire.pool;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import dev.portfire.channel.GuestProcess;
 import dev.portfire.model.Digests;
 import dev.portfire.model.Disk;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Ids;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
+import dev.portfire.model.Undo;
 import dev.portfire.template.ParkedPython;
 import dev.portfire.template.Template;
+import dev.portfire.template.Traits;
 import dev.portfire.vmm.Backend;
 import dev.portfire.vmm.Drives;
 import dev.portfire.vmm.Keeper;
@@ -23,9 +27,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
@@ -40,7 +46,7 @@ public final class Guests {
   private final Limits defaults;
   private final Patience patience;
   private final String environment;
-  private final Map<Machine, Snapshot> snapshots = new ConcurrentHashMap<>();
+  private final Map<String, Snapshot> snapshots = new ConcurrentHashMap<>();
 
   public Guests(
       Backend backend,
@@ -83,7 +89,8 @@ public final class Guests {
                 + List.of(
                     template.kernel().getFileName(),
                     template.initramfs().getFileName(),
-                    template.root().getFileName()))
+                    template.root().getFileName())
+                + (template.traits().equals(Traits.BASE) ? "" : template.digest()))
         .substring(0, 24);
   }
 
@@ -94,19 +101,43 @@ public final class Guests {
   Guest start(Template template, Shape shape) throws IOException {
     if (snapshotter.isEmpty()) {
       return Guest.connect(
-          backend.boot(template.machine(shape)), shape, Start.BOOTED, defaults, patience);
+          backend.boot(template.machine(shape)),
+          shape,
+          template.traits(),
+          Start.BOOTED,
+          defaults,
+          patience);
     }
     return snapshotOf(template, template.machine(shape)).restore(null);
   }
 
   Guest start(Template template, Machine writable, Drives drives) throws IOException {
-    return snapshotter.isEmpty()
-        ? connect(keeper().boot(writable, drives, null), writable, Start.BOOTED)
-        : snapshotOf(template, writable).restore(drives);
+    if (snapshotter.isPresent()) {
+      return snapshotOf(template, writable).restore(drives);
+    }
+    try (var undo = new Undo()) {
+      Guest guest =
+          undo.own(
+              connect(keeper().boot(writable, drives, null), template, writable, Start.BOOTED));
+      if (!template.traits().warmUp().isEmpty()) {
+        guest.prepareWritable();
+      }
+      return undo.keep(guest);
+    }
   }
 
-  Guest connect(Vm vm, Machine machine, Start start) throws IOException {
-    return Guest.connect(vm, machine.shape(), start, defaults, patience);
+  /** Shows that a run can have a VM of it, and leaves the snapshot made. */
+  public void tryOut(Template template) throws IOException {
+    start(template, Shape.of(defaults)).close();
+  }
+
+  /** What that takes of the host's memory. */
+  public long usualMib() {
+    return hostMib(Shape.of(defaults));
+  }
+
+  Guest connect(Vm vm, Template template, Machine machine, Start start) throws IOException {
+    return Guest.connect(vm, machine.shape(), template.traits(), start, defaults, patience);
   }
 
   Keeper keeper() {
@@ -127,11 +158,12 @@ public final class Guests {
             + machine.shape().vcpus()
             + (machine.isWritable() ? "-writable" : "");
     return snapshots.computeIfAbsent(
-        machine,
+        name,
         _ ->
             new Snapshot(
                 snapshotter.orElseThrow(),
                 machine,
+                template.traits(),
                 directory.resolve(name),
                 workspace,
                 defaults,
@@ -140,22 +172,52 @@ public final class Guests {
 
   /** Only safe while no other process uses the home. */
   public void removeAllBut(List<Template> used) throws IOException {
-    List<String> current = used.stream().map(this::generation).toList();
-    for (Path snapshot : Disk.list(directory)) {
-      if (snapshotter.isPresent()
-          && current.stream().noneMatch(snapshot.getFileName().toString()::startsWith)) {
-        Disk.removeTree(snapshot);
+    if (snapshotter.isPresent()) {
+      for (Path snapshot : storedBeside(used)) {
+        remove(snapshot);
       }
     }
   }
 
+  /** The snapshots on the disk, with their locks, that are of none of these. */
+  public List<Path> storedBeside(List<Template> templates) throws IOException {
+    Set<String> generations = templates.stream().map(this::generation).collect(toSet());
+    return Disk.list(directory).stream()
+        .filter(path -> !generations.contains(path.getFileName().toString().split("-", 2)[0]))
+        .toList();
+  }
+
+  public Instant lastUse(Path stored) throws IOException {
+    Snapshot open = snapshots.get(stored.getFileName().toString());
+    return open == null ? Files.getLastModifiedTime(stored).toInstant() : open.lastUse();
+  }
+
+  /** Unless it is being made or restored from. Only safe while no other process uses the home. */
+  public void remove(Path stored) throws IOException {
+    String name = stored.getFileName().toString();
+    Snapshot known = snapshots.get(name);
+    if (known != null) {
+      known.remove();
+      return;
+    }
+    Path bin = workspace.resolve(Ids.next());
+    // While the name is being looked at, nobody can begin to use it.
+    snapshots.computeIfAbsent(
+        name.replaceFirst("\\.lock$", ""),
+        _ -> {
+          Undo.quietly(() -> Files.move(stored, bin));
+          return null;
+        });
+    Disk.removeTree(bin);
+  }
+
   /** Of those that are writable, or not, as the kept one is. */
   void closeIdleSnapshots(Machine kept) {
-    snapshots.forEach(
-        (machine, snapshot) -> {
-          if (!machine.equals(kept) && machine.isWritable() == kept.isWritable()) {
-            snapshot.closeIfIdle(IDLE_SNAPSHOT);
-          }
-        });
+    for (Snapshot snapshot : snapshots.values()) {
+      if (!snapshot.machine().equals(kept)
+          && snapshot.machine().isWritable() == kept.isWritable()) {
+        snapshot.closeIfIdle(IDLE_SNAPSHOT);
+      }
+    }
   }
 }

@@ -5,6 +5,7 @@ import dev.portfire.model.Limits;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
+import dev.portfire.template.Catalogue;
 import dev.portfire.template.Template;
 import dev.portfire.vmm.Machine;
 import java.io.Closeable;
@@ -157,6 +158,7 @@ public final class Pool implements Closeable {
       Guest guest = undo.own(recipe.start());
       if (size > 0) {
         guest.rehearse();
+        guest.parkInPool();
         guest.limitCpu(defaults.cpuPercent());
         guest.markWarm();
       }
@@ -212,7 +214,9 @@ public final class Pool implements Closeable {
     for (int round = 0; round < UPKEEPS_PER_PING && pause(UPKEEP_EVERY); round++) {
       takeDead().forEach(guest -> discard(guest, "it died"));
     }
-    guests.closeIdleSnapshots(machine);
+    if (template.name().equals(Catalogue.BASE)) {
+      guests.closeIdleSnapshots(machine);
+    }
     Guest guest = borrow();
     if (guest != null) {
       try {

@@ -4,6 +4,7 @@ import dev.portfire.model.Disk;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Undo;
+import dev.portfire.template.Traits;
 import dev.portfire.vmm.Drives;
 import dev.portfire.vmm.Helper;
 import dev.portfire.vmm.Machine;
@@ -14,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
@@ -29,6 +31,7 @@ final class Snapshot implements Closeable {
 
   private final Snapshotter snapshotter;
   private final Machine machine;
+  private final Traits traits;
   private final SnapshotFiles files;
   private final Path workspace;
   private final Limits defaults;
@@ -40,17 +43,19 @@ final class Snapshot implements Closeable {
 
   private Snapshotter.@Nullable Source source;
   private String stamp = "";
-  private volatile long lastUsed;
+  private volatile long lastUsed = System.nanoTime();
 
   Snapshot(
       Snapshotter snapshotter,
       Machine machine,
+      Traits traits,
       Path directory,
       Path workspace,
       Limits defaults,
       Patience patience) {
     this.snapshotter = snapshotter;
     this.machine = machine;
+    this.traits = traits;
     this.files = new SnapshotFiles(directory, machine.snapshotFiles());
     this.workspace = workspace;
     this.defaults = defaults;
@@ -79,6 +84,7 @@ final class Snapshot implements Closeable {
           Guest.connect(
               drives == null ? open.restore() : open.restore(drives),
               machine.shape(),
+              traits,
               Start.RESTORED,
               defaults,
               patience);
@@ -138,7 +144,7 @@ final class Snapshot implements Closeable {
     Path partial = Files.createTempDirectory(workspace, "snapshot");
     try {
       snapshotter.capture(
-          machine, vm -> Guest.prepareSnapshot(vm, machine, defaults, patience), partial);
+          machine, vm -> Guest.prepareSnapshot(vm, machine, traits, defaults, patience), partial);
       new SnapshotFiles(partial, machine.snapshotFiles()).seal();
       Files.move(partial, files.directory(), StandardCopyOption.ATOMIC_MOVE);
     } finally {
@@ -155,6 +161,27 @@ final class Snapshot implements Closeable {
     if (System.nanoTime() - lastUsed > idle.toNanos() && lock.writeLock().tryLock()) {
       try {
         close();
+      } finally {
+        lock.writeLock().unlock();
+      }
+    }
+  }
+
+  Machine machine() {
+    return machine;
+  }
+
+  /** When it was last restored from. */
+  Instant lastUse() {
+    return Instant.now().minusNanos(System.nanoTime() - lastUsed);
+  }
+
+  /** Unless it is being made or restored from. It is made again if it is wanted. */
+  void remove() throws IOException {
+    if (lock.writeLock().tryLock()) {
+      try {
+        close();
+        Disk.removeTree(files.directory());
       } finally {
         lock.writeLock().unlock();
       }

@@ -12,6 +12,7 @@ import dev.portfire.vmm.Machine;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Starts the guests that sandboxes live in: from a pool, from a template, or from an image of their
@@ -94,15 +95,17 @@ public final class WritableGuests implements Closeable {
       throws IOException {
     Machine machine = machine(template, fitting.shape());
     return limited(
-        guests.connect(keeper().load(machine, drives, image), machine, Start.RESTORED), fitting);
+        guests.connect(keeper().load(machine, drives, image), template, machine, Start.RESTORED),
+        fitting);
   }
 
-  /** From the image's disk alone. */
-  public Guest boot(Template template, Fitting fitting, Drives drives, Image image)
+  /** From the image's disk alone, or from an empty one. No warm-up runs. */
+  public Guest boot(Template template, Fitting fitting, Drives drives, @Nullable Image image)
       throws IOException {
     Machine machine = machine(template, fitting.shape());
     return limited(
-        guests.connect(keeper().boot(machine, drives, image), machine, Start.BOOTED), fitting);
+        guests.connect(keeper().boot(machine, drives, image), template, machine, Start.BOOTED),
+        fitting);
   }
 
   private static Guest fitted(Guest guest, Fitting fitting) throws IOException {

@@ -90,7 +90,13 @@ public final class Ledger {
             "run.accepted",
             run.id(),
             "ok",
-            Map.of("program_sha256", plan.program().digest(), "template", plan.template().name()));
+            Map.of(
+                "program_sha256",
+                plan.program().digest(),
+                "template",
+                plan.template().name(),
+                "template_digest",
+                plan.template().digest()));
     store.write(
         transaction -> {
           transaction.execute(

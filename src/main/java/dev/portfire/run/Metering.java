@@ -39,12 +39,15 @@ public final class Metering {
 
   private Metering() {}
 
-  /** A lost run is not billed. */
+  /** A lost run is not billed. A compiler is, as part of its run. */
   static void count(Handle transaction, RunResult run, long memoryMib) {
     RunResult.Usage usage = run.usage();
     if (usage == null) {
       return;
     }
+    RunResult.Usage compiler =
+        run.compile() == null ? new RunResult.Usage(0, null, null) : run.compile().usage();
+    long wallMs = usage.wallMs() + compiler.wallMs();
     transaction.execute(
         """
         INSERT INTO usage_minutes VALUES (?, ?, 1, ?, ?, ?) ON CONFLICT (tenant, began_at) DO UPDATE SET
@@ -54,9 +57,9 @@ public final class Metering {
         """,
         run.tenant(),
         requireNonNull(run.endedAt()).toEpochMilli() / MINUTE_MS * MINUTE_MS,
-        usage.wallMs(),
-        requireNonNullElse(usage.cpuMs(), 0L),
-        memoryMib * usage.wallMs());
+        wallMs,
+        requireNonNullElse(usage.cpuMs(), 0L) + requireNonNullElse(compiler.cpuMs(), 0L),
+        memoryMib * wallMs);
   }
 
   static UsageReport report(Store store, UsageQuery query, @Nullable String onlyTenant) {

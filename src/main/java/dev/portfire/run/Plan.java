@@ -14,9 +14,11 @@ import dev.portfire.sandbox.Globs;
 import dev.portfire.sandbox.Harvest;
 import dev.portfire.sandbox.Program;
 import dev.portfire.sandbox.RelativePaths;
-import dev.portfire.template.Language;
+import dev.portfire.template.ImageConfig;
 import dev.portfire.template.Template;
+import dev.portfire.template.Toolchain;
 import dev.portfire.tenant.LimitPolicy;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -38,6 +40,7 @@ record Plan(
     Map<String, String> metadata,
     boolean async,
     boolean stored,
+    Steps steps,
     Permit permit) {
   private static final int MAX_FILES = 10_000;
   private static final int MAX_INODES = 60_000;
@@ -46,11 +49,12 @@ record Plan(
   static Plan of(RunRequest request, Template template, LimitPolicy policy) {
     RunRequest.RequestedLimits asked = request.limits();
     Limits limits = policy.resolve(limit -> asked == null ? null : asked.of(limit));
+    Program.Entry entry = entry(request, template);
     var program =
         new Program(
-            entry(request, template),
+            entry,
             Fields.strings("args", request.args()),
-            Fields.variables(request.env()),
+            WasmOptions.addTo(Fields.variables(request.env()), request.wasm(), entry),
             files(request.files()));
     Fields.checkCommandLine(
         "args",
@@ -74,16 +78,35 @@ record Plan(
         Fields.metadata(request.metadata()),
         request.inBackground(),
         request.inBackground() || Objects.equals(request.store(), true),
+        Steps.of(request, limits, policy),
         Permit.NONE);
   }
 
   Plan under(Permit granted) {
     return new Plan(
-        template, program, limits, stdin, stdinOpen, collect, metadata, async, stored, granted);
+        template, program, limits, stdin, stdinOpen, collect, metadata, async, stored, steps,
+        granted);
+  }
+
+  /** Those that size its VM. */
+  Limits largest() {
+    return program.compiler().isPresent() ? steps.compiler() : limits;
+  }
+
+  /** How long its processes can take, all together. */
+  Duration longest() {
+    return Duration.ofMillis(
+        (program.compiler().isPresent() ? steps.compiler().timeoutMs() : 0)
+            + (steps.cases().isEmpty()
+                ? limits.timeoutMs()
+                : Math.min(
+                    2 * steps.allCasesMs(),
+                    steps.cases().stream().mapToLong(each -> each.limits().timeoutMs()).sum())));
   }
 
   long inputBytes() {
     return stdin.length()
+        + steps.inputBytes()
         + program.allFiles().stream().mapToLong(file -> file.content().length()).sum();
   }
 
@@ -92,19 +115,27 @@ record Plan(
     long collected = collect.isEmpty() ? 0 : Harvest.MAX_BYTES;
     return 1
         + permit.heapMib()
-        + ((inputBytes() + (stored ? 3 : 1) * collected + (stored ? 16 : 12) * limits.outputBytes())
+        + ((inputBytes()
+                + (stored ? 3 : 1) * collected
+                + (stored ? 16 : 12) * Math.max(limits.outputBytes(), steps.outputBytes()))
             >> 20);
   }
 
   private static Program.Entry entry(RunRequest request, Template template) {
-    Language language = template.language(requireNonNullElse(request.language(), "python"));
     Optional<Bytes> code = Fields.either("code", request.code(), request.codeBase64());
+    if (request.language() != null) {
+      template.toolchain(request.language());
+    }
+    if (request.command() == null && code.isPresent()) {
+      Toolchain toolchain = template.toolchain(request.language());
+      return new Program.Source(toolchain, toolchain.tidy(code.get()));
+    }
     if (request.command() == null) {
-      return new Program.Source(
-          language,
-          language.tidy(
-              code.orElseThrow(
-                  () -> Refusal.invalid("code", "is required, unless there is a command"))));
+      ImageConfig image = template.traits().config();
+      if (image.start(List.of()).isEmpty()) {
+        throw Refusal.invalid("code", "is required, unless there is a command");
+      }
+      return new Program.Default(image);
     }
     List<String> words = Fields.strings("command", request.command());
     if (code.isPresent()) {

@@ -1,11 +1,10 @@
 package dev.portfire.run;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.portfire.gate.Gate;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.model.Undo;
 import dev.portfire.template.Catalogue;
 import dev.portfire.tenant.LimitPolicy;
 import dev.portfire.tenant.Tenant;
@@ -39,14 +38,20 @@ public final class Planner {
     this.requireDisk = requireDisk;
   }
 
+  /** Waits while a shipped template is built, if this is its first use. */
+  void supply(String tenant, RunRequest request) {
+    catalogue.supply(tenant, Catalogue.nameFor(request.template(), request.language()));
+  }
+
   Plan plan(Tenant tenant, RunRequest request) {
     runner.requireIsolation(request.isolation());
 
     Plan plan =
         Plan.of(
             request,
-            catalogue.of(tenant, requireNonNullElse(request.template(), "base")),
+            catalogue.of(tenant, Catalogue.nameFor(request.template(), request.language())),
             policy.within(tenant.quota()));
+    plan.template().requireAllowed(gate != null && gate.grants().allowsRoot(tenant.name()));
     return gate == null && request.wishes().equals(Gate.Wishes.NONE)
         ? plan
         : plan.under(
@@ -66,10 +71,13 @@ public final class Planner {
     requireDisk.run();
   }
 
-  /** Puts in place what the plan needs on the disk. */
-  void provide(Plan plan) {
-    try {
+  /**
+   * Puts in place what the plan needs on the disk, and keeps it there until the result is closed.
+   */
+  Undo provide(Plan plan) {
+    try (Undo hold = catalogue.hold(plan.template())) {
       catalogue.provide(plan.template());
+      return hold.handOver();
     } catch (IOException e) {
       throw new Refusal(
           ErrorCode.STORAGE_UNAVAILABLE, "cannot copy the tenant's images: " + Text.cause(e), e);

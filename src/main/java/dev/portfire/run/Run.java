@@ -175,8 +175,7 @@ public final class Run {
     }
   }
 
-  synchronized RunResult render(
-      BiFunction<Capture.Rendering, Capture.Rendering, RunResult> compose) {
+  synchronized <T> T render(BiFunction<Capture.Rendering, Capture.Rendering, T> compose) {
     return compose.apply(stdout.render(), stderr.render());
   }
 

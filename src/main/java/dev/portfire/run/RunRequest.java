@@ -13,14 +13,16 @@ import org.jspecify.annotations.Nullable;
 /** A request as it was sent. Every field may be missing; {@link Plan} checks it. */
 @Schema(
     additionalProperties = Schema.False.class,
-    description = "Give one of code, code_base64 and command.")
+    description = "Give one of code, code_base64 and command, unless the template has a CMD.")
 public record RunRequest(
-    @Schema(description = "python or bash.", defaultValue = "python") @Nullable String language,
+    @Schema(description = "One that GET /v1/languages lists. By default the template's first.")
+        @Nullable String language,
     @Schema(description = "The program's source.") @Nullable String code,
     @Nullable Bytes codeBase64,
     @Schema(description = "An argument list to run in place of code.")
         @Nullable List<String> command,
-    @Schema(defaultValue = "base") @Nullable String template,
+    @Schema(description = "NAME, NAME:TAG or NAME@DIGEST. By default the language's.")
+        @Nullable String template,
     @Nullable List<String> args,
     @Nullable String stdin,
     @Nullable Bytes stdinBase64,
@@ -44,7 +46,13 @@ public record RunRequest(
     @Schema(description = "Waits for a human's approval before it starts.")
         @Nullable Boolean approval,
     @Schema(description = "How long it may wait for approvals, in all.")
-        @Nullable Long approvalWaitMs) {
+        @Nullable Long approvalWaitMs,
+    @Schema(description = "Wall time for the compiler, apart from the program's.")
+        @Nullable Long compileTimeoutMs,
+    @Schema(description = "Runs the program once for each.") @Nullable List<RequestedCase> cases,
+    @Schema(description = "Starts no case after one that did not exit with 0.")
+        @Nullable Boolean stopOnFailure,
+    @Nullable WasmOptions wasm) {
 
   /** A request that asks nothing of the gate. */
   public RunRequest(
@@ -88,6 +96,10 @@ public record RunRequest(
         null,
         null,
         null,
+        null,
+        null,
+        null,
+        null,
         null);
   }
 
@@ -101,6 +113,14 @@ public record RunRequest(
 
   /** The most that a request may take on the wire. */
   public static final int MAX_BYTES = 64 << 20;
+
+  /** One try of the program. It has the run's arguments and limits unless it says otherwise. */
+  @Schema(additionalProperties = Schema.False.class)
+  public record RequestedCase(
+      @Nullable String stdin,
+      @Nullable Bytes stdinBase64,
+      @Nullable List<String> args,
+      @Nullable RequestedLimits limits) {}
 
   /** A file for the working directory. */
   @Schema(additionalProperties = Schema.False.class, requiredProperties = "path")

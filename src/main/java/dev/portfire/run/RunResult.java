@@ -49,14 +49,19 @@ public record RunResult(
     @Schema(description = "Whether the request and the output are kept.") boolean stored,
     @Schema(description = "Why the program has no result.") @Nullable Failure error,
     @Schema(description = "What the gate refused, each once.") List<Denial> denied,
-    @Schema(description = "Whether there were over 100.") boolean deniedTruncated) {
+    @Schema(description = "Whether there were over 100.") boolean deniedTruncated,
+    @Schema(description = "Null until the end.") @Nullable String template,
+    @Schema(description = "Of the version that it ran on.") @Nullable String templateDigest,
+    @Schema(description = "Null unless its language has a compiler.") @Nullable StepResult compile,
+    @Schema(description = "Those that ran, where the output is kept.") List<StepResult> cases) {
 
-  /** A stored result may have no list. */
+  /** A stored result may have no lists. */
   public RunResult {
     denied = requireNonNullElse(denied, List.of());
+    cases = requireNonNullElse(cases, List.of());
   }
 
-  /** A result with no denials. */
+  /** A result with no denials, template, compiler or cases. */
   public RunResult(
       String id,
       Status status,
@@ -108,7 +113,11 @@ public record RunResult(
         stored,
         error,
         List.of(),
-        false);
+        false,
+        null,
+        null,
+        null,
+        List.of());
   }
 
   /** What is known of a run from its acceptance on. */
@@ -169,7 +178,11 @@ public record RunResult(
         stored,
         error,
         denied,
-        deniedTruncated);
+        deniedTruncated,
+        template,
+        templateDigest,
+        compile == null ? null : compile.withoutOutput(),
+        List.of());
   }
 
   /** How the program ended, or why it has not. */
@@ -184,7 +197,8 @@ public record RunResult(
     /** It was accepted, but its program never started. */
     REJECTED,
     /** Its VM or its daemon died. The program may have run, in part or whole. */
-    LOST
+    LOST,
+    COMPILE_FAILED
   }
 
   /** The last two are null when the guest stopped answering, and so never reported them. */
@@ -193,6 +207,8 @@ public record RunResult(
   /** About how much memory this and its run's raw output take. */
   public long weight() {
     return 1024
+        + (compile == null ? 0 : compile.weight())
+        + cases.stream().mapToLong(StepResult::weight).sum()
         + 3L * (requireNonNullElse(stdout, "").length() + requireNonNullElse(stderr, "").length())
         + files.stream().mapToLong(file -> file.size() + file.path().length() + 100).sum()
         + denied.stream()

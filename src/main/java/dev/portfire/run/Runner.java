@@ -1,30 +1,25 @@
 package dev.portfire.run;
 
-import dev.portfire.channel.Exit;
 import dev.portfire.gate.Denial;
 import dev.portfire.gate.Passage;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
-import dev.portfire.model.Limit;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
+import dev.portfire.pool.Guest;
 import dev.portfire.pool.Pool;
-import dev.portfire.sandbox.Execution;
+import dev.portfire.pool.Spares;
 import dev.portfire.sandbox.Harvest;
 import dev.portfire.sandbox.Program;
 import dev.portfire.sandbox.Sandbox;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.Load;
 import java.io.IOException;
-import java.time.Duration;
 import java.time.InstantSource;
-import java.util.Arrays;
-import java.util.List;
-import java.util.Optional;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -36,12 +31,23 @@ public final class Runner {
   private static final int ATTEMPTS = 2;
 
   private final Pool pool;
+  private final @Nullable Spares spares;
   private final Isolation isolation;
   private final Patience patience;
   private final InstantSource clock;
 
   public Runner(Pool pool, Isolation isolation, Patience patience, InstantSource clock) {
+    this(pool, null, isolation, patience, clock);
+  }
+
+  public Runner(
+      Pool pool,
+      @Nullable Spares spares,
+      Isolation isolation,
+      Patience patience,
+      InstantSource clock) {
     this.pool = pool;
+    this.spares = spares;
     this.isolation = isolation;
     this.patience = patience;
     this.clock = clock;
@@ -52,11 +58,11 @@ public final class Runner {
   }
 
   Admission.Demand demandOf(Plan plan) {
-    Limits limits = plan.limits();
+    Limits limits = plan.largest();
     return new Admission.Demand(
         new Load(1, pool.hostMib(Shape.of(limits)), plan.heapMib(), limits.cpuPercent()),
         limits.memoryMib(),
-        Duration.ofMillis(limits.timeoutMs()));
+        plan.longest());
   }
 
   /**
@@ -76,13 +82,11 @@ public final class Runner {
       run.proceed(() -> {});
       timeline.begin(Timeline.Phase.LEASE);
       Sandbox sandbox;
-      Execution execution;
+      Performance performance;
       try {
-        sandbox =
-            afterwards.own(
-                new Sandbox(pool.lease(plan.template(), Shape.of(plan.limits())), patience));
+        sandbox = afterwards.own(new Sandbox(lease(run.header().tenant(), plan), patience));
         timeline.begin(Timeline.Phase.PREPARE);
-        execution = sandbox.prepare(program, plan.limits(), passage);
+        performance = new Performance(run, plan, program, passage, sandbox);
       } catch (IOException e) {
         LOG.warning("run " + run.id() + " got no working VM: " + Text.cause(e));
         afterwards.close();
@@ -94,7 +98,7 @@ public final class Runner {
       }
       beforeStart.run();
       try {
-        return execute(run, plan, passage, timeline, sandbox, execution);
+        return execute(run, plan, passage, timeline, sandbox, performance);
       } catch (IOException e) {
         LOG.warning("run " + run.id() + " lost its VM: " + Text.cause(e));
         throw new Refusal(
@@ -105,66 +109,61 @@ public final class Runner {
     }
   }
 
+  private Guest lease(String tenant, Plan plan) throws IOException {
+    Shape shape = Shape.of(plan.largest());
+    Guest spare = spares == null ? null : spares.take(tenant, plan.template(), shape);
+    return spare != null ? spare : pool.lease(plan.template(), shape);
+  }
+
   private RunResult execute(
-      Run run, Plan plan, Passage passage, Timeline timeline, Sandbox sandbox, Execution execution)
+      Run run,
+      Plan plan,
+      Passage passage,
+      Timeline timeline,
+      Sandbox sandbox,
+      Performance performance)
       throws IOException {
-    run.proceed(execution::kill);
     timeline.begin(Timeline.Phase.EXECUTE);
-    long began = System.nanoTime();
-    var wiring = new Wiring(run, plan.stdin(), passage.mask());
-    Optional<Exit> exit = execution.run(wiring);
-    wiring.flush();
-    Verdict verdict =
-        exit.map(Verdict::of)
-            .orElseGet(
-                () ->
-                    Verdict.ofSilence(
-                        run.isCancelled(), Duration.ofNanos(System.nanoTime() - began)));
+    Verdict verdict = performance.perform();
     timeline.begin(Timeline.Phase.COLLECT);
     Denial.Listing denials = passage.finish();
     Harvest harvest =
-        plan.collect().isEmpty() || exit.isEmpty() || run.isCancelled()
+        plan.collect().isEmpty() || performance.fellSilent() || run.isCancelled()
             ? Harvest.none(!plan.collect().isEmpty())
             : sandbox.collect(plan.collect()).masked(passage.mask());
     RunResult.Header header = run.header();
-    return run.render(
-        (stdout, stderr) -> {
-          List<Limit> hit =
-              Arrays.stream(Limit.values())
-                  .filter(
-                      limit ->
-                          verdict.limitsHit().contains(limit)
-                              || (limit == Limit.OUTPUT_BYTES
-                                  && (stdout.truncated() || stderr.truncated())))
-                  .toList();
-          return new RunResult(
-              run.id(),
-              verdict.status(),
-              verdict.exitCode(),
-              verdict.signal(),
-              stdout.text(),
-              stderr.text(),
-              stdout.exact(),
-              stderr.exact(),
-              stdout.truncated(),
-              stderr.truncated(),
-              harvest.files(),
-              harvest.truncated(),
-              harvest.omitted(),
-              hit,
-              verdict.usage(),
-              isolation,
-              sandbox.start(),
-              header.metadata(),
-              header.tenant(),
-              header.keyId(),
-              header.createdAt(),
-              clock.instant(),
-              header.stored(),
-              null,
-              denials.first(),
-              denials.truncated());
-        });
+    StepResult own = run.render((stdout, stderr) -> StepResult.of(verdict, stdout, stderr));
+    return new RunResult(
+        run.id(),
+        own.status(),
+        own.exitCode(),
+        own.signal(),
+        own.stdout(),
+        own.stderr(),
+        own.stdoutBase64(),
+        own.stderrBase64(),
+        own.stdoutTruncated(),
+        own.stderrTruncated(),
+        harvest.files(),
+        harvest.truncated(),
+        harvest.omitted(),
+        own.limitsHit(),
+        own.usage(),
+        isolation,
+        sandbox.start(),
+        header.metadata(),
+        header.tenant(),
+        header.keyId(),
+        header.createdAt(),
+        clock.instant(),
+        header.stored(),
+        null,
+        denials.first(),
+        denials.truncated(),
+        plan.template().name(),
+        plan.template().digest(),
+        performance.compilation(),
+        performance.cases());
   }
 
   void requireIsolation(@Nullable String demanded) {

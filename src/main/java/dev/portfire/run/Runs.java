@@ -68,6 +68,7 @@ public final class Runs {
    */
   public Run submit(Caller caller, RunRequest request, Envelope envelope, ByteBudget.Share memory) {
     caller.require(Scope.RUN);
+    planner.supply(caller.tenant(), request);
     String key = envelope.idempotencyKey();
     if (key == null) {
       return start(caller, request, null, envelope, memory);
@@ -123,7 +124,6 @@ public final class Runs {
     }
     memory.grow(plan.permit().weight());
     planner.requireDisk();
-    planner.provide(plan);
     var run =
         new Run(
             new RunResult.Header(
@@ -134,7 +134,8 @@ public final class Runs {
                 plan.metadata(),
                 plan.stored()),
             plan.stdinOpen());
-    try (var undo = new Undo()) {
+    try (Undo image = planner.provide(plan);
+        var undo = new Undo()) {
       Admission.Ticket ticket =
           undo.own(
               admission.enter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval()));
@@ -146,6 +147,7 @@ public final class Runs {
               tenant.quota(),
               undo.keep(ticket),
               memory.handOver(),
+              image.handOver(),
               claim != null,
               envelope.traceparent()));
     }
@@ -165,14 +167,14 @@ public final class Runs {
   public void recover(ByteBudget budget) throws IOException {
     for (RunRow row : ledger.recover(scheduler::report)) {
       RunResult.Header header = row.run().header();
-      try {
+      try (var image = new Undo()) {
         Tenant tenant = tenants.of(keys.callerOf(header.keyId()));
         ByteBudget.Share memory = budget.open(tenant.name());
         Plan plan =
             planner.plan(
                 tenant,
                 Stored.load(ledger.store(), header.id(), RunRequest.class, _ -> {}).orElseThrow());
-        planner.provide(plan);
+        image.own(planner.provide(plan));
         Admission.Ticket ticket =
             admission.reenter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval());
         memory.hold(plan.inputBytes() + plan.permit().weight());
@@ -183,6 +185,7 @@ public final class Runs {
                 tenant.quota(),
                 ticket,
                 memory.handOver(),
+                image.handOver(),
                 false,
                 null));
       } catch (Refusal refusal) {

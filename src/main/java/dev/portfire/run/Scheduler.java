@@ -39,6 +39,7 @@ public final class Scheduler implements Closeable {
    * An accepted run, and what it holds.
    *
    * @param inQueue closed when it leaves the queue
+   * @param image closed when it is over
    * @param keyed whether it has an idempotency key
    */
   record Job(
@@ -47,6 +48,7 @@ public final class Scheduler implements Closeable {
       Tenant.Quota quota,
       Admission.Ticket ticket,
       Undo inQueue,
+      Undo image,
       boolean keyed,
       @Nullable String traceparent) {}
 
@@ -92,6 +94,7 @@ public final class Scheduler implements Closeable {
     Run run = job.run();
     RunResult result;
     try (var _ = job.ticket();
+        var _ = job.image();
         var afterwards = new Undo()) {
       result = attempt(job, timeline, afterwards);
       timeline.begin(Timeline.Phase.RECORD);

@@ -2,15 +2,21 @@ package dev.portfire.sandbox;
 
 import dev.portfire.gate.Gate;
 import dev.portfire.gate.Network;
+import dev.portfire.template.Catalogue;
+import dev.portfire.template.Template;
+import dev.portfire.template.Traits;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a sandbox's VMs are made to.
  *
  * @param rootImage the name of the file that its disk lies on
  * @param lineage passes to whatever inherits its processes
+ * @param built null for the base template
  */
 record Blueprint(
     String template,
@@ -19,16 +25,41 @@ record Blueprint(
     boolean root,
     List<Mount> mounts,
     Gate.Wishes wishes,
-    String lineage) {
+    String lineage,
+    @Nullable Built built) {
   /** A volume in a sandbox. */
   record Mount(String volumeId, String name, String path, boolean writable, long bytes) {}
 
-  Blueprint on(String otherImage, String otherLineage) {
-    return new Blueprint(template, otherImage, limits, root, mounts, wishes, otherLineage);
+  /** The version that it stands on, which it keeps whatever becomes of the template. */
+  record Built(String digest, Traits traits) {}
+
+  Traits traits() {
+    return built == null ? Traits.BASE : built.traits();
+  }
+
+  String digest() {
+    return built == null ? "sha256:" + Template.imageOf(Path.of(rootImage)) : built.digest();
+  }
+
+  /** On the kernel of that one. */
+  Template standingOn(Template base) {
+    return base.other(template, base.root().resolveSibling(rootImage), digest(), traits());
+  }
+
+  Blueprint on(Template other, String otherLineage) {
+    return new Blueprint(
+        other.name(),
+        other.root().getFileName().toString(),
+        limits,
+        root,
+        mounts,
+        wishes,
+        otherLineage,
+        other.name().equals(Catalogue.BASE) ? null : new Built(other.digest(), other.traits()));
   }
 
   Blueprint withRoot(boolean allowed) {
-    return new Blueprint(template, rootImage, limits, allowed, mounts, wishes, lineage);
+    return new Blueprint(template, rootImage, limits, allowed, mounts, wishes, lineage, built);
   }
 
   Blueprint with(Network network) {
@@ -45,7 +76,8 @@ record Blueprint(
             wishes.tools(),
             wishes.approval(),
             wishes.approvalWaitMs()),
-        lineage);
+        lineage,
+        built);
   }
 
   Stream<Mount> writers() {

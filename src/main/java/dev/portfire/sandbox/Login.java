@@ -8,7 +8,7 @@ import dev.portfire.channel.GuestTree;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
-import dev.portfire.template.Template;
+import dev.portfire.template.Traits;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -18,8 +18,12 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** The user in a guest that a call acts as. The account's directory is its home. */
-record Login(String name, Account account) {
+/**
+ * The user in a guest that a call acts as. The account's directory is its home.
+ *
+ * @param directory where it starts, and what its paths are relative to
+ */
+record Login(String name, Account account, String directory) {
   private static final int MAX_PASSWD_BYTES = 1 << 20;
   private static final int MAX_PATH_BYTES = 4000;
   private static final Pattern ENTRY =
@@ -27,16 +31,20 @@ record Login(String name, Account account) {
           "([^:\\x00]{1,256}):[^:]*:(\\d{1,9}):(\\d{1,9}):[^:]*:(/[^:\\x00]{0,1023}):.*");
 
   static Login of(Use use, @Nullable String asked) throws IOException {
-    if (asked == null || asked.equals("user")) {
-      return new Login("user", Template.USER);
-    }
+    Traits traits = use.row().blueprint().traits();
+    boolean usual = asked == null || asked.equals(traits.user());
     Login login =
-        lookUp(use, asked)
-            .orElseThrow(
-                () ->
-                    Refusal.invalid(
-                        "user", Text.quote(asked) + " is not in the guest's /etc/passwd"));
-    if ((login.account.uid() == 0 || login.account.gid() == 0) && !use.allowsRoot()) {
+        asked == null || usual
+            ? new Login(
+                traits.user(),
+                new Account(traits.uid(), traits.gid(), traits.home()),
+                traits.directory())
+            : lookUp(use, asked, traits)
+                .orElseThrow(
+                    () ->
+                        Refusal.invalid(
+                            "user", Text.quote(asked) + " is not in the guest's /etc/passwd"));
+    if ((login.account.uid() == 0 || (login.account.gid() == 0 && !usual)) && !use.allowsRoot()) {
       throw Refusal.of(
           ErrorCode.FORBIDDEN,
           "user",
@@ -45,13 +53,14 @@ record Login(String name, Account account) {
     return login;
   }
 
-  private static Optional<Login> lookUp(Use use, String nameOrUid) throws IOException {
+  private static Optional<Login> lookUp(Use use, String nameOrUid, Traits traits)
+      throws IOException {
     var text = new ByteArrayOutputStream();
     try (var _ = use.inTime();
         GuestTree.Reading file =
             use.own(
                 use.agent()
-                    .tree(Template.USER)
+                    .tree(traits.account())
                     .read("/etc/passwd", GuestTree.Contents.OF_ALL, true, 0, 0))) {
       file.next();
       for (ByteBuffer data; text.size() < MAX_PASSWD_BYTES && (data = file.content()) != null; ) {
@@ -73,13 +82,11 @@ record Login(String name, Account account) {
                     new Account(
                         Integer.parseInt(entry.group(2)),
                         Integer.parseInt(entry.group(3)),
-                        entry.group(4))));
+                        entry.group(4)),
+                    entry.group(4)));
   }
 
-  /**
-   * Absolute. One that is not, or that begins with a tilde, is under the home. The guest follows
-   * any dots.
-   */
+  /** Absolute. One that begins with a tilde is under the home. The guest follows any dots. */
   String resolve(String field, @Nullable String asked) {
     String path = Refusal.required(field, asked);
     if (path.isEmpty() || path.indexOf(0) >= 0 || path.getBytes(UTF_8).length > MAX_PATH_BYTES) {
@@ -87,7 +94,9 @@ record Login(String name, Account account) {
           field, "must be a path of 1 to " + MAX_PATH_BYTES + " bytes, without NUL");
     }
     String whole =
-        path.startsWith("/") ? path : account.directory() + "/" + path.replaceFirst("^~(/|$)", "");
+        path.matches("(?s)~(/.*)?")
+            ? account.directory() + path.substring(1)
+            : (path.startsWith("/") ? "" : directory + "/") + path;
     return Arrays.stream(whole.split("/", -1))
         .filter(name -> !name.isEmpty() && !name.equals("."))
         .collect(joining("/", "/", ""));

@@ -17,9 +17,11 @@ import dev.portfire.pool.Start;
 import dev.portfire.pool.WritableGuests;
 import dev.portfire.storage.Locker;
 import dev.portfire.storage.Lockers;
+import dev.portfire.template.Catalogue;
 import dev.portfire.template.Template;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Reservation;
+import dev.portfire.tenant.Tenant;
 import dev.portfire.vmm.Drives;
 import dev.portfire.vmm.Helper;
 import dev.portfire.vmm.LastingVm;
@@ -112,14 +114,17 @@ final class Presences {
     }
   }
 
-  private Template templateOf(SandboxRow row) {
-    return host.catalogue()
-        .of(host.tenants().visible(Caller.ADMIN, row.tenant()), row.blueprint().template());
+  Template templateOf(String tenant, Blueprint blueprint) {
+    return blueprint.standingOn(host.catalogue().of(ownerOf(tenant), Catalogue.BASE));
   }
 
-  /** The root image that its template has today. */
-  String rootImageOf(SandboxRow row) {
-    return templateOf(row).root().getFileName().toString();
+  /** What its template's name stands for today. */
+  Template presentTemplateOf(SandboxRow row) {
+    return host.catalogue().of(ownerOf(row.tenant()), row.blueprint().template());
+  }
+
+  private Tenant ownerOf(String tenant) {
+    return host.tenants().visible(Caller.ADMIN, tenant);
   }
 
   /**
@@ -210,9 +215,8 @@ final class Presences {
   private Started obtain(
       SandboxRow row, Drives drives, Saved.@Nullable Origin origin, Undo room, Timing timing)
       throws IOException {
-    Template current = templateOf(row);
-    host.catalogue().provide(current);
-    Template template = current.withRoot(row.blueprint().rootImage());
+    Template template = templateOf(row.tenant(), row.blueprint());
+    host.catalogue().provide(template);
     Fitting fitting = row.blueprint().limits().fitting();
     if (origin == null) {
       Guest guest = host.guests().lease(template, fitting, drives);

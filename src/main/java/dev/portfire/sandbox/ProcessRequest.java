@@ -76,7 +76,8 @@ public record ProcessRequest(
   public record ResizeRequest(
       @Nullable String id, @Nullable Long pid, @Nullable Long columns, @Nullable Long rows) {}
 
-  List<String> words() {
+  /** The interpreter is for a script, and is found by its name alone. */
+  List<String> words(String interpreter) {
     if ((command == null) == (shell == null)) {
       throw Refusal.invalid(
           "command", "is required, unless there is shell, and cannot be given together with that");
@@ -84,7 +85,7 @@ public record ProcessRequest(
     List<String> words =
         shell != null
             ? List.of(
-                "bash",
+                interpreter.substring(interpreter.lastIndexOf('/') + 1),
                 "-c",
                 Fields.string(
                     "shell", new String(Language.BASH.tidy(Bytes.utf8(shell)).array(), UTF_8)))

@@ -16,7 +16,8 @@ import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
-import dev.portfire.template.Template;
+import dev.portfire.store.StoredJson;
+import dev.portfire.template.Traits;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -122,7 +123,7 @@ public final class Processes {
   private Started start(Client client, Use use, ProcessRequest request, boolean collected)
       throws IOException {
     SandboxRow row = use.row();
-    List<String> words = request.words();
+    List<String> words = request.words(row.blueprint().traits().shell());
     Bytes stdin =
         Fields.either("stdin", request.stdin(), request.stdinBase64()).orElse(Bytes.EMPTY);
     boolean background = Fields.isTrue(request.background());
@@ -193,9 +194,9 @@ public final class Processes {
 
   /** As a login does. A system's user may have no home. */
   private static String homeOrRoot(Use use, Login login) throws IOException {
-    String home = login.account().directory();
-    return login.account().equals(Template.USER) || SandboxFiles.isDirectory(use, login, home)
-        ? home
+    return login.name().equals(use.row().blueprint().traits().user())
+            || SandboxFiles.isDirectory(use, login, login.directory())
+        ? login.directory()
         : "/";
   }
 
@@ -226,17 +227,21 @@ public final class Processes {
                 login.name(),
                 "LOGNAME",
                 login.name()));
+    Traits traits = use.row().blueprint().traits();
+    boolean root = login.account().uid() == 0;
     env.put(
         "PATH",
-        login.account().uid() == 0
-            ? "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-            : login.account().directory() + "/.local/bin:/usr/local/bin:/usr/bin:/bin");
+        (root ? "" : login.account().directory() + "/.local/bin:")
+            + traits
+                .config()
+                .env()
+                .getOrDefault("PATH", root ? Traits.FULL_PATH : "/usr/local/bin:/usr/bin:/bin"));
     if (request.pty() != null) {
       env.put("TERM", "xterm-256color");
     }
     env.putAll(wards.variablesIn(use.row().envLocker()));
     env.putAll(Fields.variables(request.env()));
-    return Template.environment(use.passage().variables(env));
+    return traits.environment(use.passage().variables(env));
   }
 
   private static int launch(Use use, Jobs.Launch launch) throws IOException {

@@ -10,6 +10,8 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Word;
 import dev.portfire.store.Rows;
 import dev.portfire.store.Store;
+import dev.portfire.store.StoredJson;
+import dev.portfire.template.Versions;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Tenants;
 import java.util.ArrayList;
@@ -154,6 +156,13 @@ final class Registry {
   }
 
   void requireDisk(Handle database, String tenant, long moreBytes) {
+    requireDisk(database, tenant, moreBytes, 0);
+  }
+
+  /**
+   * @param counted so much of it is in the tables already
+   */
+  void requireDisk(Handle database, String tenant, long moreBytes, long counted) {
     if (moreBytes <= 0) {
       return;
     }
@@ -165,14 +174,16 @@ final class Registry {
             .diskMib();
     long used =
         database
-            .select(
-                "SELECT (SELECT coalesce(sum(disk_bytes), 0) FROM sandboxes WHERE tenant = ? AND"
-                    + " state IN ('running', 'paused')) + (SELECT coalesce(sum(disk_bytes), 0) FROM"
-                    + " stored_items WHERE tenant = ?)",
-                tenant,
-                tenant)
-            .mapTo(long.class)
-            .one();
+                .select(
+                    "SELECT (SELECT coalesce(sum(disk_bytes), 0) FROM sandboxes WHERE tenant = ?"
+                        + " AND state IN ('running', 'paused')) + (SELECT coalesce(sum(disk_bytes),"
+                        + " 0) FROM stored_items WHERE tenant = ?)",
+                    tenant,
+                    tenant)
+                .mapTo(long.class)
+                .one()
+            + Versions.diskBytes(database, tenant)
+            - counted;
     if (used + moreBytes > quotaMib << 20) {
       throw new Refusal(
           ErrorCode.QUOTA_EXCEEDED,

@@ -1,5 +1,8 @@
 package dev.portfire.sandbox;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.portfire.channel.Account;
 import dev.portfire.channel.Agent;
 import dev.portfire.channel.ChannelStream;
 import dev.portfire.channel.GuestFiles;
@@ -9,13 +12,15 @@ import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.pool.Guest;
 import dev.portfire.pool.Start;
-import dev.portfire.template.Template;
+import dev.portfire.template.Toolchain;
+import dev.portfire.template.Traits;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A leased guest at work. Closing it destroys the VM. */
 public final class Sandbox implements Closeable {
@@ -24,16 +29,33 @@ public final class Sandbox implements Closeable {
 
   private final Guest guest;
   private final Agent agent;
+  private final Traits traits;
   private final Patience patience;
+
+  /** The one that must make way for the next. */
+  private @Nullable GuestProcess present;
+
+  /** The language of the parked interpreter, for as long as that waits. */
+  private Optional<Toolchain> parked;
+
+  private boolean keepsParked;
+  private volatile @Nullable Execution latest;
 
   public Sandbox(Guest guest, Patience patience) {
     this.guest = guest;
     this.agent = guest.agent();
+    this.traits = guest.traits();
     this.patience = patience;
+    parked = guest.parkedLanguage();
   }
 
   public Start start() {
     return guest.start();
+  }
+
+  /** Lets a parked interpreter that can run this program wait until its compiler is done. */
+  public void expect(Program program) {
+    keepsParked = parked.flatMap(program::wakeMessage).isPresent();
   }
 
   /**
@@ -41,26 +63,38 @@ public final class Sandbox implements Closeable {
    * the default limits, the guest is not even spoken to.
    */
   public Execution prepare(Program program, Limits limits) throws IOException {
-    Optional<byte[]> wake = program.wakeMessage();
+    Optional<byte[]> wake = parked.flatMap(program::wakeMessage);
     GuestProcess process = wake.isPresent() ? guest.parked() : agent.newProcess();
-    List<GuestFiles.Upload> files = wake.isPresent() ? program.files() : program.allFiles();
+    List<GuestFiles.Upload> files =
+        wake.isPresent() && !parked.orElseThrow().isNode() ? program.files() : program.allFiles();
     var allowance = GuestProcess.Allowance.of(limits);
     try (var _ = agent.channel().within(limitFor(files), "take the program's files")) {
       List<ChannelStream> steps = new ArrayList<>();
-      if (wake.isEmpty()) {
+      if (present != null) {
+        steps.add(present.release());
+      }
+      if (parked.isPresent() && wake.isEmpty() && !keepsParked) {
         steps.add(guest.parked().release());
+      }
+      if (wake.isPresent() || !keepsParked) {
+        parked = Optional.empty();
+      }
+      present = process;
+      if (wake.isEmpty()) {
         steps.add(
             process.spawn(
-                Template.USER,
+                program.entry() instanceof Program.Default start
+                    ? new Account(traits.uid(), traits.gid(), start.image().startDirectory())
+                    : traits.account(),
                 program.commandLine(),
-                Template.environment(program.variables()),
+                traits.environment(program.variables()),
                 true));
       }
       if (!files.isEmpty()) {
         // The program's cgroup pays for the pages, but its limits must not throttle or kill the
         // writer.
         steps.add(process.limit(GuestProcess.Allowance.whole(guest.shape())));
-        agent.files(Template.USER).write(files, process);
+        agent.files(traits.account()).write(files, process);
       }
       if (!steps.isEmpty() || !allowance.equals(guest.parkedAllowance())) {
         steps.add(process.limit(allowance));
@@ -70,13 +104,27 @@ public final class Sandbox implements Closeable {
       }
     }
     guest.limitCpu(limits.cpuPercent());
-    return new Execution(agent, process, wake.orElse(new byte[0]), limits, patience);
+    var execution = new Execution(agent, process, wake.orElse(new byte[0]), limits, patience);
+    latest = execution;
+    return execution;
   }
 
-  /** The same, with a way out through the gate. */
+  /** For one of several. It finds what there was before the first of them, and nothing since. */
+  public Execution prepareAfresh(Program program, Limits limits) throws IOException {
+    try (var _ = agent.channel().within(patience.answer(), "clear up after a process")) {
+      if (present != null) {
+        present.release().await();
+        present = null;
+      }
+      agent.renewScratch().await();
+    }
+    return prepare(program, limits);
+  }
+
+  /** The first, with a way out through the gate for it and for all later ones. */
   public Execution prepare(Program program, Limits limits, Passage passage) throws IOException {
     Execution execution = prepare(program, limits);
-    passage.connect(agent, execution::hold);
+    passage.connect(agent, held -> requireNonNull(latest).hold(held));
     return execution;
   }
 
@@ -90,7 +138,7 @@ public final class Sandbox implements Closeable {
 
   public Harvest collect(Globs patterns) throws IOException {
     try (var _ = agent.channel().within(patience.transfer(), "hand over the files")) {
-      return Harvest.of(agent.files(Template.USER), patterns);
+      return Harvest.of(agent.files(traits.account()), patterns);
     }
   }
 

@@ -25,6 +25,7 @@ public record SandboxInfo(
     @Schema(description = "Why it is paused or dead.") @Nullable StateReason reason,
     @Schema(description = "What a person should know of its last change.") @Nullable String notice,
     String template,
+    String templateDigest,
     Isolation isolation,
     @Schema(description = "Where its present or last VM came from.") Start start,
     SandboxLimits limits,

@@ -90,6 +90,7 @@ record SandboxRow(
         phase.reason(),
         phase.notice(),
         blueprint.template(),
+        blueprint.digest(),
         isolation,
         phase.start(),
         blueprint.limits(),

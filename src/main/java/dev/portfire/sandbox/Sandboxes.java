@@ -33,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /** The core's door for sandboxes that last. */
@@ -134,7 +135,9 @@ public final class Sandboxes implements Closeable {
     env.putAll(Fields.variables(request.env()));
     Fields.checkCommandLine("env", env, List.of());
     host.gate().permit(tenant.name(), request.wishes(), env.keySet(), request);
-    Blueprint blueprint = design(tenant, request, origin == null ? null : origin.blueprint());
+    Template template = templateFor(tenant, request, origin);
+    Blueprint blueprint =
+        design(tenant, request, template, origin == null ? null : origin.blueprint());
     var draft =
         new Births.Draft(
             tenant.name(),
@@ -147,32 +150,47 @@ public final class Sandboxes implements Closeable {
                 origin == null ? blueprint.template() : "snapshot " + origin.saved().locker(),
                 "root",
                 Boolean.toString(blueprint.root())));
-    SandboxRow row = births.bear(caller, draft, 1, (_, _) -> origin).getFirst();
-    presences.startPool();
-    return row.info(host.isolation(), List.of());
+    try (var _ = host.catalogue().hold(template)) {
+      SandboxRow row = births.bear(caller, draft, 1, (_, _) -> origin).getFirst();
+      presences.startPool();
+      return row.info(host.isolation(), List.of());
+    }
   }
 
-  private Blueprint design(Tenant tenant, SandboxRequest request, @Nullable Blueprint saved) {
+  private Template templateFor(
+      Tenant tenant, SandboxRequest request, Saved.@Nullable Origin origin) {
+    if (origin != null) {
+      return presences.templateOf(tenant.name(), origin.blueprint());
+    }
+    String name = requireNonNullElse(request.template(), Catalogue.BASE);
+    host.catalogue().supply(tenant.name(), name);
+    return host.catalogue().of(tenant, name);
+  }
+
+  private Blueprint design(
+      Tenant tenant, SandboxRequest request, Template template, @Nullable Blueprint saved) {
     boolean granted = host.gate().grants().allowsRoot(tenant.name());
     if (Fields.isTrue(request.root()) && !granted) {
       throw Refusal.of(ErrorCode.FORBIDDEN, "root", "is more than the tenant's grant allows");
     }
-    Template template =
-        host.catalogue()
-            .of(
-                tenant,
-                saved != null ? saved.template() : requireNonNullElse(request.template(), "base"));
+    boolean root =
+        requireNonNullElse(
+            request.root(),
+            granted && (template.traits().needsRoot() || (saved != null && saved.root())));
+    template.requireAllowed(root);
     return new Blueprint(
-        template.name(),
-        saved != null ? saved.rootImage() : template.root().getFileName().toString(),
-        options.resolve(
-            requireNonNullElse(request.limits(), SandboxRequest.RequestedSandboxLimits.NONE),
-            saved == null ? null : saved.limits(),
-            tenant.quota()),
-        requireNonNullElse(request.root(), saved != null && saved.root() && granted),
-        volumes.resolve(tenant.name(), requireNonNullElse(request.volumes(), List.of())),
-        request.wishes(),
-        saved != null ? saved.lineage() : Ids.next());
+            "",
+            "",
+            options.resolve(
+                requireNonNullElse(request.limits(), SandboxRequest.RequestedSandboxLimits.NONE),
+                saved == null ? null : saved.limits(),
+                tenant.quota()),
+            root,
+            volumes.resolve(tenant.name(), requireNonNullElse(request.volumes(), List.of())),
+            request.wishes(),
+            "",
+            null)
+        .on(template, saved != null ? saved.lineage() : Ids.next());
   }
 
   private SandboxInfo show(Life life) {
@@ -296,11 +314,15 @@ public final class Sandboxes implements Closeable {
                 "snapshot", "has a larger disk than this sandbox. Make a new one from it");
           }
           Blueprint own = transitions.underPresentGrant(row);
-          Blueprint next =
+          Template template =
               origin == null
-                  ? own.on(presences.rootImageOf(row), own.lineage())
-                  : own.on(origin.blueprint().rootImage(), origin.blueprint().lineage());
-          transitions.replace(life, next, origin, null, caller.keyId(), "sandbox.reset");
+                  ? presences.presentTemplateOf(row)
+                  : presences.templateOf(row.tenant(), origin.blueprint());
+          template.requireAllowed(own.root());
+          Blueprint next = own.on(template, (origin == null ? own : origin.blueprint()).lineage());
+          try (var _ = host.catalogue().hold(template)) {
+            transitions.replace(life, next, origin, null, caller.keyId(), "sandbox.reset");
+          }
         });
   }
 
@@ -386,6 +408,11 @@ public final class Sandboxes implements Closeable {
     } catch (IOException e) {
       throw Wards.failure("rotate the storage key", e);
     }
+  }
+
+  /** Refuses more than the tenant's quota of disk, once the transaction has counted it. */
+  public void requireDisk(Handle transaction, String tenant, long moreBytes) {
+    wards.registry().requireDisk(transaction, tenant, moreBytes, moreBytes);
   }
 
   public long running() {

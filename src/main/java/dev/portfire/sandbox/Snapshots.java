@@ -7,6 +7,7 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Timing;
 import dev.portfire.model.Undo;
 import dev.portfire.storage.Locker;
+import dev.portfire.store.StoredJson;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.io.IOException;

@@ -10,6 +10,7 @@ import dev.portfire.model.Undo;
 import dev.portfire.storage.Locker;
 import dev.portfire.storage.Lockers;
 import dev.portfire.store.Store;
+import dev.portfire.store.StoredJson;
 import dev.portfire.tenant.Tenants;
 import java.io.IOException;
 import java.time.InstantSource;

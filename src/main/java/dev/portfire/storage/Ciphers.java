@@ -3,15 +3,18 @@ package dev.portfire.storage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.amazon.corretto.crypto.provider.AmazonCorrettoCryptoProvider;
+import dev.portfire.model.Digests;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
 import java.security.Provider;
 import javax.crypto.Cipher;
 
 /**
- * AES from AWS-LC. The JVM runs without its optimising compiler, and so without AES instructions.
+ * AES and SHA-256 from AWS-LC. The JVM runs without its optimising compiler, and so without the
+ * instructions for them.
  */
-final class Ciphers {
+public final class Ciphers {
   static final int NONCE_BYTES = 12;
   static final int TAG_BYTES = 16;
 
@@ -30,6 +33,15 @@ final class Ciphers {
           "the native cipher did not load: "
               + AmazonCorrettoCryptoProvider.INSTANCE.getLoadingError(),
           e);
+    }
+  }
+
+  /** For large amounts. */
+  public static MessageDigest sha256() {
+    try {
+      return MessageDigest.getInstance("SHA-256", Native.PROVIDER);
+    } catch (GeneralSecurityException notLoaded) {
+      return Digests.sha256();
     }
   }
 

@@ -1,114 +1,197 @@
 package dev.portfire.template;
 
-import dev.portfire.model.Disk;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
 import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
-import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
+import dev.portfire.model.Undo;
 import dev.portfire.tenant.Tenant;
 import dev.portfire.vmm.Owner;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
-import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The templates. Their files are kept in the home by digest, so a new build never alters them. */
+/** Finds the template that a tenant asks for. */
 public final class Catalogue {
-  private final Path images;
-  private final Path workspace;
+  public static final String BASE = "base";
+  private static final int MAX_LISTED = 30;
+
+  private final Images images;
   private final Template base;
+  private final Path built;
+  private final @Nullable Versions versions;
+  private final Multiset<Template> held = ConcurrentHashMultiset.create();
+  private volatile Consumer<String> supplier = _ -> {};
+
+  /** With the base template alone. */
+  public Catalogue(Path built, Path home, Owner owner) throws IOException {
+    this(built, home, owner, null);
+  }
 
   /**
    * Pins the built guest.
    *
    * @param built holds each of the guest's files, and its checksum in NAME.sha256
    */
-  public Catalogue(Path built, Path home, Owner owner) throws IOException {
-    images = Disk.privateDirectory(home.resolve("images"));
-    workspace = owner.workspace();
+  public Catalogue(Path built, Path home, Owner owner, @Nullable Versions versions)
+      throws IOException {
+    this.built = built;
+    this.versions = versions;
+    images = new Images(home, owner.workspace());
     base =
         new Template(
-            "base",
-            pin(built, "vmlinux"),
-            pin(built, "initramfs"),
-            pin(built, "root.erofs"),
+            BASE,
+            images.pin(built, "vmlinux"),
+            images.pin(built, "initramfs"),
+            images.pin(built, "root.erofs"),
             List.of(Language.values()));
   }
 
-  private Path pin(Path built, String name) throws IOException {
-    String checksum = Files.readString(built.resolve(name + ".sha256"));
-    if (!checksum.matches("(?s)[0-9a-f]{64}\\s.*")) {
-      throw new SetupException(built.resolve(name + ".sha256") + " does not begin with a SHA-256");
-    }
-    Path pinned = images.resolve(checksum.substring(0, 64));
-    if (!Files.exists(pinned)) {
-      Path partial = workspace.resolve(name);
-      try {
-        Files.move(
-            Disk.chmod(Files.createLink(partial, built.resolve(name)), "r--r--r--"),
-            pinned,
-            StandardCopyOption.ATOMIC_MOVE);
-      } catch (FileSystemException notOursOrElsewhere) {
-        Files.deleteIfExists(partial);
-        copy(built.resolve(name), pinned);
-      }
-    }
-    return pinned;
-  }
-
-  private void copy(Path source, Path target) throws IOException {
-    Path partial = workspace.resolve(Ids.next());
-    try {
-      try (FileChannel copy = FileChannel.open(Files.copy(source, partial))) {
-        copy.force(true);
-      }
-      Files.move(Disk.chmod(partial, "r--r--r--"), target, StandardCopyOption.ATOMIC_MOVE);
-    } finally {
-      Files.deleteIfExists(partial);
-    }
-  }
-
-  /** Makes a tenant's own files, if the template has such and they are not there yet. */
-  public void provide(Template template) throws IOException {
-    if (template.equals(base) || template.files().stream().allMatch(Files::exists)) {
-      return;
-    }
-    synchronized (this) {
-      for (int i = 0; i < base.files().size(); i++) {
-        if (!Files.exists(template.files().get(i))) {
-          copy(base.files().get(i), template.files().get(i));
-        }
-      }
-    }
-  }
-
-  /** Has a tenant's own files in place of the shared ones, if it is dedicated. */
-  public Template of(Tenant tenant, String name) {
-    return tenant.dedicated() ? named(name).copyFor(tenant.name()) : named(name);
+  public Images images() {
+    return images;
   }
 
   public Template base() {
     return base;
   }
 
-  public Template named(String name) {
-    if (!name.equalsIgnoreCase(base.name())) {
-      throw Refusal.of(
-          ErrorCode.UNKNOWN_TEMPLATE, "template", Text.quote(name) + " is not one of [base]");
+  /** Each of the base template's Debian packages, as NAME_VERSION. */
+  public List<String> basePackages() throws IOException {
+    return Files.readAllLines(built.resolve("packages"));
+  }
+
+  /**
+   * It is called with the name of a shipped template that is wanted and not there. It may block.
+   */
+  public void supplyWith(Consumer<String> builder) {
+    supplier = builder;
+  }
+
+  /** The template that was asked for, else the one for the language. */
+  public static String nameFor(@Nullable String template, @Nullable String language) {
+    if (template != null || language == null || Traits.BASE.language(language).isPresent()) {
+      return requireNonNullElse(template, BASE);
     }
-    return base;
+    String shipped = Shipped.BY_LANGUAGE.get(language.toLowerCase(Locale.ROOT));
+    if (shipped == null) {
+      throw Template.unknown(
+          language,
+          Stream.concat(
+                  Traits.BASE.languages().stream().map(Toolchain::name),
+                  Shipped.BY_LANGUAGE.keySet().stream())
+              .toList());
+    }
+    return shipped;
+  }
+
+  /** If it is a shipped template that nobody has built yet, waits while it is. */
+  public void supply(String tenant, String asked) {
+    Reference.tryParse(asked)
+        .filter(wanted -> Shipped.NAMES.contains(wanted.name()) && wanted.digest().isEmpty())
+        .filter(wanted -> wanted.tagOrLatest().equals(Reference.LATEST))
+        .filter(wanted -> find(tenant, wanted).isEmpty())
+        .ifPresent(wanted -> supplier.accept(wanted.name()));
+  }
+
+  public Optional<Template> find(String tenant, Reference wanted) {
+    if (wanted.name().equals(BASE)) {
+      return Optional.of(base)
+          .filter(_ -> wanted.tagOrLatest().equals(Reference.LATEST))
+          .filter(_ -> wanted.digest().isEmpty() || wanted.digest().equals(base.digest()));
+    }
+    return Optional.ofNullable(versions)
+        .flatMap(table -> table.visible(tenant, wanted))
+        .map(version -> of(version, wanted.toString()));
+  }
+
+  public Template of(Version version, String name) {
+    return base.other(name, images.path(version.image()), version.digest(), version.traits());
+  }
+
+  /** Has a tenant's own files in place of the shared ones, if it is dedicated. */
+  public Template of(Tenant tenant, String name) {
+    return forTenant(tenant, named(tenant.name(), name));
+  }
+
+  public static Template forTenant(Tenant tenant, Template template) {
+    return tenant.dedicated() ? template.copyFor(tenant.name()) : template;
+  }
+
+  /** One that belongs to all. */
+  public Template named(String name) {
+    return named(Version.EVERYONE, name);
+  }
+
+  private Template named(String tenant, String name) {
+    return name.equals(BASE)
+        ? base
+        : Reference.tryParse(name)
+            .flatMap(wanted -> find(tenant, wanted))
+            .orElseThrow(() -> unknown(tenant, name));
+  }
+
+  private Refusal unknown(String tenant, String name) {
+    Stream<String> stored =
+        Stream.ofNullable(versions)
+            .flatMap(table -> Stream.of(tenant, Version.EVERYONE).map(own -> table.list(own, null)))
+            .flatMap(List::stream)
+            .flatMap(version -> version.tags().stream().map(tag -> version.name() + ":" + tag))
+            .map(each -> each.replaceFirst(":latest$", ""));
+    return Refusal.of(
+        ErrorCode.UNKNOWN_TEMPLATE,
+        "template",
+        Text.quote(name)
+            + " is not one of "
+            + Stream.concat(Stream.of(BASE), stored).distinct().limit(MAX_LISTED).toList()
+            + Shipped.find(name).map(each -> ". Run: portfire template build " + each).orElse(""));
+  }
+
+  /** Until the result is closed, its image is not collected. */
+  public Undo hold(Template template) {
+    if (template.equals(base)) {
+      return new Undo();
+    }
+    try (var undo = new Undo()) {
+      undo.own(images.hold(template.root()));
+      held.add(template);
+      undo.own(() -> held.remove(template));
+      if (!Files.exists(template.root())
+          && !Files.exists(images.path(Template.imageOf(template.root())))) {
+        throw Refusal.of(
+            ErrorCode.UNKNOWN_TEMPLATE,
+            "template",
+            "the image of " + template.name() + " is gone. Build it again");
+      }
+      return undo.handOver();
+    }
+  }
+
+  public List<Template> held() {
+    return List.copyOf(held.elementSet());
+  }
+
+  /** Makes a tenant's own files, if the template has such and they are not there yet. */
+  public void provide(Template template) throws IOException {
+    if (!template.equals(base)) {
+      for (Path file : template.files()) {
+        images.provide(file);
+      }
+    }
   }
 
   /** Only safe while no other process uses the home. */
   public void removeAllBut(List<Template> used) throws IOException {
-    for (Path image : Disk.list(images)) {
-      if (used.stream().noneMatch(template -> template.files().contains(image))) {
-        Files.delete(image);
-      }
-    }
+    images.removeAllBut(
+        () -> used.stream().flatMap(template -> template.files().stream()).collect(toSet()));
   }
 }

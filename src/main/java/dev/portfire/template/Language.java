@@ -6,10 +6,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Word;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/** How source becomes a command. */
+/** The languages of the base template. */
 public enum Language implements Word {
   PYTHON("python3", "main.py"),
   BASH("bash", "main.sh");
@@ -35,11 +36,30 @@ public enum Language implements Word {
     return List.of(interpreter, fileName);
   }
 
+  public Toolchain toolchain() {
+    return new Toolchain(word(), fileName, List.of(), command(), "", this == PYTHON, List.of());
+  }
+
+  private static boolean isWide(byte[] source) {
+    String start = new String(source, 0, Math.min(2, source.length), ISO_8859_1);
+    return start.equals("\u00ff\u00fe") || start.equals("\u00fe\u00ff");
+  }
+
+  /** For any other language: without a byte order mark, which some compilers refuse. */
+  static Bytes utf8(Bytes saved) {
+    byte[] source = saved.array();
+    if (isWide(source)) {
+      return Bytes.utf8(new String(source, StandardCharsets.UTF_16));
+    }
+    return new String(source, 0, Math.min(3, source.length), UTF_8).equals("\ufeff")
+        ? Bytes.wrap(Arrays.copyOfRange(source, 3, source.length))
+        : saved;
+  }
+
   /** Source as an editor saved it, in a form that this language's interpreter reads. */
   public Bytes tidy(Bytes saved) {
     byte[] source = saved.array();
-    String start = new String(source, 0, Math.min(2, source.length), ISO_8859_1);
-    if (start.equals("\u00ff\u00fe") || start.equals("\u00fe\u00ff")) {
+    if (isWide(source)) {
       source =
           CODING
               .matcher(new String(source, StandardCharsets.UTF_16))

@@ -15,6 +15,8 @@ public enum Scope implements Word {
   GATE,
   /** See and decide the approvals that other keys ask for. */
   APPROVE,
+  /** Build, tag, export and delete templates. */
+  TEMPLATES,
   METRICS,
   /** The operator: everything, for every tenant. */
   ADMIN

@@ -38,8 +38,11 @@ final class Standing {
           "the VM needs %d MiB of the host's memory, and %d are left for sandboxes"
               .formatted(needed, Math.max(0, left)));
     }
-    if (heapMib > 0 && heapMib + wanted.heapMib() > capacity.heapMib() * 3 / 4) {
-      throw new Refusal(ErrorCode.NO_ROOM, "the daemon's heap has no room for another sandbox");
+    if (heapMib > 0
+        && wanted.heapMib() > 0
+        && heapMib + wanted.heapMib() > capacity.heapMib() * 3 / 4) {
+      throw new Refusal(
+          ErrorCode.NO_ROOM, "the daemon's heap has no room for another sandbox or build");
     }
   }
 }

@@ -49,6 +49,18 @@ public final class Sparse {
     }
   }
 
+  /** What it takes of the disk. */
+  public static long dataBytes(Path file) throws IOException {
+    try (Libc.Descriptor extents = Libc.openToRead(file)) {
+      long bytes = 0;
+      for (long at = extents.nextData(0), end; at >= 0; at = extents.nextData(end)) {
+        end = Math.max(at + 1, extents.nextHole(at));
+        bytes += end - at;
+      }
+      return bytes;
+    }
+  }
+
   static void skipZeros(long offset, byte[] data, int length, Sink into) throws IOException {
     int start = 0;
     for (int at = 0; at < length; at += PAGE) {

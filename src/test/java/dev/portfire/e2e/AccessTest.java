@@ -109,6 +109,15 @@ class AccessTest extends SharedServer {
       GetVolume        | GET /v1/volumes/a             | 'tenant': 'OWNER'   | read    | not_found
       DeleteVolume     | DELETE /v1/volumes/a          | 'tenant': 'OWNER'   | run     | not_found
       RotateStorageKey | POST /v1/storage/rotate       |                     | admin   | forbidden
+      PutUpload        | PUT /v1/uploads?tenant=OWNER  | 'request': {'tenant': 'OWNER'} | templates | not_found
+      BuildTemplate    | POST /v1/templates            | 'tenant': 'OWNER'   | templates | not_found
+      StreamBuild      | -                             | 'tenant': 'OWNER'   | templates | not_found
+      ListTemplates    | GET /v1/templates             | 'tenant': 'OWNER'   | read    | not_found
+      GetTemplate      | GET /v1/templates/base        | 'tenant': 'OWNER'   | read    | not_found
+      TagTemplate      | POST /v1/templates/a/tags     | 'tenant': 'OWNER'   | templates | not_found
+      DeleteTemplate   | DELETE /v1/templates/a        | 'tenant': 'OWNER'   | templates | not_found
+      ExportTemplate   | GET /v1/templates/base/export | 'tenant': 'OWNER'   | templates | not_found
+      ListLanguages    | GET /v1/languages             | 'tenant': 'OWNER'   | read or run | not_found
       -                | GET /q/metrics                |                     | metrics | forbidden
       """;
 
@@ -116,7 +125,7 @@ class AccessTest extends SharedServer {
   private final Api ownersKey = api.newKey(owner, "run", "read");
   private final String keyId = api.get("/v1/keys?tenant=" + owner).at("/keys/0/id").asText();
   private final Api stranger =
-      api.newKey(api.newTenant(""), "run", "read", "keys", "audit", "gate", "approve");
+      api.newKey(api.newTenant(""), "run", "read", "keys", "audit", "gate", "approve", "templates");
 
   static Stream<Row> rows() {
     return TABLE
@@ -162,11 +171,11 @@ class AccessTest extends SharedServer {
       Api weak =
           api.newKey(
               owner,
-              Stream.of("run", "read", "keys", "audit", "metrics", "gate", "approve")
+              Stream.of("run", "read", "keys", "audit", "metrics", "gate", "approve", "templates")
                   .filter(
                       scope ->
-                          !scope.equals(row.scope())
-                              && !(scope.equals("gate") && row.scope().equals("read")))
+                          !row.scope().contains(scope)
+                              && !(scope.matches("gate|templates") && row.scope().contains("read")))
                   .toArray(String[]::new));
       Map.of(new Api(api.url(), ""), "unauthenticated", weak, "forbidden", stranger, row.foreign())
           .forEach(
@@ -229,6 +238,8 @@ class AccessTest extends SharedServer {
             "sandbox.proto",
             "-proto",
             "portfire.proto",
+            "-proto",
+            "template.proto",
             "-H",
             "x-api-key: " + client.key(),
             "-d",

@@ -12,6 +12,7 @@ import dev.portfire.model.Shape;
 import dev.portfire.model.Waits;
 import dev.portfire.sandbox.Program;
 import dev.portfire.sandbox.Sandbox;
+import dev.portfire.template.Traits;
 import dev.portfire.vmm.Vm;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -117,6 +118,7 @@ class HungGuestTest {
                       Guest.connect(
                           new Hanging(answers),
                           Shape.of(LIMITS),
+                          Traits.BASE,
                           Start.RESTORED,
                           LIMITS,
                           PATIENCE)) {

@@ -51,20 +51,22 @@ class StoreTest {
     try (Store store = open(later("next"))) {
       assertThat(tenants(store)).isEqualTo(1);
     }
-    assertThat(backups).containsExactly(3);
+    assertThat(backups).containsExactly(4);
     assertThatThrownBy(() -> open(Migrations.CURRENT))
-        .hasMessageContaining("schema 4, from a newer Portfire");
+        .hasMessageContaining("schema 5, from a newer Portfire");
   }
 
   @ParameterizedTest
-  @CsvSource({"1, gate_objects sandboxes stored_items", "2, sandboxes stored_items"})
+  @CsvSource({"1, gate_objects sandboxes stored_items", "2, sandboxes stored_items", "3, ''"})
   void anEarlierDatabaseOpensWhole(int schema, String laterTables) throws IOException {
     try (Store store = open(Migrations.CURRENT)) {
       store.write(
           database -> {
-            Stream.of(laterTables.split(" "))
+            Stream.of(("templates template_tags " + laterTables).split(" "))
                 .forEach(table -> database.execute("DROP TABLE " + table));
-            database.execute("ALTER TABLE tenants DROP COLUMN disk_mib");
+            if (schema < 3) {
+              database.execute("ALTER TABLE tenants DROP COLUMN disk_mib");
+            }
             database.execute("DELETE FROM flyway_schema_history WHERE version + 0 > ?", schema);
           });
     }

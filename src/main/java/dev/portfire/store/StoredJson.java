@@ -1,4 +1,4 @@
-package dev.portfire.sandbox;
+package dev.portfire.store;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
@@ -8,8 +8,8 @@ import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import java.util.Optional;
 
-/** The form in which this package stores its records. */
-final class StoredJson {
+/** The form in which records are stored. */
+public final class StoredJson {
   private static final JsonMapper MAPPER =
       JsonMapper.builder()
           .propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE)
@@ -18,11 +18,11 @@ final class StoredJson {
 
   private StoredJson() {}
 
-  static String write(Object value) {
+  public static String write(Object value) {
     return MAPPER.valueToTree(value).toString();
   }
 
-  static <T> Optional<T> tryRead(String json, Class<T> type) {
+  public static <T> Optional<T> tryRead(String json, Class<T> type) {
     try {
       return Optional.ofNullable(MAPPER.readValue(json, type));
     } catch (JsonProcessingException e) {
@@ -30,7 +30,7 @@ final class StoredJson {
     }
   }
 
-  static <T> T read(String json, Class<T> type) {
+  public static <T> T read(String json, Class<T> type) {
     return tryRead(json, type)
         .orElseThrow(
             () ->

@@ -1,0 +1,132 @@
+package dev.portfire.build;
+
+import dev.portfire.image.Tree;
+import dev.portfire.model.Digests;
+import dev.portfire.model.Text;
+import dev.portfire.sandbox.Fields;
+import dev.portfire.store.StoredJson;
+import dev.portfire.template.Catalogue;
+import dev.portfire.template.ImageConfig;
+import dev.portfire.template.Images;
+import dev.portfire.template.Reference;
+import dev.portfire.template.Template;
+import dev.portfire.template.Traits;
+import dev.portfire.template.Version;
+import dev.portfire.tenant.Reservation;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The end of a build: writes the image, tries it in a VM, and only then moves the tag. */
+record Publisher(Host host, Order order, Build build) {
+  private static final int MAX_TRAITS_BYTES = 128 << 10;
+
+  /** A root image, and what was found in it. */
+  private record Root(String image, Traits traits) {}
+
+  Version publish(Stack stack) throws IOException {
+    check(stack.config());
+    Root root = rootOf(stack);
+    Declaration declared =
+        order.declaration().over(stack.declared() != null ? stack.declared() : Declaration.NONE);
+    Traits traits =
+        root.traits()
+            .declaring(
+                declared.languages().isEmpty() ? root.traits().languages() : declared.languages(),
+                declared.warmUp(),
+                declared.poolSize());
+    if (order.declaration().languages() == null && !canPark(traits.config())) {
+      traits =
+          traits.declaring(
+              traits.languages().stream()
+                  .map(each -> each.isNode() ? each : each.startedAfresh())
+                  .toList(),
+              traits.warmUp(),
+              traits.poolSize());
+    }
+    String stored = StoredJson.write(traits);
+    if (stored.length() > MAX_TRAITS_BYTES) {
+      throw new IOException("its variables, commands and languages take over 128 KiB");
+    }
+    var version =
+        new Version(
+            order.owner(),
+            order.name().name(),
+            "sha256:" + Digests.of(root.image() + "\n" + stored),
+            root.image(),
+            Files.size(host.catalogue().images().path(root.image())),
+            host.clock().instant(),
+            traits,
+            List.of(order.name().tagOrLatest()));
+    var exact = new Reference(version.name(), "", version.digest());
+    if (host.versions().find(version.owner(), exact).isEmpty()) {
+      tryOut(version);
+    }
+    build.work().spend(0);
+    Map<String, String> detail = new HashMap<>(order.source());
+    detail.put("digest", version.digest());
+    detail.put("tag", order.name().tagOrLatest());
+    detail.put("build", order.subject().runId());
+    host.versions().put(order.caller(), version, host.quota(), "template.built", detail);
+    return host.versions().find(version.owner(), exact).orElse(version);
+  }
+
+  /** The parked interpreter is found through PYTHONPATH, and needs the user's site. */
+  private static boolean canPark(ImageConfig config) {
+    return config.env().keySet().stream()
+        .noneMatch(name -> name.matches("PYTHON(PATH|HOME|NOUSERSITE|SAFEPATH)|VIRTUAL_ENV"));
+  }
+
+  private static void check(ImageConfig config) {
+    Fields.checkCommandLine(
+        "env", Fields.variables(config.env()), Fields.strings("cmd", config.start(List.of())));
+    Fields.strings("workdir", List.of(config.workdir(), config.user()));
+  }
+
+  /** It is held until the build is over. */
+  private Root rootOf(Stack stack) throws IOException {
+    Images images = host.catalogue().images();
+    String key = stack.key() + StoredJson.write(stack.config());
+    Optional<Root> known =
+        build.cache().recall(key).flatMap(note -> StoredJson.tryRead(note, Root.class));
+    if (known.isPresent() && order.usesCache()) {
+      Path image = images.path(known.get().image());
+      build.work().hold(images.hold(image));
+      if (Files.exists(image)) {
+        return known.get();
+      }
+    }
+    build.work().say("writing the image");
+    Tree tree = stack.tree(build.work());
+    Traits traits = Furnishing.forTemplate(tree, stack.config());
+    Path file = build.work().newFile();
+    var root = new Root(build.writeImage(tree, file), traits);
+    try (FileChannel written = FileChannel.open(file)) {
+      written.force(true);
+    }
+    build.work().hold(images.hold(images.path(root.image())));
+    images.add(file, root.image());
+    build.cache().note(key, StoredJson.write(root));
+    return root;
+  }
+
+  private void tryOut(Version version) throws IOException {
+    Template shared = host.catalogue().of(version, version.name());
+    Template template = order.isShared() ? shared : Catalogue.forTenant(order.tenant(), shared);
+    template.requireAllowed(host.gate().grants().allowsRoot(order.tenant().name()));
+    build.work().say("trying it in a VM");
+    build.work().hold(host.catalogue().hold(template));
+    try (var _ =
+        host.admission().reserve(null, new Reservation(host.guests().usualMib(), 0, 0, 0), false)) {
+      host.catalogue().provide(template);
+      host.guests().tryOut(template);
+    } catch (IOException e) {
+      throw new IOException("no VM starts from it: " + Text.cause(e), e);
+    }
+  }
+}

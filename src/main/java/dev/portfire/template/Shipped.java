@@ -1,0 +1,34 @@
+package dev.portfire.template;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** The templates that rootfs/recipes can make. */
+public final class Shipped {
+  /** The template for each language that the base template lacks. */
+  public static final Map<String, String> BY_LANGUAGE =
+      new TreeMap<>(
+          Map.of(
+              "javascript", "javascript",
+              "typescript", "javascript",
+              "c", "c",
+              "cpp", "cpp",
+              "go", "go",
+              "java", "java",
+              "wasm", "wasm"));
+
+  public static final List<String> NAMES =
+      Stream.concat(Stream.of("data-science"), BY_LANGUAGE.values().stream()).distinct().toList();
+
+  private Shipped() {}
+
+  /** By its own name, or by one of its languages. */
+  public static Optional<String> find(String name) {
+    String word = name.toLowerCase(Locale.ROOT);
+    return NAMES.contains(word) ? Optional.of(word) : Optional.ofNullable(BY_LANGUAGE.get(word));
+  }
+}
