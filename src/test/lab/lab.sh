@@ -26,14 +26,17 @@ stage() {
   chmod -R a+rX "$1"
 }
 
-# One vCPU: with two, the emulated kernel can die while patching itself.
+# boot_lab IMAGE QEMU. One vCPU: with two, the emulated kernel can die while patching itself. The
+# processor lacks what is slow to emulate: a fifth level of page tables, bytewise copies, wide vectors.
 boot_lab() {
-  local image=$1 forwards=hostfwd=tcp:127.0.0.1:$((LAB_PORT - 1))-:22 index
+  local image=$1 qemu=$2/usr forwards=hostfwd=tcp:127.0.0.1:$((LAB_PORT - 1))-:22 index
   for ((index = 0; index < lab_ports; index++)); do
     forwards+=,hostfwd=tcp:127.0.0.1:$((LAB_PORT + index))-:$((7411 + index))
   done
-  TMPDIR=$lab qemu-system-x86_64 -nodefaults -no-user-config -display none -daemonize -pidfile "$lab/pid" \
-    -machine q35 -accel tcg -cpu max -smp 1 -m 6G -serial "file:$lab/console.log" \
+  TMPDIR=$lab "$qemu/bin/qemu-system-x86_64" -L "$qemu/share/qemu" -L "$qemu/share/seabios" \
+    -nodefaults -no-user-config -display none -daemonize -pidfile "$lab/pid" \
+    -machine q35 -accel tcg -cpu max,-la57,-erms,-fsrm,-avx,-avx2,-fma,-f16c,-vaes,-mpx,-pku,-3dnow,-3dnowext \
+    -smp 1 -m 6G -serial "file:$lab/console.log" \
     -kernel "$image/vmlinuz" -initrd "$image/initrd.img" \
     -append "root=/dev/vda rw console=ttyS0 quiet mitigations=off" \
     -drive "if=virtio,format=raw,snapshot=on,file=$image/root.ext4" \
@@ -43,7 +46,10 @@ boot_lab() {
 
 start_emulated_lab() {
   need openssh-client=ssh e2fsprogs=mkfs.ext4
-  local image attempt
+  local image qemu attempt
+  # The guests' Debian has a QEMU that is quicker at nested virtualisation than older hosts' own.
+  qemu=labqemu-$(digest rootfs/debian.sh)
+  produce "$qemu" "fetching QEMU" unpack_programs qemu-system-x86 usr/bin/qemu-system-x86_64
   image=lab-$(digest rootfs/debian.sh src/test/lab/image.sh)
   produce "$image" "building the lab host" as_root "building the lab host" \
     env PORTFIRE_DEBIAN_MIRROR="${PORTFIRE_DEBIAN_MIRROR:-}" "$root/src/test/lab/image.sh" "$EUID"
@@ -54,7 +60,7 @@ start_emulated_lab() {
   say "starting the lab host ..."
   for attempt in 1 2 3; do
     LAB_PORT=$((20000 + RANDOM % 10000))
-    boot_lab "$image" && break
+    boot_lab "$image" "$cache/$qemu" && break
     ((attempt < 3)) || die "QEMU did not start"
   done
   # shellcheck disable=SC2016 # the written script expands it
