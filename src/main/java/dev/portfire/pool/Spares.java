@@ -39,8 +39,9 @@ public final class Spares implements Closeable {
   /** Ends every other pool. One that there is no room for is tried again at the next call. */
   public synchronized void keep(List<Wish> wishes) {
     for (Wish old : List.copyOf(pools.keySet())) {
-      if (!wishes.contains(old) && pools.remove(old) instanceof Kept kept) {
-        kept.room().close();
+      Kept ended = wishes.contains(old) ? null : pools.remove(old);
+      if (ended != null) {
+        ended.room().close();
       }
     }
     wishes.stream().filter(wish -> !closed && !pools.containsKey(wish)).forEach(this::start);
@@ -70,9 +71,11 @@ public final class Spares implements Closeable {
       if (wish.template().digest().equals(template.digest())
           && wish.template().root().equals(template.root())
           && shape.equals(Shape.of(defaults))
-          && (wish.tenant() == null || tenant.equals(wish.tenant()))
-          && entry.getValue().pool().takeWarm() instanceof Guest guest) {
-        return guest;
+          && (wish.tenant() == null || tenant.equals(wish.tenant()))) {
+        Guest guest = entry.getValue().pool().takeWarm();
+        if (guest != null) {
+          return guest;
+        }
       }
     }
     return null;

@@ -6,7 +6,6 @@ import dev.portfire.audit.Audit;
 import dev.portfire.channel.Agent;
 import dev.portfire.gate.Gate;
 import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Ids;
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Refusal;
@@ -135,9 +134,10 @@ public final class Sandboxes implements Closeable {
     env.putAll(Fields.variables(request.env()));
     Fields.checkCommandLine("env", env, List.of());
     host.gate().permit(tenant.name(), request.wishes(), env.keySet(), request);
-    Template template = templateFor(tenant, request, origin);
+    var designs = new Designs(host, options, presences, volumes);
+    Template template = designs.templateFor(tenant, request, origin);
     Blueprint blueprint =
-        design(tenant, request, template, origin == null ? null : origin.blueprint());
+        designs.design(tenant, request, template, origin == null ? null : origin.blueprint());
     var draft =
         new Births.Draft(
             tenant.name(),
@@ -155,42 +155,6 @@ public final class Sandboxes implements Closeable {
       presences.startPool();
       return row.info(host.isolation(), List.of());
     }
-  }
-
-  private Template templateFor(
-      Tenant tenant, SandboxRequest request, Saved.@Nullable Origin origin) {
-    if (origin != null) {
-      return presences.templateOf(tenant.name(), origin.blueprint());
-    }
-    String name = requireNonNullElse(request.template(), Catalogue.BASE);
-    host.catalogue().supply(tenant.name(), name);
-    return host.catalogue().of(tenant, name);
-  }
-
-  private Blueprint design(
-      Tenant tenant, SandboxRequest request, Template template, @Nullable Blueprint saved) {
-    boolean granted = host.gate().grants().allowsRoot(tenant.name());
-    if (Fields.isTrue(request.root()) && !granted) {
-      throw Refusal.of(ErrorCode.FORBIDDEN, "root", "is more than the tenant's grant allows");
-    }
-    boolean root =
-        requireNonNullElse(
-            request.root(),
-            granted && (template.traits().needsRoot() || (saved != null && saved.root())));
-    template.requireAllowed(root);
-    return new Blueprint(
-            "",
-            "",
-            options.resolve(
-                requireNonNullElse(request.limits(), SandboxRequest.RequestedSandboxLimits.NONE),
-                saved == null ? null : saved.limits(),
-                tenant.quota()),
-            root,
-            volumes.resolve(tenant.name(), requireNonNullElse(request.volumes(), List.of())),
-            request.wishes(),
-            "",
-            null)
-        .on(template, saved != null ? saved.lineage() : Ids.next());
   }
 
   private SandboxInfo show(Life life) {
