@@ -100,7 +100,8 @@ make_python_image() {
   # shellcheck source=rootfs/debian.sh
   . "${root:?}/rootfs/debian.sh"
   local umoci=$TEST_IMAGE_TOOLS/usr/bin/umoci
-  extract tree --include='?essential' --include=python3-pip,passwd
+  extract tree --include='?essential' --include=python3-pip,passwd,ca-certificates
+  awk 1 tree/usr/share/ca-certificates/mozilla/*.crt >tree/etc/ssl/certs/ca-certificates.crt
   cp tree/usr/share/base-passwd/passwd.master tree/etc/passwd
   cp tree/usr/share/base-passwd/group.master tree/etc/group
   rm tree/usr/lib/python3.*/EXTERNALLY-MANAGED
@@ -119,7 +120,7 @@ ensure_python_image() {
   ensure_image_tools
   python3 -m pip --version &>/dev/null || install_packages python3-pip
   local name
-  name=pythonimage-$(digest rootfs/debian.sh)
+  name=pythonimage-$({ digest rootfs/debian.sh && declare -f make_python_image; } | short_hash)
   produce "$name" "making an image of Python" make_python_image
   export TEST_PYTHON_IMAGE=$cache/$name
 }

@@ -61,9 +61,11 @@ public final class Policies {
   }
 
   Optional<Policy> find(String tenant, String name) {
-    return shelf
-        .find(tenant, KIND, name, Policy.class)
-        .or(() -> Optional.of(PYPI).filter(_ -> Shelf.keyOf(name).equals(PYPI.name())));
+    return shelf.find(tenant, KIND, name, Policy.class).or(() -> shipped(name));
+  }
+
+  private static Optional<Policy> shipped(String name) {
+    return Optional.of(PYPI).filter(_ -> Shelf.keyOf(name).equals(PYPI.name()));
   }
 
   Policy forRun(String tenant, String name) {
@@ -72,8 +74,10 @@ public final class Policies {
   }
 
   public Policy get(Caller caller, Named named) {
-    return shelf.get(
-        shelf.tenantFor(caller, Scope.READ, named.tenant()), KIND, named.name(), Policy.class);
+    String tenant = shelf.tenantFor(caller, Scope.READ, named.tenant());
+    return shipped(named.name()).isPresent()
+        ? find(tenant, named.name()).orElseThrow()
+        : shelf.get(tenant, KIND, named.name(), Policy.class);
   }
 
   public Policy.PolicyList list(Caller caller, @Nullable String tenant, ByteBudget.Share memory) {
@@ -83,7 +87,7 @@ public final class Policies {
 
   public Policy delete(Caller caller, Named named) {
     String tenant = shelf.tenantFor(caller, Scope.GATE, named.tenant());
-    Policy policy = get(caller, named);
+    Policy policy = shelf.get(tenant, KIND, named.name(), Policy.class);
     shelf.delete(caller, tenant, KIND, requireNonNull(policy.name()));
     return policy;
   }

@@ -61,7 +61,8 @@ public final class ErofsReader {
 
   /** A directory's content is its entries. */
   private Node node(long number) throws IOException {
-    if (linked.get(number) instanceof Node known) {
+    Node known = linked.get(number);
+    if (known != null) {
       return known;
     }
     long at = blockAt(superblock, 40) + number * Erofs.SLOT;

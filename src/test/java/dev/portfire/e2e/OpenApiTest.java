@@ -122,7 +122,7 @@ class OpenApiTest extends SharedServer {
           .forEachEntry(
               (path, item) -> {
                 String operation = item.at("/" + method + "/operationId").asText();
-                if (!List.of("", "Run", "WriteStdin").contains(operation) && !isOfSandboxes(path)) {
+                if (!List.of("", "Run", "WriteStdin").contains(operation) && isOther(path)) {
                   String id =
                       operation.equals("Reject")
                           ? questions.getLast()
@@ -147,11 +147,19 @@ class OpenApiTest extends SharedServer {
                 }
               });
     }
-    assertThat(checked).hasSize(operations(path -> !isOfSandboxes(path)).size() - 2);
+    assertThat(checked).hasSize(operations(OpenApiTest::isOther).size() - 2);
   }
 
   private static boolean isOfSandboxes(String path) {
     return path.matches("/v1/(sandboxes|snapshots|volumes).*");
+  }
+
+  private static boolean isOfTemplates(String path) {
+    return path.matches("/v1/(templates|uploads|languages).*");
+  }
+
+  private static boolean isOther(String path) {
+    return !isOfSandboxes(path) && !isOfTemplates(path);
   }
 
   /** Where each stands in the document. */
@@ -174,10 +182,6 @@ class OpenApiTest extends SharedServer {
 
   @Test
   void everyReplyAboutSandboxes() {
-    Api owner = api.newClient("");
-    String id = "";
-    String pid = "";
-    Set<String> checked = new HashSet<>();
     String calls =
         """
         post   /v1/volumes                                  | {'name': 'name', 'size_mib': 64}
@@ -217,6 +221,31 @@ class OpenApiTest extends SharedServer {
         delete /v1/sandboxes/{id}                           |
         delete /v1/volumes/{name}                           |
         """;
+    assertThat(follow(api.newClient(""), calls)).isEqualTo(operations(OpenApiTest::isOfSandboxes));
+  }
+
+  @Test
+  void everyReplyAboutTemplates() {
+    String calls =
+        """
+        put    /v1/uploads                 | TAR
+        post   /v1/templates               | {'name': 'name', 'dockerfile': 'FROM scratch'}
+        post   /v1/templates/{name}/tags   | {'tag': 'old'}
+        get    /v1/templates               |
+        get    /v1/templates/{name}        |
+        get    /v1/templates/{name}/export |
+        get    /v1/languages               |
+        delete /v1/templates/{name}        |
+        """;
+    assertThat(follow(api.newKey(api.newTenant(""), "templates", "read"), calls))
+        .isEqualTo(operations(OpenApiTest::isOfTemplates));
+  }
+
+  /** Checks the reply to each call of the table, and gives their places. */
+  private Set<String> follow(Api owner, String calls) {
+    String id = "";
+    String pid = "";
+    Set<String> checked = new HashSet<>();
     for (String line : calls.lines().toList()) {
       String[] cells = line.split(" +\\| *| +(?=/v1)", -1);
       if (line.startsWith("delete /v1/volumes")) {
@@ -246,7 +275,7 @@ class OpenApiTest extends SharedServer {
       }
       checked.add(place);
     }
-    assertThat(checked).isEqualTo(operations(OpenApiTest::isOfSandboxes));
+    return checked;
   }
 
   @Test
@@ -268,7 +297,8 @@ class OpenApiTest extends SharedServer {
         Fixture.services()
             .flatMap(service -> service.getMethods().stream())
             .map(method -> method.getName())
-            .filter(name -> !Set.of("Stream", "Interact", "StreamExec").contains(name))
+            .filter(
+                name -> !Set.of("Stream", "Interact", "StreamExec", "StreamBuild").contains(name))
             .toList();
     assertThat(document.get("paths").findValuesAsText("operationId"))
         .containsExactlyInAnyOrderElementsOf(methods);

@@ -55,7 +55,9 @@ class PipTest extends Sandboxed {
 
   @Test
   void aSandboxInstallsWithoutRootAndTheNextCommandImports() {
-    assertThat(box("'policy': 'pypi'").info().toString()).contains("files.pythonhosted.org:443");
+    assertThat(client.get("/v1/policies/pypi").at("/network/allow").toString())
+        .contains("files.pythonhosted.org:443");
+    assertThat(box("'policy': 'pypi'").info().get("policy").asText()).isEqualTo("pypi");
     Box box =
         box("'env': {'PIP_INDEX_URL': 'https://api.test:$HTTPS/simple/'}, 'network': " + RULES);
     box.sh("pip install greeting");

@@ -135,7 +135,7 @@ class TemplatesTest extends Gated {
                     app(DOCKERFILE + "RUN echo tried; curl -s other.test:$HTTP", "3")
                         .with("network", json("{'allow': ['api.test:$HTTP']}")))
                 .failure())
-        .startsWith("build_failed: line 33, RUN echo tried")
+        .startsWith("build_failed: line 34, RUN echo tried")
         .contains("exited with 6", "denied other.test", "last output: tried");
     assertThat(sh("app", "cat inner/x")).isEqualTo("2");
     assertThat(sh("app@" + digest, "cat inner/x")).isEqualTo("1");
