@@ -108,7 +108,7 @@ final class Dockerfile {
                             + Arrays.toString(Instruction.Keyword.values())));
     String text = parts.length > 1 ? parts[1] : "";
     Map<String, String> flags = new LinkedHashMap<>();
-    for (Matcher flag; (flag = FLAG.matcher(text)).lookingAt(); text = text.substring(flag.end())) {
+    for (Matcher flag = FLAG.matcher(text); flag.lookingAt(); flag.reset(text)) {
       String name = flag.group(1).toLowerCase(Locale.ROOT);
       if (!keyword.takes(name)) {
         throw Instruction.refusal(
@@ -117,6 +117,7 @@ final class Dockerfile {
       if (flags.put(name, flag.group(2) == null ? "" : flag.group(2)) != null) {
         throw Instruction.refusal(line, keyword + " has --" + name + " twice");
       }
+      text = text.substring(flag.end());
     }
     if (text.isEmpty()) {
       throw Instruction.refusal(line, keyword + " needs an argument");

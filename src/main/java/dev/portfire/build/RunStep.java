@@ -71,7 +71,7 @@ final class RunStep {
       Map<String, String> env = environment(user, passage);
       Guest guest = build.boot(image, undo);
       Agent agent = guest.agent();
-      undo.own(build.work().endingWith(agent::close));
+      undo.own(build.work().endingWith(agent));
       passage.connect(agent, held -> agent.hold(held).await());
       Exit exit = run(agent, user, env, passage.mask());
       if (exit.signal() != 0 || exit.code() != 0) {

@@ -71,7 +71,7 @@ public final class Changes {
   private Map<Bytes, Bytes> extended() throws IOException {
     Map<Bytes, Bytes> extended = new HashMap<>();
     long room = MAX_EXTENDED_BYTES;
-    for (Bytes name; (name = records.string(255)).length() > 0; ) {
+    for (Bytes name = records.string(255); name.length() > 0; name = records.string(255)) {
       Bytes value = records.bytes((int) records.within(0, room));
       room -= name.length() + value.length();
       extended.put(name, value);

@@ -75,9 +75,8 @@ public final class Policies {
 
   public Policy get(Caller caller, Named named) {
     String tenant = shelf.tenantFor(caller, Scope.READ, named.tenant());
-    return shipped(named.name()).isPresent()
-        ? find(tenant, named.name()).orElseThrow()
-        : shelf.get(tenant, KIND, named.name(), Policy.class);
+    String name = Refusal.required("name", named.name());
+    return find(tenant, name).orElseThrow(() -> Refusal.notFound(KIND, name));
   }
 
   public Policy.PolicyList list(Caller caller, @Nullable String tenant, ByteBudget.Share memory) {

@@ -157,7 +157,11 @@ public final class ErofsWriter {
   }
 
   private static ByteBuffer buffer(int bytes) {
-    return ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    return over(new byte[bytes]);
+  }
+
+  private static ByteBuffer over(byte[] bytes) {
+    return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
   }
 
   private static int inodeBytes(Node node) {
@@ -190,7 +194,8 @@ public final class ErofsWriter {
     if (attributes.extended().isEmpty()) {
       return new byte[0];
     }
-    ByteBuffer out = buffer(Erofs.XATTR_HEADER + attributes.extendedBytes());
+    byte[] room = new byte[Erofs.XATTR_HEADER + attributes.extendedBytes()];
+    ByteBuffer out = over(room);
     out.position(Erofs.XATTR_HEADER);
     for (Map.Entry<String, Bytes> pair : attributes.extended().entrySet()) {
       int split = pair.getKey().indexOf('.') + 1;
@@ -202,11 +207,12 @@ public final class ErofsWriter {
           .put(pair.getValue().array());
       out.position((int) Erofs.roundUp(out.position(), 4));
     }
-    return Arrays.copyOf(out.array(), out.position());
+    return Arrays.copyOf(room, out.position());
   }
 
   private byte[] directoryBlock(SortedMap<String, Node> page) {
-    ByteBuffer block = buffer(Erofs.BLOCK);
+    byte[] bytes = new byte[Erofs.BLOCK];
+    ByteBuffer block = over(bytes);
     int nameAt = Erofs.DIRECTORY_ENTRY * page.size();
     for (Map.Entry<String, Node> entry : page.entrySet()) {
       block
@@ -216,6 +222,6 @@ public final class ErofsWriter {
           .put(nameAt, Raw.bytes(entry.getKey()));
       nameAt += entry.getKey().length();
     }
-    return block.array();
+    return bytes;
   }
 }

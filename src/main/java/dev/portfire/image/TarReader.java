@@ -48,7 +48,7 @@ public final class TarReader {
   public static void copy(InputStream tar, Layer.Writer layer, boolean whiteouts, Budget budget)
       throws IOException {
     var reader = new TarReader(tar, layer, whiteouts, budget);
-    for (byte[] header; !isEnd(header = tar.readNBytes(BLOCK)); ) {
+    for (byte[] header = tar.readNBytes(BLOCK); !isEnd(header); header = tar.readNBytes(BLOCK)) {
       if (!isHeader(header)) {
         throw new IOException("it is not a tar archive, or is damaged or cut short");
       }
