@@ -1,5 +1,7 @@
 package dev.portfire;
 
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noMethods;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 
@@ -50,6 +52,19 @@ class ArchitectureTest {
           .resideInAnyPackage(TOP_DOWN.subList(0, layer).toArray(String[]::new))
           .check(PRODUCT);
     }
+  }
+
+  @Test
+  void noReplyHasAMethodThatWouldBeWrittenAsAField() {
+    noMethods()
+        .that()
+        .arePublic()
+        .and()
+        .areDeclaredInClassesThat()
+        .areAnnotatedWith(Schema.class)
+        .should()
+        .haveNameMatching("(is|get)[A-Z].*")
+        .check(PRODUCT);
   }
 
   @Test

@@ -63,7 +63,14 @@ public final class Builds implements Closeable {
   /** A client that hangs up ends its build. What it had done stays in the cache. */
   public TemplateInfo build(
       Client client, BuildRequest request, Client.Events<TemplateInfo.BuildEvent> events) {
-    return build(Order.of(client.caller(), request, host, options), client.hungUp(), events);
+    TemplateInfo built =
+        build(Order.of(client.caller(), request, host, options), client.hungUp(), events);
+    try { // only now, since a client that hears it may begin the next, and needs this one's turn
+      events.send(new TemplateInfo.BuildEvent("result", null, null, built));
+    } catch (IOException e) {
+      throw new Refusal(ErrorCode.INTERRUPTED, "it was built, but its client has gone", e);
+    }
+    return built;
   }
 
   TemplateInfo build(
@@ -81,10 +88,7 @@ public final class Builds implements Closeable {
       var _ = hungUp.whenComplete((_, _) -> work.stop("its client hung up"));
       try {
         var build = new Build(host, order, work, cache);
-        TemplateInfo built =
-            TemplateInfo.of(new Publisher(host, order, build).publish(stackOf(order, build)));
-        events.send(new TemplateInfo.BuildEvent("result", null, null, built));
-        return built;
+        return TemplateInfo.of(new Publisher(host, order, build).publish(stackOf(order, build)));
       } catch (IOException e) {
         throw new Refusal(
             ErrorCode.BUILD_FAILED, requireNonNullElse(work.whyStopped(), Text.cause(e)), e);

@@ -44,7 +44,7 @@ record Publisher(Host host, Order order, Build build) {
       traits =
           traits.declaring(
               traits.languages().stream()
-                  .map(each -> each.isNode() ? each : each.startedAfresh())
+                  .map(each -> each.runsNode() ? each : each.startedAfresh())
                   .toList(),
               traits.warmUp(),
               traits.poolSize());

@@ -99,7 +99,7 @@ public record Program(
 
   /** What wakes that parked interpreter, if it can run this. Only Python's holds the source. */
   Optional<byte[]> wakeMessage(Toolchain parked) {
-    if (parked.isNode()) {
+    if (parked.runsNode()) {
       return commandLine().equals(withArguments(parked.run()))
               && !(entry instanceof Default)
               && ParkedNode.canRun(variables)

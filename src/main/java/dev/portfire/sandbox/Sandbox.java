@@ -66,7 +66,7 @@ public final class Sandbox implements Closeable {
     Optional<byte[]> wake = parked.flatMap(program::wakeMessage);
     GuestProcess process = wake.isPresent() ? guest.parked() : agent.newProcess();
     List<GuestFiles.Upload> files =
-        wake.isPresent() && !parked.orElseThrow().isNode() ? program.files() : program.allFiles();
+        wake.isPresent() && !parked.orElseThrow().runsNode() ? program.files() : program.allFiles();
     var allowance = GuestProcess.Allowance.of(limits);
     try (var _ = agent.channel().within(limitFor(files), "take the program's files")) {
       List<ChannelStream> steps = new ArrayList<>();

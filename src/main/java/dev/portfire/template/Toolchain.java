@@ -28,7 +28,7 @@ public record Toolchain(
     return new Toolchain(name, file, compile, run, version, false, List.of());
   }
 
-  public boolean isNode() {
+  public boolean runsNode() {
     return run.getFirst().matches("(.*/)?node(js)?");
   }
 

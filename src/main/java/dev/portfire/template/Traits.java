@@ -79,11 +79,11 @@ public record Traits(
 
   /** The language whose interpreter waits in the snapshot. */
   public Optional<Toolchain> parked() {
-    return languages.stream().filter(each -> each.prestart() && !each.isNode()).findFirst();
+    return languages.stream().filter(each -> each.prestart() && !each.runsNode()).findFirst();
   }
 
   /** The language whose interpreter waits in the VMs of the template's pool. */
   public Optional<Toolchain> parkedInPool() {
-    return languages.stream().filter(each -> each.prestart() && each.isNode()).findFirst();
+    return languages.stream().filter(each -> each.prestart() && each.runsNode()).findFirst();
   }
 }

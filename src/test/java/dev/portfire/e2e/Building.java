@@ -20,7 +20,7 @@ record Building(Api api) {
   /** A build that was followed to its end. */
   record Outcome(String log, JsonNode last) {
     String digest() {
-      assertThat(last.get("type").asText()).as("%s after %s", last, log).isEqualTo("result");
+      assertThat(last.path("type").asText()).as("%s after %s", last, log).isEqualTo("result");
       return last.at("/result/digest").asText();
     }
 
