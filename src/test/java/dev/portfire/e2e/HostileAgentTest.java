@@ -27,7 +27,7 @@ class HostileAgentTest {
     server = new Server(Server.Rights.ROOT_HELPER, "home");
     Host.sh(
         """
-        root=$PWD; mkdir %1$s/app; cd %1$s/app; cp %2$s/{portfire-helper,vmlinux*,root.erofs*,blank*} .
+        root=$PWD; mkdir %1$s/app; cd %1$s/app; cp %2$s/{portfire-helper,vmlinux*,root.erofs*,packages,blank*} .
         mkdir tree; cd tree; cpio --quiet -id <%2$s/initramfs; mkdir -p modules
         gcc -D_GNU_SOURCE -O2 -static -Wl,--wrap=link_send -o init $root/rootfs/agent/*.c $root/src/test/c/hostile-agent.c
         find init modules | cpio --quiet -o -H newc -R 0:0 >../initramfs; cd ..; sha256sum initramfs >initramfs.sha256

@@ -73,7 +73,13 @@ final class Server implements Closeable {
   static Server seeded(Rights rights) {
     String source = shared().home;
     var server = new Server(rights, "home");
-    Host.sh("cp -a --sparse=always " + source + "/snapshots " + server.home);
+    // The shared daemon may be collecting one meanwhile, and half of it is no use.
+    Host.sh(
+        """
+        from=%s/snapshots; cd %s; mkdir snapshots; chown --reference=$from snapshots; chmod --reference=$from snapshots
+        for each in $(ls $from); do cp -a --sparse=always $from/$each snapshots || rm -rf snapshots/$each; done
+        """
+            .formatted(source, server.home));
     return server;
   }
 
