@@ -100,7 +100,7 @@ make_python_image() {
   # shellcheck source=rootfs/debian.sh
   . "${root:?}/rootfs/debian.sh"
   local umoci=$TEST_IMAGE_TOOLS/usr/bin/umoci
-  extract tree --include='?essential' --include=python3-pip,passwd,ca-certificates
+  extract tree --include='?essential' --include=python3-pip,passwd,ca-certificates,libstdc++6
   awk 1 tree/usr/share/ca-certificates/mozilla/*.crt >tree/etc/ssl/certs/ca-certificates.crt
   cp tree/usr/share/base-passwd/passwd.master tree/etc/passwd
   cp tree/usr/share/base-passwd/group.master tree/etc/group
