@@ -16,6 +16,7 @@ CONTROL_FD = 3
 READY = b"\0"
 REHEARSE = b"r"
 REHEARSAL = b"0\x000\0print(6 * 7, 'a')\n"
+MOST_BLOCKS_SEARCHED = 500_000
 PR_SET_MM, PR_SET_MM_MAP = 35, 14
 
 path_hooks = sys.path_hooks
@@ -88,6 +89,41 @@ def vanish() -> list[str]:
     return preload.decode().split()
 
 
+def import_ahead(names: list[str]) -> None:
+    """Imports them, and spares the program's exit the work of taking them apart again."""
+    import atexit
+    import gc
+
+    def has_finalizers() -> bool:
+        objects = gc.get_objects()  # only the program's, since the others are frozen
+        kinds = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
+        return bool(kinds) and any(
+            type(each) in kinds and not (type(each).__module__ == "_io" and each.closed)
+            for each in objects
+        )
+
+    def leave() -> None:
+        """A library may hold something of the program's, such as a file that is not flushed."""
+        try:
+            if sys.getallocatedblocks() < most_blocks and not has_finalizers():
+                _ctypes.Py_INCREF([sys.modules.pop(name, None) for name in imported])
+                return
+        except Exception:  # noqa: BLE001, S110 - the program's own classes may raise anything
+            pass
+        gc.unfreeze()
+
+    started = set(sys.modules)
+    imported: set[str] = set()
+    most_blocks = 0
+    atexit.register(leave)  # first, so that it runs last
+    for name in names:
+        __import__(name)
+    imported = sys.modules.keys() - started
+    gc.collect()
+    gc.freeze()
+    most_blocks = sys.getallocatedblocks() + MOST_BLOCKS_SEARCHED
+
+
 def reseed() -> None:
     """What was imported ahead has seeded its generators, the same for every clone."""
     if ssl := sys.modules.get("_ssl"):
@@ -151,8 +187,8 @@ def park(_script: str) -> None:
     """Python asks its path hooks whether the script is a package. None says that it is not."""
     try:
         preload = vanish()
-        for name in preload:
-            __import__(name)
+        if preload:
+            import_ahead(preload)
         wake(wait_for_program())
         if preload:
             reseed()

@@ -1,5 +1,6 @@
 package dev.portfire.build;
 
+import com.google.common.base.Throwables;
 import dev.portfire.image.Tree;
 import dev.portfire.model.Digests;
 import dev.portfire.model.Text;
@@ -8,6 +9,7 @@ import dev.portfire.store.StoredJson;
 import dev.portfire.template.Catalogue;
 import dev.portfire.template.ImageConfig;
 import dev.portfire.template.Images;
+import dev.portfire.template.ParkingFailure;
 import dev.portfire.template.Reference;
 import dev.portfire.template.Template;
 import dev.portfire.template.Traits;
@@ -40,40 +42,69 @@ record Publisher(Host host, Order order, Build build) {
                 declared.languages().isEmpty() ? root.traits().languages() : declared.languages(),
                 declared.warmUp(),
                 declared.poolSize());
-    if (order.declaration().languages() == null && !canPark(traits.config())) {
-      traits =
-          traits.declaring(
-              traits.languages().stream()
-                  .map(each -> each.runsNode() ? each : each.startedAfresh())
-                  .toList(),
-              traits.warmUp(),
-              traits.poolSize());
-    }
-    String stored = StoredJson.write(traits);
-    if (stored.length() > MAX_TRAITS_BYTES) {
-      throw new IOException("its variables, commands and languages take over 128 KiB");
-    }
-    var version =
-        new Version(
-            order.owner(),
-            order.name().name(),
-            "sha256:" + Digests.of(root.image() + "\n" + stored),
-            root.image(),
-            Files.size(host.catalogue().images().path(root.image())),
-            host.clock().instant(),
-            traits,
-            List.of(order.name().tagOrLatest()));
-    var exact = new Reference(version.name(), "", version.digest());
-    if (host.versions().find(version.owner(), exact).isEmpty()) {
-      tryOut(version);
-    }
+    Version version =
+        order.declaration().languages() == null && traits.parked().isPresent()
+            ? triedWithInheritedPython(root, traits)
+            : tried(versionOf(root, traits));
     build.work().spend(0);
     Map<String, String> detail = new HashMap<>(order.source());
     detail.put("digest", version.digest());
     detail.put("tag", order.name().tagOrLatest());
     detail.put("build", order.subject().runId());
     host.versions().put(order.caller(), version, host.quota(), "template.built", detail);
-    return host.versions().find(version.owner(), exact).orElse(version);
+    return stored(version).orElse(version);
+  }
+
+  private Version versionOf(Root root, Traits traits) throws IOException {
+    String stored = StoredJson.write(traits);
+    if (stored.length() > MAX_TRAITS_BYTES) {
+      throw new IOException("its variables, commands and languages take over 128 KiB");
+    }
+    return new Version(
+        order.owner(),
+        order.name().name(),
+        "sha256:" + Digests.of(root.image() + "\n" + stored),
+        root.image(),
+        Files.size(host.catalogue().images().path(root.image())),
+        host.clock().instant(),
+        traits,
+        List.of(order.name().tagOrLatest()));
+  }
+
+  private Optional<Version> stored(Version version) {
+    return host.versions()
+        .find(version.owner(), new Reference(version.name(), "", version.digest()));
+  }
+
+  private Version tried(Version version) throws IOException {
+    if (stored(version).isEmpty()) {
+      tryOut(version);
+    }
+    return version;
+  }
+
+  /** The build did not ask for a parked Python, so it must not fail for want of one. */
+  private Version triedWithInheritedPython(Root root, Traits traits) throws IOException {
+    Version afresh =
+        versionOf(
+            root,
+            traits.declaring(
+                traits.languages().stream()
+                    .map(each -> each.runsNode() ? each : each.startedAfresh())
+                    .toList(),
+                traits.warmUp(),
+                traits.poolSize()));
+    if (canPark(traits.config()) && stored(afresh).isEmpty()) {
+      try {
+        return tried(versionOf(root, traits));
+      } catch (IOException e) {
+        if (Throwables.getCausalChain(e).stream().noneMatch(ParkingFailure.class::isInstance)) {
+          throw e;
+        }
+        build.work().say("its Python cannot be started ahead, so each run will start its own");
+      }
+    }
+    return tried(afresh);
   }
 
   /** The parked interpreter is found through PYTHONPATH, and needs the user's site. */

@@ -29,7 +29,7 @@ final class Parking {
   static void expect(String interpreter, GuestProcess process, String expected) throws IOException {
     if (!read(process, GuestProcess.Pipe.STDOUT).equals(expected)) {
       process.kill();
-      throw new IOException(
+      throw new ParkingFailure(
           interpreter
               + " did not park: "
               + Text.printable(read(process, GuestProcess.Pipe.STDERR), 500));

@@ -193,6 +193,17 @@ class TemplatesTest extends Gated {
         .startsWith("['warm'] 0.")
         .isNotEqualTo(maker.output(python));
 
+    assertThat(
+            maker
+                .run(
+                    python
+                        .with("code", "import random as r; r.f = open('held', 'w'); r.f.write('x')")
+                        .collect("held"))
+                .exited(0)
+                .files())
+        .as("a file that a preloaded module holds is flushed")
+        .containsEntry("held", "x");
+
     JsonNode broken = maker.run(shout("if")).ended("compile_failed").json();
     assertThat(broken.get("stderr").asText()).isEmpty();
     assertThat(broken.at("/compile/stderr").asText()).contains("syntax error");
@@ -236,6 +247,18 @@ class TemplatesTest extends Gated {
 
   private static Api.Request shout(String code) {
     return Api.request().with("template", "judge").with("code", code).limit("cpu_percent", 100);
+  }
+
+  @Test
+  void aVirtualEnvironmentMakesPythonStartAfresh() {
+    String dockerfile =
+        "FROM base\nCOPY <<END /usr/pyvenv.cfg\ninclude-system-site-packages = false\nEND";
+    Building.Outcome built = building.build(Building.of("venv", dockerfile));
+    assertThat(built.log()).contains("cannot be started ahead");
+    Building.Outcome again = building.build(Building.of("venv", dockerfile));
+    assertThat(again.digest()).isEqualTo(built.digest());
+    assertThat(again.log()).doesNotContain("in a VM");
+    assertThat(maker.output(Api.python("print(6 * 7)").with("template", "venv"))).isEqualTo("42\n");
   }
 
   @Test
