@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The gate as an operator sets it up: by settings, and with the command. */
-@Tag("emulated")
+@Tag("long")
 class GateOperatorTest extends Gated {
   @Test
   void settingsGrantEveryTenantAndLeadThroughAProxy() {

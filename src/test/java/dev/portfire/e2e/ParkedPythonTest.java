@@ -58,6 +58,7 @@ class ParkedPythonTest extends SharedServer {
         result.files());
   }
 
+  @Tag("long")
   @ParameterizedTest
   @MethodSource("programs")
   void behavesLikeAFreshOne(String source) {

@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** That each of the selftest's probes notices when its guard is off. */
-@Tag("emulated")
+@Tag("long")
 class ProbesTest extends SharedServer {
   private static final Map<String, Long> ROOMY =
       Map.of(

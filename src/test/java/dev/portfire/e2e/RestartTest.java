@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What is kept over a stop, a crash, and a move to another home. */
-@Tag("emulated")
+@Tag("long")
 class RestartTest {
   private static Server oneAtATime() {
     return Server.seeded().set("CAPACITY_RUNS", "1");

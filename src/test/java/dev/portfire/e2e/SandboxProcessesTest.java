@@ -195,11 +195,17 @@ class SandboxProcessesTest extends Sandboxed {
     assertThat(box("").sh("ls /usr/bin/yes")).isEqualTo("/usr/bin/yes");
     assertThat(
             box.exec(
-                    "exec 2>/dev/null; for d in vda vdb vde; do dd if=/dev/zero of=/dev/$d bs=4k"
-                        + " seek=20000 count=1 oflag=direct conv=notrunc || echo refused; done",
+                    "exec 2>/dev/null; for d in vda vde vdb; do dd if=/dev/zero of=/dev/$d bs=4k"
+                        + " seek=20000 count=1 oflag=direct conv=notrunc || echo $d; done",
                     root)
                 .stdout())
-        .isEqualTo("refused\n".repeat(3));
+        .as("refused")
+        .startsWith("vda\nvde\n");
+    // Firecracker drops a write past a drive's end, and does not tell the guest.
+    assertThat(
+            server.keptVms().stream()
+                .map(vm -> Host.sh("stat -c %s " + server.home + "/vms/" + vm.id() + "*/disk")))
+        .containsExactlyInAnyOrder(Long.toString(64L << 20), Long.toString(4096L << 20));
     grant("");
     Api.problem(Api.send(box.starting("true", root)), 403, "forbidden");
   }

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A failure at each step of the daemon's start, and of a VM's. */
-@Tag("emulated")
+@Tag("long")
 class StartFaultsTest {
   @ParameterizedTest
   @CsvSource(

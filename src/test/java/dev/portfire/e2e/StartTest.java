@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What a daemon does when its surroundings are not as they were. */
-@Tag("emulated")
+@Tag("long")
 class StartTest {
   @Test
   void whenTheVmmCannotStartItBacksOffIsUnreadyAndRecovers() {
