@@ -71,17 +71,24 @@ void disk_furnish(void)
         die("hand over", "the user's directories");
 }
 
-int grow_file_system(const char *path, uint64_t bytes)
+int grow_file_system(const char *path, unsigned long flags, uint64_t bytes)
 {
     uint64_t blocks = bytes / BLOCK_BYTES;
     AUTO_CLOSE int fd = open(path, O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    /* ext4 zeroes the new inode tables at once, unless it expects to do so later. It never will. */
+    mount(NULL, path, NULL, MS_REMOUNT | flags, "init_itable");
+    int failure = ioctl(fd, EXT4_IOC_RESIZE_FS, &blocks) < 0 ? errno : 0;
+    mount(NULL, path, NULL, MS_REMOUNT | flags, DISK_OPTIONS);
+    errno = failure;
     /* One that has met an error refuses even the size that it has. Its files must stay in reach. */
-    return fd < 0 || (ioctl(fd, EXT4_IOC_RESIZE_FS, &blocks) < 0 && errno != EPERM) ? -1 : 0;
+    return failure && failure != EPERM ? -1 : 0;
 }
 
 int disk_grow(struct reader *request)
 {
-    return grow_file_system(DISK, take_u64(request));
+    return grow_file_system(DISK, MS_NOATIME, take_u64(request));
 }
 
 int disk_flush(struct reader *request)

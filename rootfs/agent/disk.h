@@ -15,8 +15,8 @@ const char *disk_mount(const char *template);
 /* After it. */
 void disk_furnish(void);
 
-/* Grows the ext4 that is mounted there, unless it has that size. */
-int grow_file_system(const char *path, uint64_t bytes);
+/* Grows the ext4 that is mounted there with those flags, unless it has that size. */
+int grow_file_system(const char *path, unsigned long flags, uint64_t bytes);
 
 /* Errands. */
 int disk_grow(struct reader *request);

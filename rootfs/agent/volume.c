@@ -65,7 +65,9 @@ int volume_mount(struct reader *request)
         decrypt(drive, key, bytes, writable, device) < 0)
         return -1;
     if (writable)
-        return mount(device, path, "ext4", flags, DISK_OPTIONS) < 0 ? -1 : grow_file_system(path, bytes);
+        return mount(device, path, "ext4", flags, DISK_OPTIONS) < 0
+                   ? -1
+                   : grow_file_system(path, flags, bytes);
     /* After a writer was lost, a reader sees what had left its journal. */
     return mount(device, path, "ext4", flags | MS_RDONLY, "norecovery");
 }

@@ -193,7 +193,7 @@ class LimitsTest extends SharedServer {
         api.run(
             bash("f() { f | f & }; f 2>/dev/null; exec sleep 999")
                 .limit("processes", 32)
-                .limit("timeout_ms", 8000));
+                .limit("timeout_ms", Host.IS_LAB ? 40_000 : 8000));
     result.ended("timed_out").hit("timeout_ms", "processes");
     assertThat(api.output(python("print(1)"))).isEqualTo("1\n");
   }
