@@ -41,7 +41,7 @@ class SandboxRaceTest {
 
   @Test
   void theInvariantsHold() {
-    try (Server server = Server.seeded().start()) {
+    try (Server server = Server.seeded().set("CAPACITY_MEMORY_MIB", "10000").start()) {
       String tenant = server.api.newTenant("'quota': {'vms': " + QUOTA + "}");
       Api client = server.api.newKey(tenant, "run", "read", "audit");
       client.ask("POST /v1/volumes", "{'name': 'data', 'size_mib': 64}");
