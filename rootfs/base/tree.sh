@@ -26,6 +26,7 @@ make_tree() {
   echo 'nameserver 127.0.0.1' >tree/etc/resolv.conf
   ln -sfn /usr/share/zoneinfo/Etc/UTC tree/etc/localtime
   ln -sfn ../proc/self/mounts tree/etc/mtab
+  ln -sfn python3 tree/usr/bin/python
   ln -sfn mawk tree/usr/bin/awk
   ln -sfn which.debianutils tree/usr/bin/which
   mkdir -p tree/{dev,proc,sys,run,tmp,var/tmp,home/user,usr/local/bin}

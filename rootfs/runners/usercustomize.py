@@ -93,17 +93,20 @@ def import_ahead(names: list[str]) -> None:
     """Imports them, and spares the program's exit the work of taking them apart again."""
     import atexit
     import gc
+    import io
 
     def has_finalizers() -> bool:
-        objects = gc.get_objects()  # only the program's, since the others are frozen
+        """Among the objects that were made since the last freeze."""
+        objects = gc.get_objects()
         kinds = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
+        kinds -= {io.BytesIO, io.StringIO}
         return bool(kinds) and any(
             type(each) in kinds and not (type(each).__module__ == "_io" and each.closed)
             for each in objects
         )
 
     def leave() -> None:
-        """A library may hold something of the program's, such as a file that is not flushed."""
+        """Only if nothing waits for the exit, as a file that is not flushed does."""
         try:
             if sys.getallocatedblocks() < most_blocks and not has_finalizers():
                 _ctypes.Py_INCREF([sys.modules.pop(name, None) for name in imported])
@@ -116,12 +119,14 @@ def import_ahead(names: list[str]) -> None:
     imported: set[str] = set()
     most_blocks = 0
     atexit.register(leave)  # first, so that it runs last
+    gc.freeze()
     for name in names:
         __import__(name)
     imported = sys.modules.keys() - started
     gc.collect()
+    if not has_finalizers():
+        most_blocks = sys.getallocatedblocks() + MOST_BLOCKS_SEARCHED
     gc.freeze()
-    most_blocks = sys.getallocatedblocks() + MOST_BLOCKS_SEARCHED
 
 
 def reseed() -> None:
@@ -139,14 +144,19 @@ def rehearse() -> bool:
     Returns true in the copy. The kernel reaps it, so its time is not counted as our children's.
     """
     _signal.signal(_signal.SIGCHLD, _signal.SIG_IGN)
+    is_taken = os.path.lexists(sys.argv[0])  # by a file of the image's, which must stay
     if os.fork() == 0:
+        if is_taken:
+            print(6 * 7, "a", flush=True)
+            os._exit(0)
         return True
     try:
         os.wait()
     except ChildProcessError:
         pass
     _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
-    os.unlink(sys.argv[0])
+    if not is_taken:
+        os.unlink(sys.argv[0])
     # Forking left our pages write-protected. Copying each onto itself takes those faults now.
     spans = [(start, end - start) for start, end, _ in writable_regions()]
     vectors = pack([word for span in spans for word in span])
@@ -167,7 +177,9 @@ def wake(message: bytes) -> None:
             name, _, value = variable.partition(b"=")
             os.environb[name] = value
         publish_command_line()
-    fd = os.open(sys.argv[0], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
+    if os.access(sys.argv[0], os.F_OK, follow_symlinks=False):
+        os.unlink(sys.argv[0])  # the image's own may be another user's, or a link
+    fd = os.open(sys.argv[0], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
     while source:
         source = source[os.write(fd, source) :]
     os.close(fd)

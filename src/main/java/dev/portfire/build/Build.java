@@ -174,7 +174,8 @@ final class Build {
     if (user.uid() == 0 && !host.gate().grants().allowsRoot(order.tenant().name())) {
       throw new Refusal(
           ErrorCode.FORBIDDEN,
-          "a RUN as root is more than the tenant's grant allows. Put a USER before it");
+          "a RUN as root is more than the tenant's grant allows. Put a USER before it, or have the"
+              + " operator grant root");
     }
   }
 

@@ -27,6 +27,8 @@ import java.util.Optional;
 /** The end of a build: writes the image, tries it in a VM, and only then moves the tag. */
 record Publisher(Host host, Order order, Build build) {
   private static final int MAX_TRAITS_BYTES = 128 << 10;
+  private static final List<String> AGAINST_PARKING =
+      List.of("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "PYTHONSAFEPATH", "VIRTUAL_ENV");
 
   /** A root image, and what was found in it. */
   private record Root(String image, Traits traits) {}
@@ -42,6 +44,12 @@ record Publisher(Host host, Order order, Build build) {
                 declared.languages().isEmpty() ? root.traits().languages() : declared.languages(),
                 declared.warmUp(),
                 declared.poolSize());
+    if (order.declaration().languages() != null
+        && traits.parked().isPresent()
+        && !canPark(traits.config())) {
+      throw new IOException(
+          "prestart and preload do not work with any of these variables: " + AGAINST_PARKING);
+    }
     Version version =
         order.declaration().languages() == null && traits.parked().isPresent()
             ? triedWithInheritedPython(root, traits)
@@ -94,14 +102,20 @@ record Publisher(Host host, Order order, Build build) {
                     .toList(),
                 traits.warmUp(),
                 traits.poolSize()));
-    if (canPark(traits.config()) && stored(afresh).isEmpty()) {
+    if (canPark(traits.config()) && (!order.usesCache() || stored(afresh).isEmpty())) {
       try {
         return tried(versionOf(root, traits));
       } catch (IOException e) {
-        if (Throwables.getCausalChain(e).stream().noneMatch(ParkingFailure.class::isInstance)) {
-          throw e;
-        }
-        build.work().say("its Python cannot be started ahead, so each run will start its own");
+        Throwable cause =
+            Throwables.getCausalChain(e).stream()
+                .filter(ParkingFailure.class::isInstance)
+                .findFirst()
+                .orElseThrow(() -> e);
+        build
+            .work()
+            .say(
+                "its Python cannot be started ahead, so each run will start its own. "
+                    + cause.getMessage());
       }
     }
     return tried(afresh);
@@ -109,8 +123,7 @@ record Publisher(Host host, Order order, Build build) {
 
   /** The parked interpreter is found through PYTHONPATH, and needs the user's site. */
   private static boolean canPark(ImageConfig config) {
-    return config.env().keySet().stream()
-        .noneMatch(name -> name.matches("PYTHON(PATH|HOME|NOUSERSITE|SAFEPATH)|VIRTUAL_ENV"));
+    return AGAINST_PARKING.stream().noneMatch(config.env()::containsKey);
   }
 
   private static void check(ImageConfig config) {

@@ -39,7 +39,7 @@ final class GrantsCommand {
           @Nullable List<String> directories,
       @Option(names = "--approval", description = "Every run waits for a human's approval.")
           @Nullable Boolean approval,
-      @Option(names = "--root", description = "Its sandboxes may have root.")
+      @Option(names = "--root", description = "Its sandboxes, templates and builds may have root.")
           @Nullable Boolean root,
       @Mixin Output output)
       throws IOException {

@@ -43,6 +43,8 @@ final class RunCommand implements Callable<Integer> {
   /** What fits in a request, as base64. */
   private static final int MAX_FILE_BYTES = 47 << 20;
 
+  private static final long SILENCE_MS = 3000;
+
   @Option(
       names = {"-c", "--code"},
       paramLabel = "CODE",
@@ -138,6 +140,10 @@ final class RunCommand implements Callable<Integer> {
     Settings settings = Settings.ofProcess();
     Optional<RemoteService> daemon = RemoteService.find(settings);
     Service service = daemon.isPresent() ? daemon.get() : new LocalService(settings);
+    Object chosen = request.get("language");
+    if (daemon.isPresent() && (chosen != null || template != null)) {
+      Thread.startVirtualThread(() -> explainFirstUse(daemon.get(), chosen));
+    }
     var terminal = new Terminal(Terminal.standardInput(), json);
     try {
       Map<String, Object> result = service.run(request, terminal);
@@ -151,6 +157,23 @@ final class RunCommand implements Callable<Integer> {
       return Ending.report(result, json ? _ -> {} : Main::say);
     } catch (Terminal.ReaderGone e) {
       return Ending.SIGNALLED + Ending.SIGPIPE;
+    }
+  }
+
+  /** The daemon is silent while it builds a shipped template. */
+  private void explainFirstUse(RemoteService daemon, @Nullable Object chosen) {
+    try {
+      Thread.sleep(SILENCE_MS);
+      Trees.list(daemon.call("GET", "/v1/languages", Map.of()), "languages").stream()
+          .filter(
+              each ->
+                  Trees.at(each, template == null ? "name" : "template")
+                      .equals(Optional.ofNullable(template == null ? chosen : template)))
+          .findFirst()
+          .filter(each -> Trees.at(each, "built").equals(Optional.of(false)))
+          .ifPresent(_ -> Main.say("building its template for the first use: some minutes ..."));
+    } catch (IOException | InterruptedException e) {
+      // The run itself reports whatever is wrong.
     }
   }
 

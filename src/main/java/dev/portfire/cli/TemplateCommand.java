@@ -71,6 +71,9 @@ final class TemplateCommand {
       @Parameters(index = "1", paramLabel = "FILE") Path file,
       @Mixin StorageCommands.Whose owner)
       throws IOException {
+    if (file.toString().equals("-")) {
+      throw new SetupException("an export goes to a file, not to stdout");
+    }
     if (Files.exists(file) && !Files.isRegularFile(file)) {
       throw new SetupException(file + " is there, and is no regular file");
     }
@@ -84,7 +87,9 @@ final class TemplateCommand {
     return 0;
   }
 
-  @Command(name = "import", header = "Makes a version from an export, with the same digest.")
+  @Command(
+      name = "import",
+      header = "Makes a version from an export. A built one keeps its digest.")
   int importFile(
       @Parameters(index = "0", paramLabel = "NAME") String name,
       @Parameters(index = "1", paramLabel = "FILE") Path file,

@@ -18,7 +18,8 @@ public record Grant(
         @Nullable List<String> directories,
     @Schema(description = "Whether each run needs an approval before it starts.")
         @Nullable Boolean approval,
-    @Schema(description = "Whether its sandboxes may have root.") @Nullable Boolean root) {
+    @Schema(description = "Whether its sandboxes, templates and builds may have root.")
+        @Nullable Boolean root) {
   /** Without root. */
   public Grant(
       @Nullable String tenant,

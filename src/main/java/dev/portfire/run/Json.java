@@ -173,7 +173,8 @@ public final class Json {
         "malformed JSON"
             + where
             + ": "
-            + Text.printable(what.replaceFirst("(?s) \\((start marker|for ).*", ""), 200));
+            + Text.printable(
+                what.replaceFirst("(?s) \\((start marker|for ).*|[:,] enable `.*", ""), 200));
   }
 
   private static String fieldOf(JsonMappingException failure) {

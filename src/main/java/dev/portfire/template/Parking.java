@@ -32,7 +32,7 @@ final class Parking {
       throw new ParkingFailure(
           interpreter
               + " did not park: "
-              + Text.printable(read(process, GuestProcess.Pipe.STDERR), 500));
+              + Text.printable(read(process, GuestProcess.Pipe.STDERR).strip(), 500));
     }
   }
 

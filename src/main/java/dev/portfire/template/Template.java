@@ -81,7 +81,9 @@ public record Template(
       throw Refusal.of(
           ErrorCode.FORBIDDEN,
           "template",
-          name + " runs as root, which the tenant's grant, and a sandbox's root, must allow");
+          name
+              + " runs as root. That needs a grant with root, and in a sandbox also the field"
+              + " root");
     }
   }
 

@@ -262,6 +262,40 @@ class TemplatesTest extends Gated {
   }
 
   @Test
+  void aParkedPythonKeepsWhatTheImageHas() {
+    String dockerfile =
+        """
+        FROM base
+        WORKDIR /app
+        COPY <<END main.py
+        print('its own')
+        END
+        COPY <<END /usr/lib/python3/dist-packages/diary.py
+        out = open('out', 'w')
+        END
+        CMD ["python", "main.py"]
+        """;
+    Building.Outcome built = building.build(Building.of("own", dockerfile));
+    assertThat(built.log()).as(built.digest()).doesNotContain("started ahead");
+    assertThat(maker.output(Api.request().with("template", "own"))).isEqualTo("its own\n");
+
+    JsonNode languages =
+        json(
+            "[{'name': 'python', 'file': 'main.py', 'run': ['python3', 'main.py'], 'preload':"
+                + " ['diary']}]");
+    building.build(Building.of("own", dockerfile).with("languages", languages)).digest();
+    Api.Request writing = Api.python("import diary; diary.out.write('x')").with("template", "own");
+    assertThat(maker.run(writing.collect("out")).exited(0).files()).containsEntry("out", "x");
+    assertThat(
+            building
+                .build(
+                    Building.of("own", dockerfile + "ENV PYTHONPATH=/app")
+                        .with("languages", languages))
+                .failure())
+        .contains("do not work with", "PYTHONPATH");
+  }
+
+  @Test
   void aBuildEndsWithItsClient() throws IOException {
     try (Api.Events events =
         maker.stream(
