@@ -72,7 +72,7 @@ class OutputTest extends SharedServer {
   void aFloodIsDroppedInTheGuest() {
     long before = server.residentMib();
     Result result =
-        api.run(bash("yes").limit("timeout_ms", 3000))
+        api.run(bash("yes").limit("timeout_ms", Host.IS_LAB ? 15_000 : 3000))
             .ended("timed_out")
             .hit("timeout_ms", "output_bytes");
     assertThat(result.stdout().equals("y\n".repeat(1 << 19))).isTrue();
@@ -82,7 +82,9 @@ class OutputTest extends SharedServer {
   @Test
   void outputBeforeATimeoutIsKept() {
     Result result =
-        api.run(python("print('a', flush=True)\nwhile True: pass").limit("timeout_ms", 2000))
+        api.run(
+                python("print('a', flush=True)\nwhile True: pass")
+                    .limit("timeout_ms", Host.IS_LAB ? 10_000 : 2000))
             .ended("timed_out");
     assertThat(result.stdout()).isEqualTo("a\n");
   }
