@@ -31,7 +31,7 @@ record Building(Api api) {
   }
 
   static Api.Request of(String name) {
-    return Api.request().with("name", name);
+    return Api.request().with("name", name).limit("timeout_ms", 600_000);
   }
 
   /** In small VMs. */
