@@ -53,7 +53,10 @@ final class Accounts {
     String who = parts[0].isEmpty() ? "root" : parts[0];
     Optional<User> listed = user(who);
     if (listed.isEmpty() && !who.matches(NUMBER) && !who.equals("root")) {
-      throw new IOException("the image's /etc/passwd has no user " + Text.quote(who));
+      throw new IOException(
+          "the image's /etc/passwd has no user "
+              + Text.quote(who)
+              + ". Add it with a RUN, or give a number");
     }
     User user =
         listed.orElseGet(

@@ -57,7 +57,7 @@ record Archive(Tree files) implements Blobs {
             .toList();
     if (found.stream().map(names).distinct().count() != 1) {
       throw new IOException(
-          "name one of its images in from: "
+          "name one of its images, in from or as PATH:IMAGE: "
               + Text.printable(
                   images.valueStream().map(names).flatMap(List::stream).toList().toString(), 500));
     }

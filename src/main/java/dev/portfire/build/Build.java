@@ -100,6 +100,12 @@ final class Build {
         return stackOf(template.get());
       }
     }
+    if (local.isPresent()) {
+      work.say(
+          name
+              + (isItself ? " is what is being built" : " is no stage and no template")
+              + ", so it is taken for an image");
+    }
     Stack image = pull(ImageName.parse(name));
     Declaration labelled = image.declared();
     return labelled == null ? image : image.declaring(labelled.withoutPool());

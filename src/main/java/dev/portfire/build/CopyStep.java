@@ -73,7 +73,8 @@ final class CopyStep {
     boolean isDirectory = named.matches("(?s)(.*/)?\\.{0,2}");
     String destination = Raw.of(absolute(stack, named));
     UnaryOperator<Attributes> owner = ownerOf(words);
-    UnaryOperator<Attributes> mode = modeOf(step, words);
+    UnaryOperator<Attributes> mode =
+        words.flag("chmod").map(text -> Modes.parse(step, text)).orElse(UnaryOperator.identity());
     UnaryOperator<Attributes> asked = attributes -> mode.apply(owner.apply(attributes));
     UnaryOperator<Attributes> change =
         attributes -> asked.apply(isContext ? attributes.ownedBy(0, 0) : attributes);
@@ -112,17 +113,6 @@ final class CopyStep {
     Accounts.User user = new Accounts(into).resolve(flag.get());
     int gid = flag.get().matches("\\d+") ? user.uid() : user.gid();
     return attributes -> attributes.ownedBy(user.uid(), gid);
-  }
-
-  private static UnaryOperator<Attributes> modeOf(Instruction step, Words words) {
-    Optional<String> flag = words.flag("chmod");
-    if (flag.isPresent() && !flag.get().matches("0?[0-7]{1,4}")) {
-      throw step.refusal("--chmod must be octal, like 755");
-    }
-    return attributes ->
-        flag.filter(_ -> attributes.kind() != Attributes.LINK)
-            .map(octal -> attributes.withPermissions(Integer.parseInt(octal, 8)))
-            .orElse(attributes);
   }
 
   private static boolean isUrl(String source) {

@@ -147,7 +147,7 @@ final class Dockerfile {
     var body = new StringBuilder();
     while (next < lines.size()) {
       String text = lines.get(next++);
-      if ((indented ? text.replaceFirst("^\\t+", "") : text).equals(name)) {
+      if ((indented ? text.replaceFirst("^\\t+", "") : text).stripTrailing().equals(name)) {
         return body.toString();
       }
       body.append(text).append('\n');

@@ -40,6 +40,11 @@ record Instruction(
       this.flags = flags;
     }
 
+    /** Whether the build puts in its variables, and not a shell. */
+    boolean expands() {
+      return List.of(FROM, COPY, ADD, ENV, ARG, WORKDIR, USER).contains(this);
+    }
+
     boolean takes(String flag) {
       return !flag.isEmpty() && List.of(flags.split(" ", -1)).contains(flag);
     }

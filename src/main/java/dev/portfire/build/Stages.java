@@ -16,7 +16,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** Carries out a Dockerfile: the last stage or the target, and only those that it needs. */
@@ -45,6 +47,7 @@ final class Stages {
               "BUILDPLATFORM", "linux/amd64",
               "BUILDOS", "linux",
               "BUILDARCH", "amd64"));
+  private final Set<String> unused;
   private final List<Stage> stages = new ArrayList<>();
   private final Map<Integer, State> done = new HashMap<>();
   private final int target;
@@ -54,6 +57,7 @@ final class Stages {
     var file = new Dockerfile(text);
     escape = file.escape();
     given = arguments;
+    unused = new TreeSet<>(arguments.keySet());
     for (Instruction step : file.instructions()) {
       check(step);
       if (step.keyword() == Instruction.Keyword.FROM) {
@@ -99,6 +103,15 @@ final class Stages {
         };
     if (!fault.isEmpty()) {
       throw step.refusal(fault);
+    }
+    if (step.keyword().expands()) {
+      new Words(step, escape, Map.of()).check();
+    }
+    Optional.ofNullable(step.flags().get("chmod"))
+        .filter(text -> text.matches("[^$'\"]*"))
+        .ifPresent(text -> Modes.parse(step, text));
+    if (step.keyword() == Instruction.Keyword.ARG) {
+      words.forEach(word -> unused.remove(word.split("=", 2)[0]));
     }
   }
 
@@ -152,6 +165,9 @@ final class Stages {
   }
 
   Stack perform(Build build) throws IOException {
+    if (!unused.isEmpty()) {
+      build.work().say("no ARG takes " + Text.printable(String.join(", ", unused), 500));
+    }
     return stage(build, target).stack;
   }
 

@@ -23,6 +23,7 @@ final class Words {
   private final Map<String, String> variables;
   private String text = "";
   private boolean document;
+  private boolean checking;
   private int at;
 
   Words(Instruction instruction, char escape, Map<String, String> variables) {
@@ -82,6 +83,13 @@ final class Words {
 
   Optional<String> flag(String name) {
     return Optional.ofNullable(instruction.flags().get(name)).map(this::expand);
+  }
+
+  /** Refuses what no value of a variable could make right. */
+  void check() {
+    checking = true;
+    arguments().forEach(this::expand);
+    instruction.flags().values().forEach(this::expand);
   }
 
   String expand(String word) {
@@ -163,7 +171,7 @@ final class Words {
           "has a substitution in " + Text.quote(text) + " that is none of :- :+ :? - + ?");
     }
     String other = upTo('}', nesting + 1);
-    if (operator == '?' && !given) {
+    if (operator == '?' && !given && !checking) {
       throw instruction.refusal("needs " + Text.quote(name) + ": " + Text.printable(other, 200));
     }
     return operator == '+' ? (given ? other : "") : given ? value : other;

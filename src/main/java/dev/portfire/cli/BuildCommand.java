@@ -57,8 +57,11 @@ final class BuildCommand implements Callable<Integer> {
       description = "Default: the one in DIRECTORY, whose own default is where this is.")
   @Nullable Path dockerfile;
 
-  @Option(names = "--build-arg", paramLabel = "NAME=VALUE", description = "A value for an ARG.")
-  Map<String, String> arguments = new LinkedHashMap<>();
+  @Option(
+      names = "--build-arg",
+      paramLabel = "NAME[=VALUE]",
+      description = "A value for an ARG. Default: that of your own variable.")
+  List<String> arguments = new ArrayList<>();
 
   @Option(names = "--target", paramLabel = "STAGE", description = "The stage to end with.")
   @Nullable String target;
@@ -110,7 +113,7 @@ final class BuildCommand implements Callable<Integer> {
             "name", name,
             "tenant", owner.tenant,
             "shared", shared,
-            "build_args", arguments.isEmpty() ? null : arguments,
+            "build_args", arguments.isEmpty() ? null : buildArguments(),
             "target", target,
             "no_cache", noCache,
             "credentials", logins.read(),
@@ -134,6 +137,18 @@ final class BuildCommand implements Callable<Integer> {
       throw new IOException("the daemon hung up before the build's end");
     }
     return output.row(built, TemplateCommand.COLUMNS);
+  }
+
+  private Map<String, String> buildArguments() {
+    Map<String, String> values = new LinkedHashMap<>();
+    for (String argument : arguments) {
+      String[] pair = argument.split("=", 2);
+      String value = pair.length > 1 ? pair[1] : System.getenv(pair[0]);
+      if (value != null) {
+        values.put(pair[0], value);
+      }
+    }
+    return values;
   }
 
   private static void show(Map<String, Object> event, Map<String, Object> built) {

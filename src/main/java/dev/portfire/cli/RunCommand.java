@@ -225,17 +225,29 @@ final class RunCommand implements Callable<Integer> {
     return request;
   }
 
-  private static @Nullable String languageOf(String file) {
-    return switch (file.substring(file.lastIndexOf('.') + 1).toLowerCase(Locale.ROOT)) {
+  /** A template knows its own languages, and is asked for one by the extension. */
+  private @Nullable String languageOf(String file) {
+    String given =
+        file.replaceFirst("(?s).*/", "")
+            .replaceFirst("(?s)^[^.]*$|.*\\.", "")
+            .toLowerCase(Locale.ROOT);
+    String extension =
+        switch (given) {
+          case "bash" -> "sh";
+          case "mjs", "cjs" -> "js";
+          case "mts", "cts" -> "ts";
+          case "cc", "cxx", "c++" -> "cpp";
+          default -> given;
+        };
+    if (template != null) {
+      return extension.isEmpty() ? null : "." + extension;
+    }
+    return switch (extension) {
       case "py" -> "python";
-      case "sh", "bash" -> "bash";
-      case "js", "mjs", "cjs" -> "javascript";
-      case "ts", "mts", "cts" -> "typescript";
-      case "c" -> "c";
-      case "cpp", "cc", "cxx", "c++" -> "cpp";
-      case "go" -> "go";
-      case "java" -> "java";
-      case "wasm" -> "wasm";
+      case "sh" -> "bash";
+      case "js" -> "javascript";
+      case "ts" -> "typescript";
+      case "c", "cpp", "go", "java", "wasm" -> extension;
       default -> null;
     };
   }

@@ -60,9 +60,10 @@ final class TemplateCommand {
       @Mixin StorageCommands.Whose owner,
       @Mixin Output output)
       throws IOException {
-    return output.row(
-        Workshop.find().call("DeleteTemplate", Trees.of("name", name, "tenant", owner.tenant)),
-        COLUMNS);
+    Map<String, Object> was =
+        Workshop.find().call("DeleteTemplate", Trees.of("name", name, "tenant", owner.tenant));
+    Main.say("deleted " + name);
+    return output.json ? Output.asJson(was) : 0;
   }
 
   @Command(name = "export", header = "Writes a version to a file, as a tar of an OCI layout.")
@@ -76,6 +77,9 @@ final class TemplateCommand {
     }
     if (Files.exists(file) && !Files.isRegularFile(file)) {
       throw new SetupException(file + " is there, and is no regular file");
+    }
+    if (!Files.isDirectory(file.toAbsolutePath().resolveSibling("."))) {
+      throw new SetupException("the directory of " + file + " is not there");
     }
     Workshop workshop = Workshop.find();
     Path partial = Path.of(file + ".partial");

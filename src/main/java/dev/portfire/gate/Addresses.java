@@ -89,7 +89,8 @@ record Addresses(List<Target> granted, Predicate<InetAddress> isOwn, IntPredicat
     if (grants.isEmpty()
         && (own || NOT_PUBLIC.stream().anyMatch(range -> range.contains(address)))) {
       throw new Denied(
-          Denial.Kind.CONNECT, "its address is private, and the operator has not granted it");
+          Denial.Kind.CONNECT,
+          "its address is private, and the operator has not granted it with allow_private");
     }
   }
 }

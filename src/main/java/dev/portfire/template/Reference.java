@@ -34,14 +34,15 @@ public record Reference(String name, String tag, String digest) {
 
   public static Reference parse(String field, String text) {
     return tryParse(text)
-        .orElseThrow(() -> malformed(field, text, "NAME, NAME:TAG or NAME@sha256:HEX"));
+        .orElseThrow(
+            () -> malformed(field, text, "NAME, NAME:TAG or NAME@sha256:HEX with all 64 digits"));
   }
 
   /** As it will be kept. */
   public static String word(String field, String text) {
     String word = text.toLowerCase(Locale.ROOT);
     if (!word.matches(WORD)) {
-      throw malformed(field, text, "a name");
+      throw malformed(field, text, "a name alone");
     }
     return word;
   }

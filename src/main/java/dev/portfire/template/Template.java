@@ -9,6 +9,7 @@ import dev.portfire.vmm.Machine;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -59,7 +60,7 @@ public record Template(
         .orElseThrow(() -> unknown(name, languages().stream().map(Language::word).toList()));
   }
 
-  /** Without a name, its first. */
+  /** Without a name, its first. With {@code .EXTENSION}, the first whose file ends so. */
   public Toolchain toolchain(@Nullable String name) {
     List<Toolchain> all = traits.languages();
     if (all.isEmpty()) {
@@ -72,6 +73,16 @@ public record Template(
         ? all.getFirst()
         : traits
             .language(name)
+            .or(
+                () ->
+                    all.stream()
+                        .filter(
+                            each ->
+                                name.startsWith(".")
+                                    && each.file()
+                                        .toLowerCase(Locale.ROOT)
+                                        .endsWith(name.toLowerCase(Locale.ROOT)))
+                        .findFirst())
             .orElseThrow(() -> unknown(name, all.stream().map(Toolchain::name).toList()));
   }
 

@@ -52,6 +52,7 @@ class DockerfileTest {
             List.of(
                 "\ufeff" + CLEAN.replace("\n", "\r\n"),
                 CLEAN.replace("RUN", "run").replace("COPY --chown", "  Copy\t--CHOWN").strip(),
+                CLEAN.replace("\tEND", "\tEND  "),
                 "\n\n# a comment\n" + CLEAN.replace("\\\n", "\\  \n  # inside\n\n"),
                 "# syntax=docker/dockerfile:1\n# Escape = `\n" + CLEAN.replace('\\', '`')))
         .allSatisfy(variant -> assertThat(read(variant)).isEqualTo(read(CLEAN)));
@@ -86,12 +87,25 @@ class DockerfileTest {
           ARG A=${B#x};FROM a            | line 1: ARG has a substitution
           ARG A="x;FROM a                | line 1: ARG lacks a closing "
           ARG A=${B:?say it};FROM a      | line 1: ARG needs "B": say it
+          FROM a;ENV A=${B%%.*}          | line 2: ENV has a substitution
+          FROM a;COPY --chmod=x+ a b     | line 2: COPY --chmod must be like
           ;ARG A                         | has no FROM
           """)
   void aFaultIsRefusedWithItsLine(String lines, String complaint) {
     assertThatThrownBy(() -> new Stages(lines.replace(';', '\n'), Map.of(), ""))
         .isInstanceOf(Refusal.class)
         .hasMessageStartingWith("dockerfile: " + complaint);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {"644|750|750", "644|+x|755", "666|u+x,go-w|744", "640|a=rX|444", "4740|go=rX|4755"})
+  void aModeChangesAsWithChmod(String before, String change, String after) {
+    Instruction any = new Dockerfile("FROM a").instructions().getFirst();
+    Attributes file = Attributes.plain(Attributes.FILE | Integer.parseInt(before, 8));
+    assertThat(Integer.toOctalString(Modes.parse(any, change).apply(file).permissions()))
+        .isEqualTo(after);
   }
 
   @Test

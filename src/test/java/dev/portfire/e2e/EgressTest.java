@@ -138,7 +138,8 @@ class EgressTest extends Gated {
         .containsExactly(
             "connect ungranted.test:$HTTP: its address is private, and the operator has not granted"
                 + " it",
-            "connect 127.0.0.2:$HTTP: its address is private, and the operator has not granted it",
+            "connect 127.0.0.2:$HTTP: its address is private, and the operator has not granted it"
+                + " with allow_private",
             "connect api.test:"
                 + own
                 + ": that is the daemon's own port, and the operator has not granted it by number",

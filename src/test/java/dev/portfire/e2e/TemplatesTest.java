@@ -75,7 +75,7 @@ class TemplatesTest extends Gated {
   private Api.Request app(String dockerfile, String data) throws IOException {
     return Building.of("App", fill(dockerfile))
         .with("context", context(data))
-        .with("build_args", Map.of("WORD", "given"));
+        .with("build_args", Map.of("WORD", "given", "WROD", ""));
   }
 
   private String sh(String template, String script) {
@@ -89,7 +89,8 @@ class TemplatesTest extends Gated {
     grant(", 'root': true");
     Building.Outcome first = building.build(app(DOCKERFILE, "1"));
     String digest = first.digest();
-    assertThat(first.log()).contains("line 17: RUN <<END\nfetched in portfire\n");
+    assertThat(first.log())
+        .contains("no ARG takes WROD\n", "line 17: RUN <<END\nfetched in portfire\n");
     assertThat(
             sh(
                 "app",
@@ -215,7 +216,8 @@ class TemplatesTest extends Gated {
                 .at("/compile/status")
                 .asText())
         .isEqualTo("timed_out");
-    Result once = maker.run(shout("[ $1 ] && echo compiling || cat log")).exited(0);
+    Result once =
+        maker.run(shout("[ $1 ] && echo compiling || cat log").with("language", ".TXT")).exited(0);
     assertThat(once.stdout() + once.json().at("/compile/stdout").asText())
         .isEqualTo("once\ncompiling\n");
 
