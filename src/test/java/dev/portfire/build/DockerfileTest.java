@@ -1,5 +1,7 @@
 package dev.portfire.build;
 
+import static java.util.stream.Collectors.joining;
+import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -212,7 +214,7 @@ class DockerfileTest {
   @Test
   void aDockerfileAndItsVariablesHaveASize() {
     assertThatThrownBy(() -> new Dockerfile("#\n".repeat(600_000))).hasMessageContaining("1 MiB");
-    assertThatThrownBy(() -> new Stages("ARG " + "A".repeat(600_000) + "=\nFROM a", Map.of(), ""))
+    assertThatThrownBy(() -> new Stages("ARG" + IntStream.range(0, 6).mapToObj(each -> " " + "A".repeat(100_000) + each + "=").collect(joining()) + "\nFROM a", Map.of(), ""))
         .hasMessageContaining("512 KiB");
   }
 
