@@ -88,7 +88,9 @@ public final class Builds implements Closeable {
       var _ = hungUp.whenComplete((_, _) -> work.stop("its client hung up"));
       try {
         var build = new Build(host, order, work, cache);
-        return TemplateInfo.of(new Publisher(host, order, build).publish(stackOf(order, build)));
+        Stack stack = stackOf(order, build);
+        work.forgetTrees();
+        return TemplateInfo.of(new Publisher(host, order, build).publish(stack));
       } catch (IOException e) {
         throw new Refusal(
             ErrorCode.BUILD_FAILED, requireNonNullElse(work.whyStopped(), Text.cause(e)), e);
@@ -179,14 +181,19 @@ public final class Builds implements Closeable {
                   host.owner().workspace(),
                   Math.min(options.largestMib(), tenant.quota().diskMib()),
                   host.requireDisk(),
+                  this::reserveHeap,
                   events));
       enter(work, new Job(tenant.name(), caller.keyId(), isBuild));
       work.hold(() -> leave(work));
-      work.hold(host.admission().reserve(null, new Reservation(0, heapMib, 0, 0), false));
+      work.hold(reserveHeap(heapMib));
       return undo.keep(work);
     } catch (IOException e) {
       throw new Refusal(ErrorCode.STORAGE_UNAVAILABLE, "cannot begin: " + Text.cause(e), e);
     }
+  }
+
+  private Closeable reserveHeap(long mib) {
+    return host.admission().reserve(null, new Reservation(0, mib, 0, 0), false);
   }
 
   /** One tenant never takes the last place, unless there is only one. */

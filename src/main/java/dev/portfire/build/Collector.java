@@ -24,8 +24,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Removes what nothing names any more, and past the budget what was used longest ago: layers,
- * snapshots, and versions without a tag. Only safe while no other process uses the home.
+ * Removes what nothing names any more, and past the budget first layers and snapshots, and then
+ * versions without a tag. Only safe while no other process uses the home.
  */
 record Collector(Host host, Cache cache, long budgetMib) {
   private static final Duration UPLOADS_LAST = Duration.ofHours(1);
@@ -80,8 +80,13 @@ record Collector(Host host, Cache cache, long budgetMib) {
   void collect() throws IOException {
     removeUnnamed();
     long over = usedBytes() - (budgetMib << 20);
-    List<Spare> spares = over > 0 ? spares() : List.of();
-    for (Spare spare : spares.stream().sorted(Comparator.comparing(Spare::used)).toList()) {
+    List<Spare> spares =
+        over > 0
+            ? Stream.of(caches(), untagged())
+                .flatMap(kind -> kind.stream().sorted(Comparator.comparing(Spare::used)))
+                .toList()
+            : List.of();
+    for (Spare spare : spares) {
       if (over > 0) {
         spare.remove().run();
         over -= spare.bytes();
@@ -125,7 +130,7 @@ record Collector(Host host, Cache cache, long budgetMib) {
     return host.sandboxImages().get().stream().map(host.catalogue().images()::path);
   }
 
-  private List<Spare> spares() throws IOException {
+  private List<Spare> caches() throws IOException {
     List<Spare> spares = new ArrayList<>();
     for (Path file : cache.files()) {
       if (!Cache.isUpload(file)) {
@@ -148,6 +153,11 @@ record Collector(Host host, Cache cache, long budgetMib) {
                 () -> host.guests().remove(snapshot)));
       }
     }
+    return spares;
+  }
+
+  private List<Spare> untagged() {
+    List<Spare> spares = new ArrayList<>();
     Set<String> inUse =
         Stream.concat(sandboxFiles(), host.catalogue().images().held().stream())
             .map(Template::imageOf)
@@ -172,10 +182,11 @@ record Collector(Host host, Cache cache, long budgetMib) {
     return bytes;
   }
 
+  /** Uploads have a limit of their own, and must not push out what is another tenant's. */
   private long usedBytes() throws IOException {
     long bytes = 0;
     for (Path file : cache.files()) {
-      bytes += file.toFile().length();
+      bytes += Cache.isUpload(file) ? 0 : file.toFile().length();
     }
     for (Path image : host.catalogue().images().files()) {
       bytes += image.toFile().length();

@@ -13,6 +13,7 @@ import dev.portfire.image.Unpacking;
 import dev.portfire.model.Text;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.URLDecoder;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -166,7 +167,10 @@ final class CopyStep {
       Manifests.verify(
           "the download", Text.printable(checksum.get(), 100), build.importer().digestOf(content));
     }
-    String name = Raw.last(Copying.clean(url.replaceAll("(?is)^https?://[^/?]*|\\?.*", "")));
+    String path =
+        url.replaceAll("(?is)^https?://[^/?#]*|[?#].*", "")
+            .replaceAll("%(?!\\p{XDigit}{2})|%(?=00)", "%25");
+    String name = Raw.last(Copying.clean(URLDecoder.decode(path.replace("+", "%2B"), UTF_8)));
     return Copying.Source.of(name.isEmpty() ? "download" : name, content, 0600);
   }
 

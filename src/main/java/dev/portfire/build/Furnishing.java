@@ -81,8 +81,7 @@ final class Furnishing {
         given.env().containsKey("PATH")
             ? given
             : given.withVariables(Map.of("PATH", Traits.FULL_PATH));
-    Accounts.User user =
-        config.user().isEmpty() ? usualUser() : new Accounts(tree).resolve(config.user());
+    Accounts.User user = config.user().isEmpty() ? usualUser() : named(config.user());
     String home = tree.resolve(Raw.of(config.env().getOrDefault("HOME", user.home())));
     if (home.isEmpty() || home.matches(MOUNTED) || isOther(home)) {
       home = tree.resolve(USUAL_HOME);
@@ -112,6 +111,14 @@ final class Furnishing {
         0);
   }
 
+  private Accounts.User named(String user) throws IOException {
+    try {
+      return new Accounts(tree).resolve(user);
+    } catch (IOException e) {
+      throw new IOException("its last USER is " + Text.quote(user) + ": " + Text.cause(e), e);
+    }
+  }
+
   private boolean isOther(String path) throws IOException {
     return tree.find(path).filter(node -> !node.isDirectory()).isPresent();
   }
@@ -120,12 +127,10 @@ final class Furnishing {
   private void handOver(String path, Accounts.User user) throws IOException {
     Node directory = tree.makeDirectory(path);
     Attributes attributes = directory.attributes();
-    if (!TEMPORARY.contains(path)) {
-      directory.change(
-          attributes
-              .ownedBy(user.uid(), user.gid())
-              .withPermissions(attributes.permissions() | 0700));
-    }
+    directory.change(
+        attributes
+            .ownedBy(user.uid(), user.gid())
+            .withPermissions(attributes.permissions() | 0700));
   }
 
   /** One under /tmp would be hidden by what is mounted there, so /tmp is taken in its place. */

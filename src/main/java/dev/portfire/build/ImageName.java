@@ -44,6 +44,16 @@ record ImageName(String scheme, String registry, String repository, String versi
     return host.matches("(index|registry-1)\\.docker\\.io") ? HUB : host;
   }
 
+  /** How closely a login's REGISTRY[/NAMESPACE] names this image. Negative if it does not. */
+  int fit(String scope) {
+    String namespace =
+        scope.strip().replaceFirst("(?i)^(https?://)?[^/]*(/v[12]/?$)?", "").replaceFirst("/$", "");
+    return registryOf(scope).equals(registry)
+            && ("/" + repository + "/").startsWith(namespace + "/")
+        ? namespace.length()
+        : -1;
+  }
+
   String host() {
     return registry.equals(HUB) ? "registry-1.docker.io" : registry;
   }

@@ -7,7 +7,7 @@ import java.util.regex.Pattern;
 
 /** The argument of {@code --chmod}: octal, or symbolic as in {@code u+x,go-w}. */
 final class Modes {
-  private static final Pattern CLAUSE = Pattern.compile("([ugoa]{0,4})([-+=])([rwxX]{0,4})");
+  private static final Pattern CLAUSE = Pattern.compile("([ugoa]{0,4})([-+=])([rwxXst]{0,6})");
 
   private Modes() {}
 
@@ -31,11 +31,16 @@ final class Modes {
       boolean searchable = attributes.kind() == Attributes.DIRECTORY || (mode & 0111) != 0;
       int given =
           whom & (0111 * bits(clause.group(3).replace('X', searchable ? 'x' : '-'), "rwx", 1));
+      int special = ((whom & 0100) << 5) | ((whom & 010) << 7) | ((whom & 1) << 9);
+      given |=
+          special
+              & ((clause.group(3).contains("s") ? 06000 : 0)
+                  | (clause.group(3).contains("t") ? 01000 : 0));
       mode =
           switch (clause.group(2)) {
             case "+" -> mode | given;
             case "-" -> mode & ~given;
-            default -> (mode & ~whom) | given;
+            default -> (mode & ~(whom | special)) | given;
           };
     }
     return mode;

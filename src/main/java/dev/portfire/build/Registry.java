@@ -9,6 +9,7 @@ import dev.portfire.model.Text;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.util.Base64;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -46,9 +47,8 @@ final class Registry implements Blobs {
     scheme = image.scheme();
     login =
         logins.stream()
-            .filter(
-                each ->
-                    ImageName.registryOf(String.valueOf(each.registry())).equals(image.registry()))
+            .filter(each -> image.fit(String.valueOf(each.registry())) >= 0)
+            .sorted(Comparator.comparingInt(each -> -image.fit(String.valueOf(each.registry()))))
             .map(each -> (each.username() + ":" + each.password()).getBytes(UTF_8))
             .map(pair -> "Basic " + Base64.getEncoder().encodeToString(pair))
             .findFirst()

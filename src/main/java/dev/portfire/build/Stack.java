@@ -44,7 +44,7 @@ record Stack(
     return new Stack(bottom, layers, key, config, declaration);
   }
 
-  /** Read anew at each call, so that a build holds at most two at a time. */
+  /** Read anew at each call, so that no step holds those of another. */
   Tree tree(Budget budget) throws IOException {
     Tree tree = bottom == null ? new Tree(budget) : ErofsReader.read(bottom, budget);
     for (Path layer : layers) {

@@ -208,6 +208,7 @@ final class Stages {
 
     void take(Instruction step) throws IOException {
       build.work().say("line " + step.line() + ": " + step);
+      build.work().forgetTrees();
       ImageConfig config = stack.config();
       Map<String, String> variables = new HashMap<>(Map.of("PATH", Traits.FULL_PATH));
       variables.putAll(arguments);

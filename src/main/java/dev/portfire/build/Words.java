@@ -5,7 +5,9 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.portfire.model.Text;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -47,9 +49,10 @@ final class Words {
   static List<String> split(String text, char escape) {
     List<String> words = new ArrayList<>();
     var word = new StringBuilder();
-    char closer = 0;
+    Deque<Character> closers = new ArrayDeque<>();
     for (int at = 0; at < text.length(); at++) {
       char next = text.charAt(at);
+      char closer = closers.isEmpty() ? 0 : closers.peek();
       if (closer == 0 && Character.isWhitespace(next)) {
         if (!word.isEmpty() && !(word.length() < 5 && word.toString().matches("\\d?<<-?"))) {
           words.add(word.toString());
@@ -61,9 +64,14 @@ final class Words {
       if (next == escape && closer != '\'' && at + 1 < text.length()) {
         word.append(text.charAt(++at));
       } else if (next == closer) {
-        closer = 0;
-      } else if (closer == 0) {
-        closer = text.startsWith("$((", at) ? ')' : text.startsWith("${", at) ? '}' : quote(next);
+        closers.pop();
+      } else if (closer != '\'' && text.startsWith("${", at)) {
+        closers.push('}');
+      } else if (closer != '\''
+          && (text.startsWith("$((", at - 1) || (closer == ')' && next == '('))) {
+        closers.push(')');
+      } else if (closer != '\'' && closer != '"' && quote(next) != 0) {
+        closers.push(next);
       }
     }
     if (!word.isEmpty()) {

@@ -3,9 +3,11 @@ package dev.portfire.build;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.portfire.image.Budget;
+import dev.portfire.image.Tree;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Disk;
 import dev.portfire.model.Ids;
+import dev.portfire.model.Refusal;
 import dev.portfire.model.Undo;
 import dev.portfire.sandbox.Client;
 import java.io.Closeable;
@@ -14,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,26 +25,32 @@ import org.jspecify.annotations.Nullable;
  */
 final class Work implements Budget, Closeable {
   private static final long LOOK_EVERY = 64 << 20;
+  private static final long HEAP_STEP_MIB = 32;
 
   private final Path directory;
   private final long mostMib;
   private final Runnable requireDisk;
+  private final LongFunction<Closeable> reserveHeap;
   private final Client.Events<TemplateInfo.BuildEvent> events;
   private final Undo held = new Undo();
   private final Set<Closeable> blocking = ConcurrentHashMap.newKeySet();
   private volatile @Nullable String stopped;
   private long spent;
   private long calls;
+  private long treeBytes;
+  private long treeMib = Tree.MAX_MIB;
 
   Work(
       Path workspace,
       long mostMib,
       Runnable requireDisk,
+      LongFunction<Closeable> reserveHeap,
       Client.Events<TemplateInfo.BuildEvent> events)
       throws IOException {
     this.directory = Files.createTempDirectory(workspace, "build");
     this.mostMib = mostMib;
     this.requireDisk = requireDisk;
+    this.reserveHeap = reserveHeap;
     this.events = events;
     held.own(() -> Disk.removeTree(directory));
   }
@@ -70,6 +79,27 @@ final class Work implements Budget, Closeable {
       giveWay();
     }
     spent += bytes;
+  }
+
+  /** Room for one tree is reserved at the start. A step that holds several may need more. */
+  @Override
+  public void weigh(long bytes) throws IOException {
+    spend(0);
+    treeBytes += bytes;
+    if (treeBytes > treeMib << 20) {
+      try {
+        held.own(reserveHeap.apply(HEAP_STEP_MIB));
+      } catch (Refusal noRoom) {
+        throw new IOException(
+            "the daemon's heap has no room for so many files in one step", noRoom);
+      }
+      treeMib += HEAP_STEP_MIB;
+    }
+  }
+
+  /** No tree that was made so far is held any more. */
+  void forgetTrees() {
+    treeBytes = 0;
   }
 
   /** A virtual thread keeps its carrier for as long as it only computes and writes files. */

@@ -179,7 +179,7 @@ final class BuildCommand implements Callable<Integer> {
     String[] parts = isArchive(Path.of(given)) ? new String[] {given} : given.split(":", 2);
     Path path = Path.of(parts[0]);
     boolean isNamedAsPath =
-        !given.equals(image) || image.matches("(?s)[./].*|.*\\.(tar|tgz|tar\\.\\w+)");
+        !given.equals(image) || image.matches("(?s)[./].*|.*\\.(tar|tgz|tar\\.\\w+)(:.*)?");
     if (!isArchive(path)) {
       if (isNamedAsPath) {
         throw new IOException(path + " is neither a file nor an OCI layout");

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
+import dev.portfire.template.Shipped;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -13,7 +14,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -227,29 +227,10 @@ final class RunCommand implements Callable<Integer> {
 
   /** A template knows its own languages, and is asked for one by the extension. */
   private @Nullable String languageOf(String file) {
-    String given =
-        file.replaceFirst("(?s).*/", "")
-            .replaceFirst("(?s)^[^.]*$|.*\\.", "")
-            .toLowerCase(Locale.ROOT);
-    String extension =
-        switch (given) {
-          case "bash" -> "sh";
-          case "mjs", "cjs" -> "js";
-          case "mts", "cts" -> "ts";
-          case "cc", "cxx", "c++" -> "cpp";
-          default -> given;
-        };
-    if (template != null) {
-      return extension.isEmpty() ? null : "." + extension;
-    }
-    return switch (extension) {
-      case "py" -> "python";
-      case "sh" -> "bash";
-      case "js" -> "javascript";
-      case "ts" -> "typescript";
-      case "c", "cpp", "go", "java", "wasm" -> extension;
-      default -> null;
-    };
+    String extension = Shipped.extensionOf(file);
+    return template != null && !extension.isEmpty()
+        ? extension
+        : Shipped.languageOf(extension).orElse(null);
   }
 
   private static byte[] read(Path file) throws IOException {

@@ -11,6 +11,11 @@ public interface Budget {
   /** Throws once there have been too many bytes, or the work is no longer wanted. */
   void spend(long bytes) throws IOException;
 
+  /** A tree has grown by so much of the heap. Throws if there is no room for that. */
+  default void weigh(long bytes) throws IOException {
+    spend(0);
+  }
+
   default InputStream counting(InputStream source) {
     return new FilterInputStream(source) {
       @Override

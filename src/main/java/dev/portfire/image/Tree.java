@@ -101,7 +101,7 @@ public final class Tree {
   }
 
   private void weigh(long bytes) throws IOException {
-    budget.spend(0);
+    budget.weigh(bytes);
     weight += bytes;
     if (weight > MAX_MIB << 20) {
       throw new IOException("there are too many files: about 500,000 fit, over all layers");

@@ -78,7 +78,9 @@ public final class Catalogue {
   }
 
   /** The template that was asked for, else the one for the language. */
-  public static String nameFor(@Nullable String template, @Nullable String language) {
+  public static String nameFor(@Nullable String template, @Nullable String asked) {
+    String language =
+        asked == null ? null : Shipped.languageOf(asked.toLowerCase(Locale.ROOT)).orElse(asked);
     if (template != null || language == null || Traits.BASE.language(language).isPresent()) {
       return requireNonNullElse(template, BASE);
     }

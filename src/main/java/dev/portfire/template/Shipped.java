@@ -26,6 +26,25 @@ public final class Shipped {
 
   private Shipped() {}
 
+  /** With its dot, in lower case. Empty if there is none. */
+  public static String extensionOf(String file) {
+    int dot = file.lastIndexOf('.');
+    return dot > file.lastIndexOf('/') ? file.substring(dot).toLowerCase(Locale.ROOT) : "";
+  }
+
+  public static Optional<String> languageOf(String extension) {
+    return Optional.ofNullable(
+        switch (extension) {
+          case ".py" -> "python";
+          case ".sh", ".bash" -> "bash";
+          case ".js", ".mjs", ".cjs" -> "javascript";
+          case ".ts", ".mts", ".cts" -> "typescript";
+          case ".cpp", ".cc", ".cxx", ".c++" -> "cpp";
+          case ".c", ".go", ".java", ".wasm" -> extension.substring(1);
+          default -> null;
+        });
+  }
+
   /** By its own name, or by one of its languages. */
   public static Optional<String> find(String name) {
     String word = name.toLowerCase(Locale.ROOT);

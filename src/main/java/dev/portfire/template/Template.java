@@ -9,7 +9,6 @@ import dev.portfire.vmm.Machine;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -60,7 +59,7 @@ public record Template(
         .orElseThrow(() -> unknown(name, languages().stream().map(Language::word).toList()));
   }
 
-  /** Without a name, its first. With {@code .EXTENSION}, the first whose file ends so. */
+  /** Without a name, its first. A name may also be a file's extension. */
   public Toolchain toolchain(@Nullable String name) {
     List<Toolchain> all = traits.languages();
     if (all.isEmpty()) {
@@ -71,19 +70,28 @@ public record Template(
     }
     return name == null
         ? all.getFirst()
-        : traits
-            .language(name)
-            .or(
-                () ->
-                    all.stream()
-                        .filter(
-                            each ->
-                                name.startsWith(".")
-                                    && each.file()
-                                        .toLowerCase(Locale.ROOT)
-                                        .endsWith(name.toLowerCase(Locale.ROOT)))
-                        .findFirst())
+        : (name.startsWith(".") ? byExtension(Shipped.extensionOf(name)) : traits.language(name))
             .orElseThrow(() -> unknown(name, all.stream().map(Toolchain::name).toList()));
+  }
+
+  /**
+   * The first whose file ends so, or is of the same language. One that says nothing picks the
+   * first.
+   */
+  private Optional<Toolchain> byExtension(String extension) {
+    Optional<String> language = Shipped.languageOf(extension);
+    return traits.languages().stream()
+        .filter(each -> Shipped.extensionOf(each.file()).equals(extension))
+        .findFirst()
+        .or(
+            () ->
+                traits.languages().stream()
+                    .filter(
+                        each ->
+                            language.isEmpty()
+                                || language.equals(
+                                    Shipped.languageOf(Shipped.extensionOf(each.file()))))
+                    .findFirst());
   }
 
   /** One whose user is root needs the tenant's grant. */

@@ -1,7 +1,6 @@
 package dev.portfire.build;
 
 import static java.util.stream.Collectors.joining;
-import java.util.stream.IntStream;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,12 +9,19 @@ import dev.portfire.image.Budget;
 import dev.portfire.image.Content;
 import dev.portfire.image.Node;
 import dev.portfire.image.Tree;
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
+import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.LongFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -62,7 +68,7 @@ class DockerfileTest {
 
   @Test
   void onlyAMarkerOfItsOwnBeginsAHereDocument() {
-    assertThat(read("RUN echo '<<A' $((1 << 2)) <<<b && cat << C\nbody\nC"))
+    assertThat(read("RUN echo '<<A' $(( (1+2) << 2 )) <<<b && cat << C\nbody\nC"))
         .singleElement()
         .asString()
         .endsWith("[body\n]");
@@ -102,12 +108,54 @@ class DockerfileTest {
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
-      value = {"644|750|750", "644|+x|755", "666|u+x,go-w|744", "640|a=rX|444", "4740|go=rX|4755"})
+      value = {
+        "644|750|750",
+        "644|+x|755",
+        "666|u+x,go-w|744",
+        "640|a=rX|444",
+        "4740|go=rX|4755",
+        "755|ug+s,+t|7755",
+        "6755|u=rw|2655"
+      })
   void aModeChangesAsWithChmod(String before, String change, String after) {
     Instruction any = new Dockerfile("FROM a").instructions().getFirst();
     Attributes file = Attributes.plain(Attributes.FILE | Integer.parseInt(before, 8));
     assertThat(Integer.toOctalString(Modes.parse(any, change).apply(file).permissions()))
         .isEqualTo(after);
+  }
+
+  @Test
+  void quotesAndBracesNest() {
+    assertThat(Words.split("X=\"${A:-\"a b\"}\" ${A:-${B} c} \"it's\" '${' d", '\\'))
+        .containsExactly("X=\"${A:-\"a b\"}\"", "${A:-${B} c}", "\"it's\"", "'${'", "d");
+  }
+
+  @Test
+  void theClosestLoginFits() throws IOException {
+    ImageName image = ImageName.parse("team/app");
+    assertThat(
+            Stream.of(
+                    "docker.io/team/app",
+                    "docker.io/team/",
+                    "https://index.docker.io/v1/",
+                    "docker.io/tea",
+                    "other.test")
+                .map(image::fit))
+        .containsExactly(9, 5, 0, -1, -1);
+  }
+
+  @Test
+  void aStepReservesTheHeapForAllOfItsTrees(@TempDir Path directory) throws IOException {
+    LongFunction<Closeable> full =
+        _ -> {
+          throw new Refusal(ErrorCode.NO_ROOM, "full");
+        };
+    try (var work = new Work(directory, 1, () -> {}, full, _ -> {})) {
+      work.weigh(Tree.MAX_MIB << 20);
+      assertThatThrownBy(() -> new Tree(work).makeDirectory("a")).hasMessageContaining("no room");
+      work.forgetTrees();
+      assertThat(new Tree(work).makeDirectory("a").isDirectory()).isTrue();
+    }
   }
 
   @Test
@@ -214,7 +262,16 @@ class DockerfileTest {
   @Test
   void aDockerfileAndItsVariablesHaveASize() {
     assertThatThrownBy(() -> new Dockerfile("#\n".repeat(600_000))).hasMessageContaining("1 MiB");
-    assertThatThrownBy(() -> new Stages("ARG" + IntStream.range(0, 6).mapToObj(each -> " " + "A".repeat(100_000) + each + "=").collect(joining()) + "\nFROM a", Map.of(), ""))
+    assertThatThrownBy(
+            () ->
+                new Stages(
+                    "ARG"
+                        + IntStream.range(0, 6)
+                            .mapToObj(each -> " " + "A".repeat(100_000) + each + "=")
+                            .collect(joining())
+                        + "\nFROM a",
+                    Map.of(),
+                    ""))
         .hasMessageContaining("512 KiB");
   }
 

@@ -281,6 +281,12 @@ class TemplatesTest extends Gated {
     assertThat(built.log()).as(built.digest()).doesNotContain("started ahead");
     assertThat(maker.output(Api.request().with("template", "own"))).isEqualTo("its own\n");
 
+    building.build(Building.of("temporary", dockerfile.replace("/app", "/tmp"))).digest();
+    assertThat(
+            maker.output(
+                Api.python("print(1)").with("template", "temporary").with("language", ".v2")))
+        .isEqualTo("1\n");
+
     JsonNode languages =
         json(
             "[{'name': 'python', 'file': 'main.py', 'run': ['python3', 'main.py'], 'preload':"
