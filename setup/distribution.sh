@@ -12,7 +12,7 @@ build_runtime() {
 lay_out() {
   mkdir -p "$1"
   find "${app:?}" -maxdepth 1 -type f -not -name classes.aot -exec cp -t "$1" {} +
-  cp -r "$2" "${root:?}"/systemd/scripts/{portfire,start-helper} "$1"
+  cp -r "$2" "${root:?}"/systemd/{apparmor,scripts/{portfire,start-helper,load-apparmor}} "$1"
   [[ -z ${3:-} ]] || cp -L "$3/firecracker" "$3/jailer" "$1"
   printf '%s\n' "${java_flags[@]:?}" >"$1/java-flags"
   # The cache of classes holds only if the jar keeps its time, and archives keep whole seconds.

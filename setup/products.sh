@@ -68,7 +68,7 @@ choose_kernel() {
   tuned)
     kernel=tuned-kernel-$(digest rootfs/debian.sh kernel-config)
     kernel_recipe=("building the tuned kernel" "$root/kernel-config/build.sh")
-    [[ -d $cache/$kernel ]] || need make=make flex=flex bison=bison bc=bc libelf-dev=/usr/include/libelf.h
+    [[ -d $cache/$kernel ]] || need make=make flex=flex bison=bison bc=bc pahole=pahole libelf-dev=/usr/include/libelf.h
     ;;
   *) die "PORTFIRE_KERNEL must be stock or tuned, not $kind" ;;
   esac

@@ -125,6 +125,19 @@ ensure_python_image() {
   export TEST_PYTHON_IMAGE=$cache/$name
 }
 
+install_dsse() { python3 -m pip install --quiet --target . 'securesystemslib[crypto]==1.3.1'; }
+
+# What traces and receipts are checked against, and a seccomp profile from elsewhere.
+ensure_witnesses() {
+  ensure_image_tools
+  need strace=/usr/bin/strace
+  python3 -m pip --version &>/dev/null || install_packages python3-pip
+  local name
+  name=dsse-$({ python3 --version && declare -f install_dsse; } | short_hash)
+  produce "$name" "installing securesystemslib" install_dsse
+  export TEST_DSSE=$cache/$name
+}
+
 ensure_wasi_compiler() {
   need clang=clang lld=wasm-ld wasi-libc=/usr/lib/wasm32-wasi/libc.a
   compgen -G "$(clang -print-resource-dir)/lib/wasi/libclang_rt.*" >/dev/null || install_packages libclang-rt-dev-wasm32

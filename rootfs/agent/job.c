@@ -147,6 +147,7 @@ void job_spawn(struct stream *stream, struct reader *request)
     plan.terminal = size.ws_col > 0;
     uint64_t timeout = take_u64(request), limit = take_u64(request);
     const char *label = take_string(request);
+    plan.guard = *request;
 
     int error = request->bad || !plan.arguments || !plan.arguments[0] ? EINVAL : EAGAIN;
     struct job *job = error == EINVAL ? NULL : make_room();

@@ -1,13 +1,18 @@
 #include "launch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "blocked.h"
+#include "guard.h"
 #include "util.h"
+
+enum { HANDOVER_FD = PROCESS_FDS };
 
 static _Noreturn void give_up(const char *what)
 {
@@ -25,7 +30,11 @@ static int take_descriptors(const struct launch *plan)
         if (dup2(plan->fds[fd], fd) < 0 || fchown(fd, plan->uid, plan->gid) < 0)
             return -1;
     }
-    return close_range((unsigned)count, ~0u, 0);
+    if (count == CONTROL_FD)
+        close(CONTROL_FD);
+    if (dup2(blocked_handover(), HANDOVER_FD) < 0 || fcntl(HANDOVER_FD, F_SETFD, FD_CLOEXEC) < 0)
+        return -1;
+    return close_range(HANDOVER_FD + 1, ~0u, 0);
 }
 
 static int set_resource_limits(void)
@@ -55,6 +64,8 @@ void launch(const struct launch *plan)
         }
         close(CONTROL_FD);
     }
+    if (guard_apply(plan->guard, HANDOVER_FD) < 0)
+        give_up("cannot apply the profile");
     environ = plan->environment; /* execvp searches this PATH */
     execvp(plan->arguments[0], plan->arguments);
     give_up(plan->arguments[0]);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire.h"
+
 enum { CONTROL_FD = 3, PROCESS_FDS = 4 };
 
 struct launch {
@@ -14,6 +16,7 @@ struct launch {
     const char *directory;
     char **arguments;
     char **environment;
+    struct reader guard;
     int fds[PROCESS_FDS]; /* the last is -1 where there is no control pipe */
 };
 

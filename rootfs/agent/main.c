@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "blocked.h"
 #include "boot.h"
 #include "doors.h"
 #include "files.h"
@@ -19,7 +20,7 @@
 #include "stream.h"
 #include "util.h"
 
-enum { SIGNALS, SCRATCH, LINK, DOOR = LINK + LINK_POLL_FDS, STREAMS = DOOR + DOORS };
+enum { SIGNALS, SCRATCH, BLOCKED, LINK, DOOR = LINK + LINK_POLL_FDS, STREAMS = DOOR + DOORS };
 
 static int open_signals(void)
 {
@@ -70,6 +71,7 @@ int main(void)
     static struct pollfd fds[STREAMS + STREAM_POLL_FDS + JOB_POLL_FDS];
     fds[SIGNALS] = (struct pollfd){.fd = open_signals(), .events = POLLIN};
     fds[SCRATCH] = (struct pollfd){.fd = scratch_events(), .events = POLLIN};
+    fds[BLOCKED] = (struct pollfd){.fd = blocked_open(), .events = POLLIN};
     doors_open();
     link_open();
     take_priority();
@@ -87,6 +89,8 @@ int main(void)
             processes_check_scratch();
             scratch_clear_events();
         }
+        if (fds[BLOCKED].revents)
+            blocked_answer();
         /* The link comes first: a SIGIO that follows a hang-up must not be acted on before it. */
         link_receive(fds + LINK);
         /* A program's last knock is told before its death. */

@@ -44,6 +44,20 @@ const struct cgroup *process_cgroup(uint32_t id)
     return process ? &process->group : NULL;
 }
 
+bool process_lives(uint32_t id)
+{
+    const struct process *process = find(id);
+    return process && process->state != DEAD;
+}
+
+const struct cgroup *process_running(void)
+{
+    for (size_t i = 0; i < MAX_PROCESSES; i++)
+        if (processes[i].state == STARTED)
+            return &processes[i].group;
+    return NULL;
+}
+
 /* The process that a fully read request names. Without one, fails the stream. */
 static struct process *claim(struct stream *stream, const struct reader *request, uint32_t id)
 {
@@ -108,6 +122,7 @@ void process_spawn(struct stream *stream, struct reader *request)
     plan.directory = take_string(request);
     plan.arguments = take_strings(request);
     plan.environment = take_strings(request);
+    plan.guard = *request;
     int error = request->bad || !plan.arguments || !plan.arguments[0] ? EINVAL : spawn(id, &plan);
     free(plan.arguments);
     free(plan.environment);

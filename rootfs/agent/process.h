@@ -21,6 +21,11 @@ void process_release(struct stream *stream, struct reader *request);
 /* NULL when there is no such process. */
 const struct cgroup *process_cgroup(uint32_t id);
 
+bool process_lives(uint32_t id);
+
+/* The cgroup of one that has started and not ended, or NULL. */
+const struct cgroup *process_running(void);
+
 /* Ignores a pid that it did not spawn, such as an adopted orphan's. */
 void processes_reaped(pid_t pid, int status);
 

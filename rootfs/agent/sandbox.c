@@ -36,6 +36,11 @@ const struct cgroup *sandbox_workers(void)
     return workers.directory < 0 ? NULL : &workers;
 }
 
+const struct cgroup *sandbox_jobs(void)
+{
+    return jobs.directory < 0 ? NULL : &jobs;
+}
+
 uint64_t sandbox_time(void)
 {
     return (frozen_at ? frozen_at : monotonic_us()) - frozen_for;

@@ -12,6 +12,7 @@ void sandbox_open(void);
 
 /* NULL unless the guest is writable. */
 const struct cgroup *sandbox_workers(void);
+const struct cgroup *sandbox_jobs(void);
 
 /* Microseconds on a clock that stands still while the jobs are frozen. */
 uint64_t sandbox_time(void);

@@ -6,110 +6,81 @@
 #include <net/if.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <linux/bpf.h>
 #include <linux/rtnetlink.h>
 
+#include "bpf.h"
 #include "util.h"
 
 enum { PORTS = 65536, LOOPBACK_V4 = 1, LOOPBACK_V6 = 2 };
 
 static int listeners = -1, ports = -1, attachment = -1, boot_error;
 
-static int bpf(int command, union bpf_attr *attributes)
-{
-    return (int)syscall(SYS_bpf, command, attributes, sizeof *attributes);
-}
-
 static int new_map(uint32_t type, uint32_t value_bytes)
 {
-    union bpf_attr map;
-    memset(&map, 0, sizeof map);
-    map.map_type = type;
-    map.key_size = sizeof(uint32_t);
-    map.value_size = value_bytes;
-    map.max_entries = 1;
-    return bpf(BPF_MAP_CREATE, &map);
+    return bpf_new_map(type, sizeof(uint32_t), value_bytes, 1, 0);
 }
 
 static int fill_map(int map, const void *value)
 {
-    static const uint32_t key = 0;
-    union bpf_attr entry;
-    memset(&entry, 0, sizeof entry);
-    entry.map_fd = (uint32_t)map;
-    entry.key = (uintptr_t)&key;
-    entry.value = (uintptr_t)value;
-    return bpf(BPF_MAP_UPDATE_ELEM, &entry);
+    return bpf_entry(BPF_MAP_UPDATE_ELEM, map, &(uint32_t){0}, value);
 }
 
-#define OP(code, to, from, offset, value) {code, to, from, offset, value}
-#define SET(to, value) OP(BPF_ALU64 | BPF_MOV | BPF_K, to, 0, 0, value)
-#define COPY(to, from) OP(BPF_ALU64 | BPF_MOV | BPF_X, to, from, 0, 0)
-#define FIELD(to, name) OP(BPF_LDX | BPF_MEM | BPF_W, to, 6, offsetof(struct bpf_sk_lookup, name), 0)
-#define JUMP(test, left, value, from, to) OP(BPF_JMP32 | test | BPF_K, left, 0, to - from - 1, value)
-#define IF_NULL(from, to) OP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, to - from - 1, 0)
-#define CALL(helper) OP(BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_##helper)
-/* Five instructions. The key, zero, is on the stack. */
-#define LOOK_UP(map) \
-    OP(BPF_LD | BPF_DW | BPF_IMM, 1, BPF_PSEUDO_MAP_FD, 0, map), OP(0, 0, 0, 0, 0), COPY(2, 10), \
-        OP(BPF_ALU64 | BPF_ADD | BPF_K, 2, 0, 0, -4), CALL(map_lookup_elem)
+#define FIELD(to, name) LOAD(W, to, R6, offsetof(struct bpf_sk_lookup, name))
+#define WHEN(test, left, value, label) emit_jump(BPF_JMP32 | BPF_##test | BPF_K, left, 0, value, label)
+
+enum label { SIX, LOOPBACK, STEER, PASS };
+
+/* The key, zero, is on the stack. */
+static void look_up(int map)
+{
+    emit_map(R1, BPF_PSEUDO_MAP_FD, map);
+    COPY(R2, FRAME);
+    APPLY(ADD, R2, -4);
+    CALL(map_lookup_elem);
+    IF(JEQ, R0, 0, PASS);
+}
 
 static int load_program(void)
 {
-    enum { SIX = 12, LOOPBACK = 21, STEER = 33, PASS = 46 };
-    const struct bpf_insn program[] = {
-        COPY(6, 1),
-        OP(BPF_ST | BPF_MEM | BPF_W, 10, 0, -4, 0),
-        FIELD(2, protocol),
-        JUMP(BPF_JNE, 2, IPPROTO_TCP, 3, PASS),
-        FIELD(2, family),
-        JUMP(BPF_JNE, 2, AF_INET, 5, SIX),
-        SET(7, LOOPBACK_V4),
-        FIELD(2, local_ip4),
-        OP(BPF_ALU | BPF_END | BPF_TO_BE, 2, 0, 0, 32),
-        OP(BPF_ALU | BPF_RSH | BPF_K, 2, 0, 0, 24),
-        JUMP(BPF_JEQ, 2, 127, 10, LOOPBACK),
-        OP(BPF_JMP | BPF_JA, 0, 0, STEER - 12, 0),
-        [SIX] = SET(7, LOOPBACK_V6),
-        FIELD(2, local_ip6[0]),
-        JUMP(BPF_JNE, 2, 0, 14, STEER),
-        FIELD(2, local_ip6[1]),
-        JUMP(BPF_JNE, 2, 0, 16, STEER),
-        FIELD(2, local_ip6[2]),
-        JUMP(BPF_JNE, 2, 0, 18, STEER),
-        FIELD(2, local_ip6[3]),
-        JUMP(BPF_JNE, 2, (int)htonl(1), 20, STEER),
-        [LOOPBACK] = LOOK_UP(ports),
-        IF_NULL(26, PASS),
-        FIELD(2, local_port),
-        OP(BPF_ALU64 | BPF_AND | BPF_K, 2, 0, 0, PORTS - 1),
-        OP(BPF_ALU64 | BPF_ADD | BPF_X, 0, 2, 0, 0),
-        OP(BPF_LDX | BPF_MEM | BPF_B, 2, 0, 0, 0),
-        OP(BPF_ALU64 | BPF_AND | BPF_X, 2, 7, 0, 0),
-        JUMP(BPF_JEQ, 2, 0, 32, PASS),
-        [STEER] = LOOK_UP(listeners),
-        IF_NULL(38, PASS),
-        COPY(7, 0),
-        COPY(1, 6),
-        COPY(2, 7),
-        SET(3, 0),
-        CALL(sk_assign),
-        COPY(1, 7),
-        CALL(sk_release),
-        [PASS] = SET(0, SK_PASS),
-        OP(BPF_JMP | BPF_EXIT, 0, 0, 0, 0),
-    };
-    union bpf_attr load;
-    memset(&load, 0, sizeof load);
-    load.prog_type = BPF_PROG_TYPE_SK_LOOKUP;
-    load.expected_attach_type = BPF_SK_LOOKUP;
-    load.insns = (uintptr_t)program;
-    load.insn_cnt = COUNT(program);
-    load.license = (uintptr_t) "Apache-2.0";
-    return bpf(BPF_PROG_LOAD, &load);
+    COPY(R6, R1);
+    PUT(W, FRAME, -4, 0);
+    FIELD(R2, protocol);
+    WHEN(JNE, R2, IPPROTO_TCP, PASS);
+    FIELD(R2, family);
+    WHEN(JNE, R2, AF_INET, SIX);
+    SET(R7, LOOPBACK_V4);
+    FIELD(R2, local_ip4);
+    emit(BPF_ALU | BPF_END | BPF_TO_BE, R2, 0, 0, 32);
+    APPLY(RSH, R2, 24);
+    WHEN(JEQ, R2, 127, LOOPBACK);
+    IF(JA, 0, 0, STEER);
+    land(SIX);
+    SET(R7, LOOPBACK_V6);
+    for (size_t word = 0; word < 4; word++) {
+        LOAD(W, R2, R6, offsetof(struct bpf_sk_lookup, local_ip6) + 4 * word);
+        WHEN(JNE, R2, (int)htonl(word == 3), STEER);
+    }
+    land(LOOPBACK);
+    look_up(ports);
+    FIELD(R2, local_port);
+    APPLY(AND, R2, PORTS - 1);
+    COMBINE(ADD, R0, R2);
+    LOAD(B, R2, R0, 0);
+    COMBINE(AND, R2, R7);
+    WHEN(JEQ, R2, 0, PASS);
+    land(STEER);
+    look_up(listeners);
+    COPY(R7, R0);
+    COPY(R1, R6);
+    COPY(R2, R7);
+    SET(R3, 0);
+    CALL(sk_assign);
+    COPY(R1, R7);
+    CALL(sk_release);
+    land(PASS);
+    return bpf_load(BPF_PROG_TYPE_SK_LOOKUP, BPF_SK_LOOKUP, 0, SK_PASS);
 }
 
 static int attach(void)

@@ -9,6 +9,7 @@
 #include "files.h"
 #include "job.h"
 #include "link.h"
+#include "observe.h"
 #include "process.h"
 #include "resync.h"
 #include "sandbox.h"
@@ -31,7 +32,8 @@ static void (*const operations[OP_COUNT])(struct stream *, struct reader *) = {
     [OP_JOB] = job_spawn,           [OP_CONTROL] = job_control,
     [OP_FEED] = attach_input,       [OP_FOLLOW] = attach_output,
     [OP_DIAL] = attach_port,        [OP_ERRAND] = files_errand,
-    [OP_RENEW] = scratch_renew,
+    [OP_RENEW] = scratch_renew,     [OP_OBSERVE] = observe_configure,
+    [OP_SAMPLE] = observe_sample,
 };
 
 static struct stream streams[MAX_STREAMS];

@@ -45,6 +45,8 @@ enum operation {
     OP_DIAL,
     OP_ERRAND,
     OP_RENEW,
+    OP_OBSERVE,
+    OP_SAMPLE,
     OP_COUNT,
 };
 

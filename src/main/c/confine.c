@@ -138,6 +138,11 @@ static _Noreturn void exec_jailer(const struct jail *jail, uid_t uid)
     make_parents(root);
     must(chdir(root), "enter", root);
     offer_files(jail);
+    if (host.apparmor) {
+        int next = open("/proc/self/attr/apparmor/exec", O_WRONLY | O_CLOEXEC);
+        must(dprintf(next, "exec portfire-jailer"), "take", "the AppArmor profile");
+        close(next);
+    }
     execute(host.jailer, (char *[]){"jailer", "--id", (char *)jail->id, "--exec-file",
                                     (char *)host.program, "--uid", user, "--gid", user,
                                     "--chroot-base-dir", base, "--", "--api-sock", "io/api.sock",

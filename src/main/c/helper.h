@@ -28,7 +28,7 @@ struct host {
     uid_t caller;
 
     /* Found once at start. From then on, a jail that can't have all of it is not made. */
-    bool root, namespaces;
+    bool root, namespaces, apparmor;
     int landlock_abi;
     enum cgroups cgroups;
 };

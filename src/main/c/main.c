@@ -103,6 +103,17 @@ static void parse(int argc, char **argv)
         usage();
 }
 
+static bool apparmor_profile_is_loaded(void)
+{
+    bool found = false;
+    FILE *profiles = fopen("/sys/kernel/security/apparmor/profiles", "re");
+    for (char line[256]; profiles && !found && fgets(line, sizeof line, profiles);)
+        found = strcmp(line, "portfire-vmm (enforce)\n") == 0;
+    if (profiles)
+        fclose(profiles);
+    return found;
+}
+
 static void survey(void)
 {
     host.root = geteuid() == 0;
@@ -112,6 +123,7 @@ static void survey(void)
         return;
     host.namespaces = namespaces_work();
     host.cgroups = host.root ? cgroups_offered() : NO_CGROUPS;
+    host.apparmor = host.jailer && apparmor_profile_is_loaded();
     host.landlock_abi = host.jailer ? 0 : landlock_abi();
     if (host.jailer && !(host.root && host.namespaces && host.cgroups == CGROUPS_V2))
         refuse("the jailer needs root, namespaces, and the cpu, memory and pids controllers of "

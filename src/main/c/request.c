@@ -162,7 +162,8 @@ static void describe(void)
     static const char *const cgroups[] = {"", " cgroup-v1", " cgroup-v2"};
     const char *vmm = host.vmm == QEMU ? "qemu" : host.jailer ? "jailer" : "firecracker";
     take_end();
-    dprintf(reply_fd, "ok %s\n%s\nseccomp%s%s%s%s", vmm, host.program,
+    dprintf(reply_fd, "ok %s\n%s\nseccomp%s%s%s%s%s", vmm, host.program,
+            host.apparmor ? " apparmor" : "",
             host.namespaces ? " namespaces chroot" : "", host.landlock_abi > 0 ? " landlock" : "",
             host.root && (host.jailer || host.vmm == QEMU) ? " uid" : "", cgroups[host.cgroups]);
 }

@@ -10,6 +10,7 @@
 #include "../../../rootfs/agent/doors.h"
 #include "../../../rootfs/agent/files.h"
 #include "../../../rootfs/agent/job.h"
+#include "../../../rootfs/agent/observe.h"
 #include "../../../rootfs/agent/process.h"
 #include "../../../rootfs/agent/resync.h"
 #include "../../../rootfs/agent/sandbox.h"
@@ -94,6 +95,8 @@ STAND_IN(sandbox_confine, read_arguments)
 STAND_IN(sandbox_hold, read_arguments)
 STAND_IN(sandbox_usage, read_arguments)
 STAND_IN(scratch_renew, read_arguments)
+STAND_IN(observe_configure, read_arguments)
+STAND_IN(observe_sample, give_output)
 STAND_IN(job_spawn, read_arguments)
 STAND_IN(job_control, read_arguments)
 STAND_IN(attach_input, take_input)

@@ -16,6 +16,7 @@ ask_lab() { "${app:?}/java" "${java_flags[@]:?}" -cp "$app/portfire.jar" "${root
 stage() {
   mkdir -m 755 "$1"
   find "$app" -maxdepth 1 -type f -not -name classes.aot -exec cp -t "$1" {} +
+  cp "$root"/systemd/{apparmor,scripts/load-apparmor} "$1"
   cp -L "$2/firecracker" "$2/jailer" "$1"
   cp "${distribution:?}"/*.deb "$1/portfire.deb"
   cp "$distribution"/*.tar.gz "$1/portfire.tar.gz"
@@ -96,6 +97,7 @@ start_lab() {
   install -m 700 /dev/null "$LAB_SHELL"
   if ask_lab kvm; then start_direct_lab "$firecracker"; else start_emulated_lab "$firecracker"; fi
   export LAB_SHELL LAB_APP LAB_PORT
+  "$LAB_SHELL" "$LAB_APP/load-apparmor"
   # shellcheck disable=SC2016 # the lab's shell expands these
   say "lab host: $("$LAB_SHELL" 'echo Linux $(uname -r), $(systemctl --version | head -n 1),' &&
     "$LAB_SHELL" "$LAB_APP/firecracker --version | head -n 1")"

@@ -91,7 +91,7 @@ public final class GrpcRuns implements BindableService {
   private void stream(GrpcCall call, Run run) throws IOException, InterruptedException {
     call.sendHeaders();
     try (var _ = run.chargeTo(call.memory())) {
-      run.follow(output -> call.send(Json.tree(output), RunEvent.newBuilder()));
+      run.followAll(output -> call.send(Json.tree(output), RunEvent.newBuilder()));
       call.send(Json.tree(Map.of("type", "result", "result", run.await())), RunEvent.newBuilder());
     }
   }

@@ -42,6 +42,8 @@ public final class OpenApiDetails implements OASFilter {
                     event("stdout", "stderr")
                         .addProperty("data_base64", reference("Bytes"))
                         .addRequired("data_base64"))
+                .addOneOf(
+                    event("trace").addProperty("trace", reference("Trace")).addRequired("trace"))
                 .addOneOf(event("result").addAllOf(reference("RunResult")))
                 .addOneOf(event("error").addAllOf(reference("Problem"))))
         .addSecurityScheme(

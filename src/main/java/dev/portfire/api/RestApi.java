@@ -123,7 +123,7 @@ public final class RestApi {
   private static void stream(Run run, Format format, Reply reply)
       throws IOException, InterruptedException {
     reply.flush();
-    run.follow(
+    run.followAll(
         output -> {
           format.event(reply, output);
           reply.flush();

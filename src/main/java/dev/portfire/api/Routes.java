@@ -185,7 +185,8 @@ public final class Routes {
               SandboxRoutes.ALL,
               GuestRoutes.ALL,
               StorageRoutes.ALL,
-              TemplateRoutes.ALL)
+              TemplateRoutes.ALL,
+              WatchRoutes.ALL)
           .flatMap(List::stream)
           .toList();
 

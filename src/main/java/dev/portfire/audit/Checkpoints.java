@@ -3,6 +3,7 @@ package dev.portfire.audit;
 import static java.util.stream.Collectors.joining;
 
 import dev.portfire.model.Disk;
+import dev.portfire.model.Pem;
 import dev.portfire.model.SetupException;
 import java.io.Closeable;
 import java.io.IOException;
@@ -17,7 +18,6 @@ import java.security.PublicKey;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.security.spec.X509EncodedKeySpec;
 import java.time.Duration;
-import java.util.Base64;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -66,9 +66,11 @@ public record Checkpoints(Path directory) {
     try {
       if (!hasSigningKey()) {
         KeyPair pair = KeyPairGenerator.getInstance("Ed25519").generateKeyPair();
-        Disk.writeAtomically(publicKeyFile(), pem("PUBLIC KEY", pair.getPublic().getEncoded()));
         Disk.writeAtomically(
-            directory.resolve(PRIVATE_KEY), pem("PRIVATE KEY", pair.getPrivate().getEncoded()));
+            publicKeyFile(), Pem.write(Pem.PUBLIC_KEY, pair.getPublic().getEncoded()));
+        Disk.writeAtomically(
+            directory.resolve(PRIVATE_KEY),
+            Pem.write(Pem.PRIVATE_KEY, pair.getPrivate().getEncoded()));
       }
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("every JDK has Ed25519", e);
@@ -84,28 +86,21 @@ public record Checkpoints(Path directory) {
     Path file = directory.resolve(PRIVATE_KEY);
     try {
       return KeyFactory.getInstance("Ed25519")
-          .generatePrivate(new PKCS8EncodedKeySpec(unpem(file)));
-    } catch (GeneralSecurityException | IllegalArgumentException e) {
+          .generatePrivate(
+              new PKCS8EncodedKeySpec(Pem.read(Pem.PRIVATE_KEY, Disk.readText(file, 4096))));
+    } catch (GeneralSecurityException e) {
       throw new SetupException(file + " is not an Ed25519 private key in PEM", e);
     }
   }
 
   static PublicKey publicKey(Path file) throws IOException {
     try {
-      return KeyFactory.getInstance("Ed25519").generatePublic(new X509EncodedKeySpec(unpem(file)));
-    } catch (GeneralSecurityException | IllegalArgumentException e) {
+      return KeyFactory.getInstance("Ed25519")
+          .generatePublic(
+              new X509EncodedKeySpec(Pem.read(Pem.PUBLIC_KEY, Disk.readText(file, 4096))));
+    } catch (GeneralSecurityException e) {
       throw new SetupException(file + " is not an Ed25519 public key in PEM", e);
     }
-  }
-
-  private static String pem(String label, byte[] content) {
-    return "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----\n"
-        .formatted(label, Base64.getEncoder().encodeToString(content));
-  }
-
-  private static byte[] unpem(Path file) throws IOException {
-    return Base64.getMimeDecoder()
-        .decode(Disk.readText(file, 4096).replaceAll("-----[^-]+-----", ""));
   }
 
   /** None if the file is not there. */

@@ -70,6 +70,25 @@ public final class Agent implements Closeable {
     return channel.open(Operation.RENEW, new Payload());
   }
 
+  /** Whether it applies guards and takes samples. One in an old sandbox may not. */
+  public boolean canGuard() {
+    return channel.knows(Operation.OBSERVE);
+  }
+
+  /**
+   * Attaches the kernel's probes, which takes a while the first time.
+   *
+   * @param tracing whether they also note files, programs and failures
+   * @param afresh whether what they have noted so far is dropped
+   */
+  public ChannelStream observe(boolean tracing, boolean afresh) throws IOException {
+    return channel.open(Operation.OBSERVE, new Payload().u32((tracing ? 1 : 0) | (afresh ? 2 : 0)));
+  }
+
+  public Sample sample() throws IOException {
+    return Sample.of(channel.open(Operation.SAMPLE, new Payload().u32(0)));
+  }
+
   /** A handle for a process that is yet to be spawned. */
   public GuestProcess newProcess() {
     return process(nextProcess.getAndIncrement());

@@ -138,8 +138,12 @@ public final class Channel implements Closeable {
     return new Watchdog(limit, () -> fail(new Silence(what, limit)));
   }
 
+  boolean knows(Operation operation) {
+    return (capabilities & (1 << operation.code())) != 0;
+  }
+
   ChannelStream open(Operation operation, Payload arguments) throws IOException {
-    if ((capabilities & (1 << operation.code())) == 0) {
+    if (!knows(operation)) {
       throw new IOException("the guest's agent is too old for " + operation);
     }
     byte[] request = new Payload().u32(operation.code()).raw(arguments.toArray()).toArray();

@@ -122,6 +122,10 @@ public final class ChannelStream implements Closeable {
     }
   }
 
+  Channel channel() {
+    return channel;
+  }
+
   private boolean isReadable() {
     return !received.isEmpty() || guestEnded || closing != null;
   }

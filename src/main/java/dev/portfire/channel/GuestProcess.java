@@ -3,6 +3,7 @@ package dev.portfire.channel;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Shape;
+import dev.portfire.profile.Guard;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -64,13 +65,27 @@ public final class GuestProcess {
   public ChannelStream spawn(
       Account account, List<String> command, Map<String, String> environment, boolean held)
       throws IOException {
+    return spawn(account, command, environment, held, Guard.USUAL);
+  }
+
+  public ChannelStream spawn(
+      Account account,
+      List<String> command,
+      Map<String, String> environment,
+      boolean held,
+      Guard guard)
+      throws IOException {
     List<String> variables =
         environment.entrySet().stream()
             .map(entry -> entry.getKey() + "=" + entry.getValue())
             .toList();
     return channel.open(
         Operation.SPAWN,
-        account.appendTo(request().u32(held ? 1 : 0)).strings(command).strings(variables));
+        account
+            .appendTo(request().u32(held ? 1 : 0))
+            .strings(command)
+            .strings(variables)
+            .guard(guard));
   }
 
   public ChannelStream limit(Allowance allowance) throws IOException {
@@ -100,6 +115,11 @@ public final class GuestProcess {
   public Output output(Pipe pipe, long limit) throws IOException {
     return new Output(
         channel.open(Operation.OUTPUT, request().u32(pipe.descriptor).u64(limit)), limit);
+  }
+
+  /** For {@link Sample#of}, once it has ended. */
+  public ChannelStream lastSample() throws IOException {
+    return channel.open(Operation.SAMPLE, request());
   }
 
   public ChannelStream kill() throws IOException {

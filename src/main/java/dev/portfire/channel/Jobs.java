@@ -2,6 +2,7 @@ package dev.portfire.channel;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.portfire.profile.Guard;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -59,6 +60,11 @@ public final class Jobs {
 
   /** Returns the pid. */
   public int start(Launch launch) throws IOException {
+    return start(launch, Guard.USUAL);
+  }
+
+  /** An agent from before guards passes over it: see {@link Agent#canGuard}. */
+  public int start(Launch launch, Guard guard) throws IOException {
     Payload request =
         launch
             .account()
@@ -72,7 +78,8 @@ public final class Jobs {
             .u32(launch.rows())
             .u64(launch.timeout().toMillis() * 1000)
             .u64(launch.outputBytes())
-            .string(launch.label());
+            .string(launch.label())
+            .guard(guard);
     int pid = channel.open(Operation.JOB, request).result(4).getInt();
     if (pid <= 0) {
       throw channel.fail(new Violation("an impossible pid"));

@@ -26,7 +26,9 @@ enum Operation {
   FOLLOW(22),
   DIAL(23),
   ERRAND(24),
-  RENEW(25);
+  RENEW(25),
+  OBSERVE(26),
+  SAMPLE(27);
 
   private final int code;
 

@@ -2,6 +2,8 @@ package dev.portfire.channel;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.portfire.profile.Guard;
+import dev.portfire.profile.PathRules;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -40,6 +42,16 @@ final class Payload {
     u32(values.size());
     values.forEach(this::string);
     return this;
+  }
+
+  /** It takes the rest of the payload. */
+  Payload guard(Guard guard) {
+    u32(guard.fixedAddresses() ? 1 : 0).u32(guard.paths().size());
+    for (PathRules.Layer layer : guard.paths()) {
+      u32(layer.handled()).u32(layer.openings().size());
+      layer.openings().forEach(opening -> u32(opening.rights()).string(opening.path()));
+    }
+    return raw(guard.filter().array());
   }
 
   byte[] toArray() {

@@ -39,7 +39,17 @@ final class Ending {
         .filter(ending -> !ending.equals("exited"))
         .ifPresent(ending -> remarks.add("the compiler's status is " + ending));
     List<?> denied = Trees.list(result, "denied");
+    tellTrace(result, say);
     tellDenials(denied, say);
+    if (Trees.at(result, "anomaly.response")
+        .filter(response -> !response.equals("log"))
+        .isPresent()) {
+      Trees.list(result, "anomaly.reasons")
+          .forEach(reason -> say.accept(Text.printable("anomaly: " + reason, 700)));
+    }
+    if (Boolean.TRUE.equals(result.get("stored"))) {
+      remarks.add("stored as " + result.get("id"));
+    }
     if (denied.size() > MAX_DENIALS) {
       remarks.add("more was denied (see --json)");
     }
@@ -55,9 +65,35 @@ final class Ending {
               : Main.FAILURE;
       case "compile_failed" -> 1;
       case "timed_out" -> TIMED_OUT;
-      case "out_of_memory" -> OUT_OF_MEMORY;
+      case "out_of_memory", "killed" -> OUT_OF_MEMORY;
       default -> Main.FAILURE;
     };
+  }
+
+  private static void tellTrace(Map<String, Object> result, Consumer<String> say) {
+    for (String form :
+        List.of(
+            "programs executed path args",
+            "files opened path access",
+            "connections tried target protocol",
+            "failures failed call error")) {
+      String[] words = form.split(" ", -1);
+      for (Object line : Trees.list(result, "trace." + words[0])) {
+        say.accept(
+            Text.printable(
+                "%6d %s %s %s"
+                    .formatted(
+                        Trees.number(line, "count"),
+                        words[1],
+                        Trees.at(line, words[2]).orElse(""),
+                        Trees.at(line, words[3]).orElse("")),
+                700));
+      }
+    }
+    if (Trees.number(result, "trace.dropped") > 0) {
+      say.accept(
+          "the trace had no room for " + Trees.number(result, "trace.dropped") + " more events");
+    }
   }
 
   /** The first few. */

@@ -41,10 +41,11 @@ final class GrantsCommand {
           @Nullable Boolean approval,
       @Option(names = "--root", description = "Its sandboxes, templates and builds may have root.")
           @Nullable Boolean root,
+      @Mixin WatchOptions.Demanded watch,
       @Mixin Output output)
       throws IOException {
     Map<String, Object> fields = Documents.read(file);
-    network.addTo(fields);
+    network.addTo(watch.addTo(fields));
     Documents.add(fields, "allow_private", ranges);
     Documents.add(
         fields, "upstream_cas", authorities == null ? null : List.of(Documents.text(authorities)));

@@ -27,6 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLHandshakeException;
 import org.jspecify.annotations.Nullable;
@@ -209,6 +210,15 @@ final class RemoteService implements Service {
 
   private static String queryOf(Map<String, ?> fields) {
     return given(fields).entrySet().stream()
+        .flatMap(
+            field ->
+                field.getValue() instanceof Map<?, ?> pairs
+                    ? pairs.entrySet().stream()
+                        .map(
+                            pair ->
+                                Map.<String, Object>entry(
+                                    field.getKey() + "." + pair.getKey(), pair.getValue()))
+                    : Stream.of(field))
         .map(field -> escape(field.getKey()) + "=" + escape(field.getValue().toString()))
         .collect(joining("&", "?", ""));
   }

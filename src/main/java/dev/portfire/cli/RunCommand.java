@@ -36,7 +36,7 @@ import picocli.CommandLine.Parameters;
       "1:it did not compile",
       "124:it timed out",
       "125:Portfire itself failed, or was called wrongly",
-      "137:it ran out of memory",
+      "137:it ran out of memory, or was killed for an anomaly",
       "128+N:signal N ended it"
     })
 final class RunCommand implements Callable<Integer> {
@@ -91,6 +91,7 @@ final class RunCommand implements Callable<Integer> {
   @Nullable String policy;
 
   @Mixin Allowances allowances = new Allowances();
+  @Mixin WatchOptions watch = new WatchOptions();
 
   @Option(
       names = "--async",
@@ -137,12 +138,13 @@ final class RunCommand implements Callable<Integer> {
       System.out.println(json ? Trees.line(run) : run.get("id"));
       return 0;
     }
-    Settings settings = Settings.ofProcess();
-    Optional<RemoteService> daemon = RemoteService.find(settings);
-    Service service = daemon.isPresent() ? daemon.get() : new LocalService(settings);
+    if (watch.receipt != null && !json && !store) {
+      throw new SetupException("a receipt is part of the result: add --json or --store");
+    }
+    Service service = Service.find(Settings.ofProcess());
     Object chosen = request.get("language");
-    if (daemon.isPresent() && (chosen != null || template != null)) {
-      Thread.startVirtualThread(() -> explainFirstUse(daemon.get(), chosen));
+    if (service instanceof RemoteService daemon && (chosen != null || template != null)) {
+      Thread.startVirtualThread(() -> explainFirstUse(daemon, chosen));
     }
     var terminal = new Terminal(Terminal.standardInput(), json);
     try {
@@ -211,7 +213,7 @@ final class RunCommand implements Callable<Integer> {
     if (isolation != null) {
       request.put("isolation", isolation);
     }
-    Documents.add(allowances.addTo(request), "policy", policy);
+    Documents.add(watch.addTo(allowances.addTo(request)), "policy", policy);
     if (store) {
       request.put("store", true);
     }

@@ -1,7 +1,5 @@
 package dev.portfire.cli;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.portfire.model.Waits;
 import java.io.IOException;
 import java.time.Duration;
@@ -43,9 +41,17 @@ final class RunsCommand {
       @Mixin Output output)
       throws IOException {
     Map<String, @Nullable Object> query =
-        span.with("status", status, "key_id", key, "limit", limit, "cursor", cursor);
-    requireNonNullElse(metadata, Map.<String, String>of())
-        .forEach((name, value) -> query.put("metadata." + name, value));
+        span.with(
+            "status",
+            status,
+            "key_id",
+            key,
+            "limit",
+            limit,
+            "cursor",
+            cursor,
+            "metadata",
+            metadata);
     Map<String, Object> reply = RemoteService.require().call("GET", "/v1/runs", query);
     return output.table(reply, Trees.list(reply, "runs"), COLUMNS);
   }

@@ -76,8 +76,9 @@ final class SandboxesCommand {
     @Nullable String policy;
 
     @Mixin Allowances allowances = new Allowances();
+    @Mixin WatchOptions watch = new WatchOptions();
 
-    Map<String, @Nullable Object> fields(Lifetime times) {
+    Map<String, @Nullable Object> fields(Lifetime times) throws IOException {
       Map<String, @Nullable Object> fields =
           Trees.of(
               "template",
@@ -96,7 +97,7 @@ final class SandboxesCommand {
               policy,
               "volumes",
               volumes.stream().map(Design::mount).toList());
-      fields.putAll(allowances.addTo(times.fields()));
+      fields.putAll(watch.addTo(allowances.addTo(times.fields())));
       return fields;
     }
 

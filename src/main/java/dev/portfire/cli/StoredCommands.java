@@ -86,10 +86,11 @@ abstract class StoredCommands {
                 description = "The policy as JSON, or - for stdin.")
             @Nullable Path file,
         @Mixin Allowances allowances,
+        @Mixin WatchOptions.Demanded watch,
         @Mixin Owner owner,
         @Mixin Output output)
         throws IOException {
-      return put(name, allowances.addTo(Documents.read(file)), owner, output);
+      return put(name, watch.addTo(allowances.addTo(Documents.read(file))), owner, output);
     }
   }
 

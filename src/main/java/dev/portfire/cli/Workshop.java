@@ -21,9 +21,8 @@ import java.nio.file.StandardOpenOption;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Optional;
 
-/** The operations on templates, by their names: a daemon's if there is one, else this process's. */
+/** The API's operations, by their names: a daemon's if there is one, else this process's. */
 interface Workshop {
   Map<String, Object> call(String operation, Map<String, ?> fields) throws IOException;
 
@@ -36,11 +35,13 @@ interface Workshop {
   String upload(Map<String, ?> fields, RemoteService.Upload tar) throws IOException;
 
   static Workshop find() throws IOException {
-    Settings settings = Settings.ofProcess();
-    Optional<RemoteService> daemon = RemoteService.find(settings);
-    return daemon.isPresent()
-        ? new Remote(daemon.get())
-        : new Local(new LocalService(settings).calls(), settings.home().path());
+    return of(Service.find(Settings.ofProcess()));
+  }
+
+  static Workshop of(Service service) throws IOException {
+    return service instanceof RemoteService daemon
+        ? new Remote(daemon)
+        : new Local(((LocalService) service).calls(), Settings.ofProcess().home().path());
   }
 
   /** Over REST. */
@@ -48,7 +49,8 @@ interface Workshop {
     private static String pathOf(LocalCalls.Address address, Map<String, ?> fields) {
       return address
           .path()
-          .replace("{name}", RemoteService.escape(String.valueOf(fields.get("name"))));
+          .replace("{name}", RemoteService.escape(String.valueOf(fields.get("name"))))
+          .replace("{id}", RemoteService.escape(String.valueOf(fields.get("id"))));
     }
 
     @Override

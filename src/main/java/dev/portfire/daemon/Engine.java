@@ -15,6 +15,7 @@ import dev.portfire.pool.Guests;
 import dev.portfire.pool.Pool;
 import dev.portfire.pool.Spares;
 import dev.portfire.pool.WritableGuests;
+import dev.portfire.run.Defaults;
 import dev.portfire.run.Ledger;
 import dev.portfire.run.Planner;
 import dev.portfire.run.Records;
@@ -121,6 +122,7 @@ public final class Engine implements Closeable {
               new Scheduler(admission, runner, ledger, options.queueWait(), options.patience()));
 
       var gate = new Gate(options.gate(), home.path(), store, audit, tenants, CLOCK);
+      undo.own(gate.watchers()::save);
       SandboxOptions forSandboxes = options.sandboxes().options();
       WritableGuests writable =
           undo.own(
@@ -169,8 +171,11 @@ public final class Engine implements Closeable {
                   options.builds(),
                   home.path()));
       templates.collect();
-      endWorkWith(keys, tenants, gate);
-      var planner = new Planner(catalogue, options.limits(), runner, headroom::requireDisk, gate);
+      var ownDefaults = new Defaults(store, audit, tenants, options.limits());
+      endWorkWith(keys, tenants, gate, ownDefaults);
+      var planner =
+          new Planner(
+              catalogue, options.limits(), runner, headroom::requireDisk, gate, ownDefaults);
       core =
           new Core(
               new Runs(tenants, keys, planner, admission, runner, ledger, scheduler),
@@ -185,7 +190,7 @@ public final class Engine implements Closeable {
     }
   }
 
-  private void endWorkWith(Keys keys, Tenants tenants, Gate gate) {
+  private void endWorkWith(Keys keys, Tenants tenants, Gate gate, Defaults defaults) {
     keys.onCancelRuns(
         key -> {
           scheduler.cancelRunsOfKey(key);
@@ -203,6 +208,7 @@ public final class Engine implements Closeable {
         tenant -> {
           scheduler.cancelRunsOfTenant(tenant);
           gate.forget(tenant);
+          defaults.forget(tenant);
           sandboxes.halts().forget(tenant);
           templates.forget(tenant);
         });
@@ -230,6 +236,9 @@ public final class Engine implements Closeable {
     core.audit().keepUp(options.auditRetention());
     core.runs().gate().approvals().takeAnswers();
     core.runs().recover(core.budget());
+    parts.own(
+        Chore.every(
+            Duration.ofSeconds(30), "saving baselines", core.runs().gate().watchers()::save));
     pool.keepFilled(onChange);
     templates.keepUp();
     parts.own(

@@ -15,6 +15,7 @@ import dev.portfire.run.RunResult;
 import dev.portfire.run.Timeline;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.Caller;
+import dev.portfire.watch.Response;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
@@ -126,6 +127,12 @@ final class Metrics {
     FunctionCounter.builder("portfire.gate.received.bytes", gate.tally(), Tally::receivedBytes)
         .description("From servers to programs")
         .register(registry);
+    for (Response response : Response.values()) {
+      FunctionCounter.builder("portfire.anomalies", gate, _ -> gate.watchers().anomalies(response))
+          .description("Anomalies, by what was done about them")
+          .tags("response", response.word())
+          .register(registry);
+    }
     gauge("approvals.pending", "Approvals that wait for an answer", gate.approvals()::waiting);
   }
 

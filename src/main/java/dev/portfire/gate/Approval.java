@@ -35,7 +35,9 @@ public record Approval(
     RUN,
     TOOL,
     REQUEST,
-    CONNECTION
+    CONNECTION,
+    /** A task that is frozen. Yes releases it, and no kills it. */
+    ANOMALY
   }
 
   /** Only the second lets anything happen. */

@@ -2,6 +2,7 @@ package dev.portfire.gate;
 
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.channel.Agent;
 import dev.portfire.channel.Channel;
 import dev.portfire.channel.ChannelStream;
@@ -9,15 +10,20 @@ import dev.portfire.channel.Knock;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.watch.Measures;
+import dev.portfire.watch.Statement;
+import dev.portfire.watch.Watcher;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A passage under some terms. It sends each knock of the guest's to whatever answers that door. */
@@ -35,6 +41,7 @@ final class Crossing implements Passage {
   private final Set<Sockets> dialled = ConcurrentHashMap.newKeySet();
   private @Nullable Keyring keyring;
   private @Nullable Channel channel;
+  private volatile @Nullable Watcher watcher;
   private volatile boolean closed;
 
   Crossing(Terms terms, Subject run) {
@@ -156,6 +163,38 @@ final class Crossing implements Passage {
   }
 
   @Override
+  public Measures measures() {
+    return terms.measures();
+  }
+
+  @Override
+  public Optional<Watcher> watch(Watcher.Task task) {
+    if (watcher == null) {
+      watcher =
+          terms
+              .gate()
+              .watchers()
+              .open(
+                  task,
+                  measures(),
+                  new Lookout(terms.gate(), run, journal, resolver, meter, waiting));
+    }
+    return Optional.ofNullable(watcher);
+  }
+
+  @Override
+  public Optional<JsonNode> receipt(Supplier<Statement> statement) {
+    return measures().receipt()
+        ? Optional.of(
+            terms
+                .gate()
+                .watchers()
+                .receipts()
+                .sign(statement.get().inputAsJson("policy", GateJson.tree(terms.sources()))))
+        : Optional.empty();
+  }
+
+  @Override
   public Mask mask() {
     return keyring().known();
   }
@@ -178,6 +217,7 @@ final class Crossing implements Passage {
   @Override
   public void close() {
     closed = true;
+    Optional.ofNullable(watcher).ifPresent(Watcher::close);
     turns.end();
     waiting.end();
     dialled.forEach(Sockets::close);

@@ -16,7 +16,14 @@ public record Denial(Kind kind, String target, String reason) {
     TOOL,
     APPROVAL,
     /** It was allowed, but the other side could not be reached. */
-    UNREACHABLE
+    UNREACHABLE,
+    /** This and the next are a profile's, inside the guest. */
+    SYSCALL,
+    PATH;
+
+    boolean isOfADestination() {
+      return this == DNS || this == CONNECT || this == TLS;
+    }
   }
 
   /** A run's denials, each once. */

@@ -3,10 +3,14 @@ package dev.portfire.gate;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.portfire.audit.Audit;
 import dev.portfire.model.Refusal;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Tenants;
+import dev.portfire.watch.Measures;
+import dev.portfire.watch.Watch;
+import dev.portfire.watch.Watchers;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,17 +26,47 @@ import org.jspecify.annotations.Nullable;
 /** The gate's door: what tenants have stored in it, and permits for their runs. */
 public final class Gate {
   /** In the home. Stored secrets can't be read without the first. */
-  public static final List<String> FILES = List.of("secrets.key", "gate-ca.pem");
+  public static final List<String> FILES = List.of("secrets.key", "receipts.key", "gate-ca.pem");
 
-  /** The fields of a run's request that concern the gate. */
+  /**
+   * The fields of a run's request that concern the gate.
+   *
+   * @param policyWatch what its policy demanded at first, which holds if that is deleted
+   */
   public record Wishes(
       @Nullable String policy,
       @Nullable Network network,
       @Nullable List<String> secrets,
       @Nullable List<String> tools,
       @Nullable Boolean approval,
-      @Nullable Long approvalWaitMs) {
+      @Nullable Long approvalWaitMs,
+      @Nullable Watch watch,
+      @Nullable Watch policyWatch) {
     public static final Wishes NONE = new Wishes(null, null, null, null, null, null);
+
+    /** With no watch. */
+    public Wishes(
+        @Nullable String policy,
+        @Nullable Network network,
+        @Nullable List<String> secrets,
+        @Nullable List<String> tools,
+        @Nullable Boolean approval,
+        @Nullable Long approvalWaitMs) {
+      this(policy, network, secrets, tools, approval, approvalWaitMs, null, null);
+    }
+
+    public Wishes with(Network rules) {
+      return new Wishes(
+          policy, rules, secrets, tools, approval, approvalWaitMs, watch, policyWatch);
+    }
+
+    /** Equal where processes are confined alike. Empty for the default profile alone. */
+    public List<String> confinement() {
+      return Stream.of(watch, policyWatch)
+          .filter(each -> each != null && (each.profile() != null || each.paths() != null))
+          .map(each -> each.profile() + " " + each.paths())
+          .toList();
+    }
   }
 
   private final Shelf shelf;
@@ -66,7 +100,9 @@ public final class Gate {
             new Authority(home.resolve(FILES.getLast())),
             sources,
             tools,
-            new Approvals(store, audit, tenants, clock, webhooks));
+            new Approvals(store, audit, tenants, clock, webhooks),
+            webhooks,
+            new Watchers(store, home.resolve(FILES.get(1)), clock));
   }
 
   /**
@@ -97,18 +133,57 @@ public final class Gate {
         tools().findAll(tenant, Names.narrow("tools", wishes.tools(), policy, Policy::tools)),
         toApprove(reach, policy, wishes, request),
         Duration.ofMillis(
-            Refusal.within("approval_wait_ms", wishes.approvalWaitMs(), longest, 1, longest)));
+            Refusal.within("approval_wait_ms", wishes.approvalWaitMs(), longest, 1, longest)),
+        measuresOf(reach, policy, wishes),
+        new Terms.Origins(reach.grant(), policy, wishes));
+  }
+
+  /** A key that cannot be read shows before anything runs. */
+  private Measures measuresOf(Reach reach, @Nullable Policy policy, Wishes wishes) {
+    Measures measures =
+        reach
+            .measures()
+            .and("watch.", policy == null ? null : policy.watch())
+            .and("", wishes.watch());
+    if (measures.receipt()) {
+      watchers().receipts().key();
+    }
+    return measures;
+  }
+
+  /** For a sandbox, which may outlive its policy. */
+  public Wishes remember(String tenant, Wishes wishes) {
+    return new Wishes(
+        wishes.policy(),
+        wishes.network(),
+        wishes.secrets(),
+        wishes.tools(),
+        wishes.approval(),
+        wishes.approvalWaitMs(),
+        wishes.watch(),
+        wishes.policy() == null ? null : policies.forRun(tenant, wishes.policy()).watch());
   }
 
   private static @Nullable JsonNode toApprove(
       Reach reach, @Nullable Policy policy, Wishes wishes, Record request) {
-    return Stream.of(
+    List<Screening> screens =
+        Stream.concat(
+                reach.screening().stream(),
+                Screening.of(policy == null ? null : policy.watch()).stream())
+            .toList();
+    boolean always =
+        Stream.of(
                 reach.grant().approval(),
                 policy == null ? null : policy.approval(),
                 wishes.approval())
-            .anyMatch(Boolean.TRUE::equals)
-        ? GateJson.readable(GateJson.tree(request))
-        : null;
+            .anyMatch(Boolean.TRUE::equals);
+    if (!always && screens.isEmpty()) {
+      return null;
+    }
+    var tree = (ObjectNode) GateJson.tree(request);
+    List<String> found = screens.stream().flatMap(screen -> screen.check(tree).stream()).toList();
+    found.stream().findFirst().ifPresent(why -> tree.put("screen", why));
+    return always || !found.isEmpty() ? GateJson.readable(tree) : null;
   }
 
   /**
@@ -141,7 +216,9 @@ public final class Gate {
             .distinct()
             .toList(),
         null,
-        waitOf(wishes));
+        waitOf(wishes),
+        measuresOf(reach, policy, wishes),
+        new Terms.Origins(reach.grant(), policy, wishes));
   }
 
   private Stream<Tool> toolIfAny(String tenant, String name) {
@@ -161,7 +238,8 @@ public final class Gate {
         ? null
         : policies
             .find(tenant, wishes.policy())
-            .orElse(new Policy(tenant, wishes.policy(), null, null, null, null));
+            .orElse(
+                new Policy(tenant, wishes.policy(), null, null, null, null, wishes.policyWatch()));
   }
 
   private Duration waitOf(Wishes wishes) {
@@ -182,7 +260,16 @@ public final class Gate {
     var left = new AtomicBoolean();
     if (question != null) {
       try (Passage passage =
-          new Terms(services, reach, Egress.NONE, List.of(), List.of(), question, waitOf(wishes))
+          new Terms(
+                  services,
+                  reach,
+                  Egress.NONE,
+                  List.of(),
+                  List.of(),
+                  question,
+                  waitOf(wishes),
+                  Measures.USUAL,
+                  new Terms.Origins(reach.grant(), null, wishes))
               .open(sandbox)) {
         passage.approveRun(
             () -> {
@@ -230,6 +317,7 @@ public final class Gate {
   /** Removes all that a deleted tenant had stored here. */
   public void forget(String tenant) {
     grants.forget(tenant);
+    watchers().forget(tenant);
     shelf.sweep();
   }
 
@@ -255,6 +343,10 @@ public final class Gate {
 
   public Approvals approvals() {
     return services.approvals();
+  }
+
+  public Watchers watchers() {
+    return services.watchers();
   }
 
   public Tally tally() {

@@ -1,6 +1,7 @@
 package dev.portfire.gate;
 
 import dev.portfire.tenant.Tenants;
+import dev.portfire.watch.Watch;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -19,8 +20,9 @@ public record Grant(
     @Schema(description = "Whether each run needs an approval before it starts.")
         @Nullable Boolean approval,
     @Schema(description = "Whether its sandboxes, templates and builds may have root.")
-        @Nullable Boolean root) {
-  /** Without root. */
+        @Nullable Boolean root,
+    @Schema(description = "What all of its runs and sandboxes must have.") @Nullable Watch watch) {
+  /** Without root, or a watch. */
   public Grant(
       @Nullable String tenant,
       @Nullable Network network,
@@ -28,7 +30,7 @@ public record Grant(
       @Nullable List<String> upstreamCas,
       @Nullable List<String> directories,
       @Nullable Boolean approval) {
-    this(tenant, network, allowPrivate, upstreamCas, directories, approval, null);
+    this(tenant, network, allowPrivate, upstreamCas, directories, approval, null, null);
   }
 
   /**
@@ -43,6 +45,7 @@ public record Grant(
         null,
         null,
         null,
-        tenant.equals(Tenants.DEFAULT) ? true : null);
+        tenant.equals(Tenants.DEFAULT) ? true : null,
+        null);
   }
 }

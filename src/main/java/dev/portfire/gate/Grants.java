@@ -60,7 +60,8 @@ public final class Grants {
             request.upstreamCas(),
             request.directories(),
             request.approval(),
-            request.root());
+            request.root(),
+            request.watch());
     Reach reach = reachOf(grant);
     try {
       shelf.put(caller, tenant, KIND, tenant, grant, Map.of());

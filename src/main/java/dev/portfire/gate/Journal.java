@@ -1,9 +1,12 @@
 package dev.portfire.gate;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.math.LongMath;
 import dev.portfire.audit.Event;
 import dev.portfire.model.Text;
+import dev.portfire.watch.Outside;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
@@ -25,6 +28,8 @@ final class Journal {
   private final Set<Denial> denials = new LinkedHashSet<>();
   private final Map<Event, Long> counted = new LinkedHashMap<>();
   private volatile Mask mask = Mask.NONE;
+  private final Set<String> recentTargets = new HashSet<>();
+  private long recentDenials;
   private int allowances;
   private boolean closed;
 
@@ -55,30 +60,49 @@ final class Journal {
   synchronized void allowed(Denial.Kind kind, String target, Map<String, String> more) {
     Map<String, String> detail = new HashMap<>(more);
     detail.put("target", tidy(target));
-    record(kind, true, detail, ++allowances <= MAX_ENTRIES);
+    record(kind, true, detail, ++allowances <= MAX_ENTRIES ? 1 : 0, 1);
   }
 
   synchronized void denied(String target, Denied denied) {
     var denial = new Denial(denied.kind(), tidy(target), tidy(denied.reason()));
-    record(
-        denied.kind(),
-        false,
-        Map.of("target", denial.target(), "reason", denial.reason()),
-        denials.size() < MAX_ENTRIES && denials.add(denial));
+    recentDenials++;
+    if (recentTargets.size() < MAX_LISTED && denial.kind().isOfADestination()) {
+      recentTargets.add(denial.target());
+    }
+    blocked(denial, 1);
   }
 
+  synchronized void blocked(Denial denial, long times) {
+    record(
+        denial.kind(),
+        false,
+        Map.of("target", denial.target(), "reason", denial.reason()),
+        denials.size() < MAX_ENTRIES && denials.add(denial) ? 1 : 0,
+        times);
+  }
+
+  /** Since the last call. */
+  synchronized Outside.Traffic takeTraffic(long sentBytes) {
+    var traffic = new Outside.Traffic(recentDenials, Set.copyOf(recentTargets), sentBytes);
+    recentDenials = 0;
+    recentTargets.clear();
+    return traffic;
+  }
+
+  /** Of so many times, one or none has an entry of its own. */
   private void record(
-      Denial.Kind kind, boolean allowed, Map<String, String> detail, boolean single) {
-    tally.counter(kind, allowed).increment();
+      Denial.Kind kind, boolean allowed, Map<String, String> detail, int single, long times) {
+    tally.counter(kind, allowed).add(times);
     Event event = subject.event("gate." + kind.word(), allowed ? "allowed" : "denied", detail);
-    if (single || closed) {
+    if (single > 0 || closed) {
       audit.accept(event);
-    } else {
+    }
+    if (times > single && !closed) {
       boolean hasRoom = counted.size() < MAX_LISTED || counted.containsKey(event);
       counted.merge(
           hasRoom ? event : subject.event(event.action(), event.outcome(), Map.of()),
-          1L,
-          Long::sum);
+          times - single,
+          LongMath::saturatedAdd);
     }
   }
 

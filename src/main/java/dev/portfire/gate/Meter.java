@@ -27,6 +27,7 @@ final class Meter {
   private final Semaphore connections;
   private final Queue<Connection> open = new ConcurrentLinkedQueue<>();
   private final Semaphore held = new Semaphore(HELD_BYTES);
+  private final AtomicLong recentlySent = new AtomicLong();
   private final AtomicLong mayStillSend;
   private final AtomicLong mayStillReceive;
 
@@ -95,6 +96,12 @@ final class Meter {
       throw over(Bound.SENT_BYTES);
     }
     tally.sent.add(bytes);
+    recentlySent.addAndGet(bytes);
+  }
+
+  /** Since the last call. */
+  long takeSent() {
+    return recentlySent.getAndSet(0);
   }
 
   void receive(int bytes) throws Denied {

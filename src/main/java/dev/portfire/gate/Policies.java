@@ -7,6 +7,7 @@ import dev.portfire.model.Text;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
+import dev.portfire.watch.Measures;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -48,7 +49,10 @@ public final class Policies {
             request.network(),
             request.secrets(),
             request.tools(),
-            request.approval());
+            request.approval(),
+            request.watch());
+    Measures.USUAL.and("watch.", policy.watch());
+    var _ = Screening.of(policy.watch());
     layerOf(policy).requireWithin(grants.of(tenant).layer());
     Names.findAll("secrets", policy.secrets(), each -> secrets.find(tenant, each));
     tools.findAll(tenant, policy.tools());

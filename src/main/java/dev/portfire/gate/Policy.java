@@ -1,5 +1,6 @@
 package dev.portfire.gate;
 
+import dev.portfire.watch.Watch;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -13,7 +14,19 @@ public record Policy(
     @Nullable List<String> secrets,
     @Nullable List<String> tools,
     @Schema(description = "Whether each run needs an approval before it starts.")
-        @Nullable Boolean approval) {
+        @Nullable Boolean approval,
+    @Schema(description = "What its runs and sandboxes must have.") @Nullable Watch watch) {
+
+  /** One that demands no watch. */
+  public Policy(
+      @Nullable String tenant,
+      @Nullable String name,
+      @Nullable Network network,
+      @Nullable List<String> secrets,
+      @Nullable List<String> tools,
+      @Nullable Boolean approval) {
+    this(tenant, name, network, secrets, tools, approval, null);
+  }
 
   /** Policies, by name. */
   @Schema

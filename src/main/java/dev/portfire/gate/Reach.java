@@ -3,16 +3,20 @@ package dev.portfire.gate;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.watch.Measures;
 import java.nio.file.Path;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 
 /** A tenant's grant together with the operator's settings, ready for use. */
 record Reach(
     Grant grant,
+    Measures measures,
+    Optional<Screening> screening,
     Layer layer,
     Dialer dialer,
     List<X509Certificate> authorities,
@@ -35,6 +39,8 @@ record Reach(
                 .toList());
     return new Reach(
         grant,
+        Measures.USUAL.and("watch.", grant.watch()),
+        Screening.of(grant.watch()),
         Layer.ceiling("the tenant's grant", grant.network()),
         new Dialer(
             new Addresses(ranges, Addresses::isOfThisHost, ownPort),

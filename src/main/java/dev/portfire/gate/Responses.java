@@ -76,7 +76,7 @@ final class Responses {
         switch (denied.kind()) {
           case LIMIT -> "429 Too Many Requests";
           case TLS, UNREACHABLE -> "502 Bad Gateway";
-          case DNS, CONNECT, REQUEST, CONTENT, TOOL, APPROVAL -> "403 Forbidden";
+          case DNS, CONNECT, REQUEST, CONTENT, TOOL, APPROVAL, SYSCALL, PATH -> "403 Forbidden";
         };
     byte[] text =
         Text.printable("portfire: " + target + ": " + denied.reason(), 1000)

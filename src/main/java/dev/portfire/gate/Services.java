@@ -1,6 +1,7 @@
 package dev.portfire.gate;
 
 import dev.portfire.audit.Audit;
+import dev.portfire.watch.Watchers;
 
 /** What all runs share. */
 record Services(
@@ -10,4 +11,6 @@ record Services(
     Authority authority,
     Sources sources,
     Tools tools,
-    Approvals approvals) {}
+    Approvals approvals,
+    Webhooks webhooks,
+    Watchers watchers) {}

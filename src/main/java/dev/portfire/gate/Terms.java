@@ -1,6 +1,7 @@
 package dev.portfire.gate;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.portfire.watch.Measures;
 import java.io.IOException;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
@@ -21,8 +22,14 @@ record Terms(
     List<Secret> secrets,
     List<Tool> tools,
     @Nullable JsonNode toApprove,
-    Duration mostWaiting)
+    Duration mostWaiting,
+    Measures measures,
+    Terms.Origins sources)
     implements Permit {
+  /** What they were drawn from, for a receipt. */
+  record Origins(Grant grant, @Nullable Policy policy, Gate.Wishes request) {}
+
+  private static final long TRACE_MIB = 8;
   private static final long CHECKS_MIB = 32;
   private static final long MASKS_MIB = 16;
   private static final long TOOLS_MIB = 64;
@@ -40,7 +47,8 @@ record Terms(
   /** The grant is shared, and the request to approve is counted as a request. */
   @Override
   public long weight() {
-    return egress.layers().stream().skip(1).mapToLong(Layer::weight).sum()
+    return measures.weight()
+        + egress.layers().stream().skip(1).mapToLong(Layer::weight).sum()
         + Stream.concat(secrets.stream(), tools.stream())
             .mapToLong(object -> Shelf.HEAP_PER_BYTE * GateJson.size(object))
             .sum();
@@ -51,6 +59,7 @@ record Terms(
     return (weight() >> 20)
         + (egress.isOpen() ? egress.limit(Bound.CONNECTIONS) / 2 : 0)
         + (egress.isOpen() && egress.mayEndTls() ? CHECKS_MIB : 0)
+        + (measures.trace() ? TRACE_MIB : 0)
         + (secrets.isEmpty() ? 0 : MASKS_MIB)
         + (tools.isEmpty() ? 0 : TOOLS_MIB);
   }

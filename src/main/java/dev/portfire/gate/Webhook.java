@@ -4,7 +4,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Where a tenant's approvals are announced. */
+/** Where a tenant's approvals and anomalies are announced. */
 @Schema
 public record Webhook(
     String tenant,

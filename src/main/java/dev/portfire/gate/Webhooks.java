@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
 import dev.portfire.audit.Audit;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
@@ -13,6 +15,7 @@ import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Base64;
 import java.util.Map;
@@ -20,13 +23,16 @@ import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Announces approvals, signed as Standard Webhooks has it. */
+/** Announces approvals and anomalies, signed as Standard Webhooks has it. */
 public final class Webhooks {
   private static final String KIND = "webhook";
   private static final String PREFIX = "whsec_";
   private static final int TRIES = 6;
   private static final Duration TIMEOUT = Duration.ofSeconds(15);
 
+  private static final int MAX_ALERTS_EACH = 100;
+
+  private final Multiset<String> alerts = ConcurrentHashMultiset.create();
   private final Shelf shelf;
   private final Grants grants;
   private final Sealer sealer;
@@ -67,45 +73,66 @@ public final class Webhooks {
     return webhook;
   }
 
-  /** In the background. It is tried again for as long as it is of use. */
+  /** Like the next, in the background. */
   void announce(Subject run, Approval approval, BooleanSupplier isPending) {
     var _ =
         Waits.start(
+            () ->
+                persist(
+                    run,
+                    "approval.asked",
+                    approval.id(),
+                    approval.createdAt(),
+                    approval,
+                    isPending));
+  }
+
+  /** Past so many under way for a tenant, the audit log alone has it. */
+  void alert(Subject task, Object data) {
+    String id = Ids.next();
+    if (alerts.add(task.tenant(), 1) >= MAX_ALERTS_EACH) {
+      alerts.remove(task.tenant());
+      audit.note(
+          task.event(
+              "webhook.sent", "failed", Map.of("anomaly", id, "reason", "too many are under way")));
+      return;
+    }
+    var _ =
+        Waits.start(
             () -> {
-              Optional<Webhook> webhook =
-                  shelf.find(run.tenant(), KIND, run.tenant(), Webhook.class);
-              JsonNode body =
-                  GateJson.tree(
-                      Map.of(
-                          "type",
-                          "approval.asked",
-                          "timestamp",
-                          approval.createdAt(),
-                          "data",
-                          approval));
-              Duration wait = Duration.ofSeconds(1);
-              for (int tries = 1;
-                  webhook.isPresent()
-                      && (tries == 1 || (tries <= TRIES && isPending.getAsBoolean()));
-                  tries++) {
-                Optional<String> failure = deliver(webhook.get(), approval.id(), body);
-                audit.note(
-                    run.event(
-                        "webhook.sent",
-                        failure.isEmpty() ? "ok" : "failed",
-                        Map.of(
-                            "approval",
-                            approval.id(),
-                            "reason",
-                            Text.printable(failure.orElse(""), 300))));
-                if (failure.isEmpty()) {
-                  break;
-                }
-                Waits.sleep(wait);
-                wait = wait.multipliedBy(3);
+              try {
+                return persist(task, "anomaly.detected", id, clock.instant(), data, () -> true);
+              } finally {
+                alerts.remove(task.tenant());
               }
-              return approval.id();
             });
+  }
+
+  /** It is tried again for as long as it is of use. */
+  private String persist(
+      Subject run, String type, String id, Instant at, Object data, BooleanSupplier isOfUse)
+      throws IOException {
+    Optional<Webhook> webhook = shelf.find(run.tenant(), KIND, run.tenant(), Webhook.class);
+    JsonNode body = GateJson.tree(Map.of("type", type, "timestamp", at, "data", data));
+    Duration wait = Duration.ofSeconds(1);
+    for (int tries = 1; webhook.isPresent() && (tries == 1 || isOfUse.getAsBoolean()); tries++) {
+      Optional<String> failure = deliver(webhook.get(), id, body);
+      audit.note(
+          run.event(
+              "webhook.sent",
+              failure.isEmpty() ? "ok" : "failed",
+              Map.of(
+                  type.substring(0, type.indexOf('.')),
+                  id,
+                  "reason",
+                  Text.printable(failure.orElse(""), 300))));
+      if (failure.isEmpty() || tries == TRIES) {
+        break;
+      }
+      Waits.sleep(wait);
+      wait = wait.multipliedBy(3);
+    }
+    return id;
   }
 
   private Optional<String> deliver(Webhook webhook, String id, JsonNode body) {

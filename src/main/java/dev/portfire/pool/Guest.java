@@ -123,6 +123,7 @@ public final class Guest implements Closeable {
     try (var _ = agent.channel().within(patience.boot(), "get ready")) {
       agent.reseed().await();
       agent.setClock(Instant.now()).await();
+      agent.observe(false, false).await();
       warmUp.preload(true);
       warmUp.inSandbox();
       agent.disks().flush();
@@ -157,6 +158,7 @@ public final class Guest implements Closeable {
   }
 
   private void park() throws IOException {
+    agent.observe(false, false).await();
     agent.setClock(Instant.now()).await();
     GuestProcess.Allowance whole = GuestProcess.Allowance.whole(shape);
     warmUp.inRun(
@@ -183,6 +185,8 @@ public final class Guest implements Closeable {
         ParkedPython.rehearse(parked());
         parked().limit(parkedAllowance).await();
       }
+      agent.sample();
+      agent.observe(false, true).await();
       agent.setClock(Instant.now()).await();
     } catch (IOException e) {
       throw vm.explain(e);

@@ -13,6 +13,7 @@ import dev.portfire.model.Patience;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
+import dev.portfire.profile.Guard;
 import dev.portfire.template.ParkedPython;
 import dev.portfire.template.Template;
 import dev.portfire.template.Traits;
@@ -28,6 +29,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -69,6 +71,7 @@ public final class Guests {
             processor(),
             System.getProperty("os.version"),
             ParkedPython.fingerprint(),
+            Arrays.toString(Guard.USUAL.filter().array()),
             GuestProcess.Allowance.of(defaults).toString());
   }
 

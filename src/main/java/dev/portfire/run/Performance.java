@@ -12,6 +12,7 @@ import dev.portfire.model.Refusal;
 import dev.portfire.sandbox.Execution;
 import dev.portfire.sandbox.Program;
 import dev.portfire.sandbox.Sandbox;
+import dev.portfire.watch.Watcher;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,6 +30,7 @@ final class Performance {
   private final Program program;
   private final Passage passage;
   private final Sandbox sandbox;
+  private final Optional<Watcher> watcher;
   private final Execution first;
   private final List<StepResult> cases = new ArrayList<>();
   private @Nullable StepResult compilation;
@@ -43,6 +45,18 @@ final class Performance {
     this.program = program;
     this.passage = passage;
     this.sandbox = sandbox;
+    watcher =
+        passage.watch(
+            new Watcher.Task(
+                run.header().tenant(),
+                run.id(),
+                plan.template().name(),
+                false,
+                plan.limits().cpuPercent(),
+                _ -> run.cancel(),
+                run::isCancelled,
+                run::record));
+    sandbox.supervise(passage.measures(), watcher, program.compiler().isPresent());
     if (program.compiler().isPresent() && plan.steps().cases().isEmpty()) {
       sandbox.expect(program.inPlace(program.arguments()));
     }
@@ -163,6 +177,21 @@ final class Performance {
         .orElseGet(
             () ->
                 Verdict.ofSilence(run.isCancelled(), Duration.ofNanos(System.nanoTime() - began)));
+  }
+
+  /** Once, at the end. */
+  Watcher.Findings findings(Verdict verdict) {
+    return watcher
+        .map(
+            each ->
+                each.finish(
+                    requireNonNullElse(verdict.usage().cpuMs(), 0L),
+                    requireNonNullElse(verdict.usage().peakMemoryBytes(), 0L)))
+        .orElse(Watcher.Findings.NONE);
+  }
+
+  boolean wasKilled() {
+    return watcher.filter(Watcher::hasKilled).isPresent();
   }
 
   /** Whether the guest let a deadline pass without a word. */

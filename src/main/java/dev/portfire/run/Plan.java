@@ -6,6 +6,7 @@ import dev.portfire.channel.GuestFiles;
 import dev.portfire.gate.Permit;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Limit;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
@@ -26,6 +27,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -47,8 +49,20 @@ record Plan(
   private static final int PAGE = 4096;
 
   static Plan of(RunRequest request, Template template, LimitPolicy policy) {
+    return of(request, template, policy, _ -> null);
+  }
+
+  /** The tenant's own defaults come before the policy's. */
+  static Plan of(
+      RunRequest request,
+      Template template,
+      LimitPolicy policy,
+      Function<Limit, @Nullable Long> usual) {
     RunRequest.RequestedLimits asked = request.limits();
-    Limits limits = policy.resolve(limit -> asked == null ? null : asked.of(limit));
+    Limits limits =
+        policy.resolve(
+            limit ->
+                asked == null || asked.of(limit) == null ? usual.apply(limit) : asked.of(limit));
     Program.Entry entry = entry(request, template);
     var program =
         new Program(

@@ -1,14 +1,18 @@
 package dev.portfire.run;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.portfire.gate.Gate;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.template.Catalogue;
+import dev.portfire.template.Template;
 import dev.portfire.tenant.LimitPolicy;
 import dev.portfire.tenant.Tenant;
 import java.io.IOException;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a tenant's request into a plan that this host can carry out, or refuses it. */
@@ -18,6 +22,7 @@ public final class Planner {
   private final Runner runner;
   private final Runnable requireDisk;
   private final @Nullable Gate gate;
+  private final @Nullable Defaults defaults;
 
   /** {@code requireDisk} throws a refusal when the host's disk is too full for more work. */
   public Planner(Catalogue catalogue, LimitPolicy policy, Runner runner, Runnable requireDisk) {
@@ -31,6 +36,17 @@ public final class Planner {
       Runner runner,
       Runnable requireDisk,
       @Nullable Gate gate) {
+    this(catalogue, policy, runner, requireDisk, gate, null);
+  }
+
+  public Planner(
+      Catalogue catalogue,
+      LimitPolicy policy,
+      Runner runner,
+      Runnable requireDisk,
+      @Nullable Gate gate,
+      @Nullable Defaults defaults) {
+    this.defaults = defaults;
     this.gate = gate;
     this.catalogue = catalogue;
     this.policy = policy;
@@ -46,11 +62,17 @@ public final class Planner {
   Plan plan(Tenant tenant, RunRequest request) {
     runner.requireIsolation(request.isolation());
 
+    Template template =
+        catalogue.of(tenant, Catalogue.nameFor(request.template(), request.language()));
     Plan plan =
         Plan.of(
             request,
-            catalogue.of(tenant, Catalogue.nameFor(request.template(), request.language())),
-            policy.within(tenant.quota()));
+            template,
+            policy.within(tenant.quota()),
+            defaults == null
+                ? _ -> null
+                : defaults.forRun(
+                    tenant, template.name(), requireNonNullElse(request.metadata(), Map.of())));
     plan.template().requireAllowed(gate != null && gate.grants().allowsRoot(tenant.name()));
     return gate == null && request.wishes().equals(Gate.Wishes.NONE)
         ? plan
@@ -65,6 +87,13 @@ public final class Planner {
       throw new Refusal(ErrorCode.FORBIDDEN, "this engine has no gate");
     }
     return gate;
+  }
+
+  Defaults defaults() {
+    if (defaults == null) {
+      throw new Refusal(ErrorCode.FORBIDDEN, "this engine keeps no default limits");
+    }
+    return defaults;
   }
 
   void requireDisk() {

@@ -5,10 +5,14 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
+import dev.portfire.sandbox.Client;
 import dev.portfire.tenant.ByteBudget;
+import dev.portfire.watch.Trace;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
@@ -23,9 +27,14 @@ public final class Run {
   /** A piece of output. */
   public record Output(String type, Bytes dataBase64) {}
 
+  /** What has entered the trace. */
+  public record Traced(String type, Trace trace) {}
+
   /** Takes output as it happens. */
   public interface Listener {
     void accept(Output output) throws IOException;
+
+    default void traced(Traced news) throws IOException {}
   }
 
   private final RunResult.Header header;
@@ -33,6 +42,7 @@ public final class Run {
   private final Capture stdout = new Capture();
   private final Capture stderr = new Capture();
   private final CompletableFuture<RunResult> outcome = new CompletableFuture<>();
+  private final List<Trace> traces = new ArrayList<>();
   private Runnable onCancel = () -> {};
   private boolean started;
   private boolean cancelled;
@@ -97,21 +107,51 @@ public final class Run {
     }
   }
 
+  /** The same as {@link #follow}, with events of both kinds going to one place. */
+  public void followAll(Client.Events<Record> events) throws IOException, InterruptedException {
+    follow(
+        new Listener() {
+          @Override
+          public void accept(Output output) throws IOException {
+            events.send(output);
+          }
+
+          @Override
+          public void traced(Traced news) throws IOException {
+            events.send(news);
+          }
+        });
+  }
+
   /** Passes on all the output, from its beginning, and returns at the run's end. */
   public void follow(Listener listener) throws IOException, InterruptedException {
     int out = 0;
     int err = 0;
-    while (awaitMore(out + err)) {
+    int traced = 0;
+    while (awaitMore(out + err + traced)) {
+      for (Trace piece : tracesFrom(traced)) {
+        listener.traced(new Traced("trace", piece));
+        traced++;
+      }
       out += pass(listener, "stdout", slice(stdout, out));
       err += pass(listener, "stderr", slice(stderr, err));
     }
   }
 
   private synchronized boolean awaitMore(int seen) throws InterruptedException {
-    while (stdout.length() + stderr.length() == seen && !outcome.isDone()) {
+    while (stdout.length() + stderr.length() + traces.size() == seen && !outcome.isDone()) {
       wait();
     }
-    return stdout.length() + stderr.length() > seen;
+    return stdout.length() + stderr.length() + traces.size() > seen;
+  }
+
+  private synchronized List<Trace> tracesFrom(int first) {
+    return List.copyOf(traces.subList(first, traces.size()));
+  }
+
+  synchronized void record(Trace news) {
+    traces.add(news);
+    notifyAll();
   }
 
   private synchronized Bytes slice(Capture capture, int from) {

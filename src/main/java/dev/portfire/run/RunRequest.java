@@ -1,9 +1,13 @@
 package dev.portfire.run;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.gate.Gate;
 import dev.portfire.gate.Network;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Limit;
+import dev.portfire.profile.PathRules;
+import dev.portfire.watch.Watch;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -52,7 +56,17 @@ public record RunRequest(
     @Schema(description = "Runs the program once for each.") @Nullable List<RequestedCase> cases,
     @Schema(description = "Starts no case after one that did not exit with 0.")
         @Nullable Boolean stopOnFailure,
-    @Nullable WasmOptions wasm) {
+    @Nullable WasmOptions wasm,
+    @Schema(description = Watch.PROFILE, implementation = Object.class)
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable JsonNode profile,
+    @Nullable PathRules paths,
+    @Schema(description = Watch.MODULES) @Nullable List<String> modules,
+    @Nullable Boolean restrictBuiltins,
+    @Nullable Boolean trace,
+    @Schema(description = Watch.ON_ANOMALY) @Nullable String onAnomaly,
+    Watch.@Nullable Deterministic deterministic,
+    @Nullable Boolean receipt) {
 
   /** A request that asks nothing of the gate. */
   public RunRequest(
@@ -100,11 +114,37 @@ public record RunRequest(
         null,
         null,
         null,
+        null,
+        null,
+        null,
+        null,
+        null,
+        null,
+        null,
+        null,
         null);
   }
 
   Gate.Wishes wishes() {
-    return new Gate.Wishes(policy, network, secrets, tools, approval, approvalWaitMs);
+    return new Gate.Wishes(
+        policy,
+        network,
+        secrets,
+        tools,
+        approval,
+        approvalWaitMs,
+        new Watch(
+                profile,
+                paths,
+                modules,
+                restrictBuiltins,
+                trace,
+                onAnomaly,
+                deterministic,
+                receipt,
+                null)
+            .ifAny(),
+        null);
   }
 
   public boolean inBackground() {

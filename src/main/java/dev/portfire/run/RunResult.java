@@ -3,6 +3,7 @@ package dev.portfire.run;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.gate.Denial;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
@@ -12,6 +13,8 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Word;
 import dev.portfire.pool.Start;
 import dev.portfire.sandbox.Harvest;
+import dev.portfire.watch.Anomaly;
+import dev.portfire.watch.Trace;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -48,12 +51,19 @@ public record RunResult(
     @Nullable Instant endedAt,
     @Schema(description = "Whether the request and the output are kept.") boolean stored,
     @Schema(description = "Why the program has no result.") @Nullable Failure error,
-    @Schema(description = "What the gate refused, each once.") List<Denial> denied,
+    @Schema(description = "What the gate or its profile refused, each once.") List<Denial> denied,
     @Schema(description = "Whether there were over 100.") boolean deniedTruncated,
     @Schema(description = "Null until the end.") @Nullable String template,
     @Schema(description = "Of the version that it ran on.") @Nullable String templateDigest,
     @Schema(description = "Null unless its language has a compiler.") @Nullable StepResult compile,
-    @Schema(description = "Those that ran, where the output is kept.") List<StepResult> cases) {
+    @Schema(description = "Those that ran, where the output is kept.") List<StepResult> cases,
+    @Schema(description = "If it was asked for, where the output is kept.") @Nullable Trace trace,
+    @Nullable Anomaly anomaly,
+    @Schema(
+            description = "A DSSE envelope, if it was asked for, where the output is kept.",
+            implementation = Object.class)
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable JsonNode receipt) {
 
   /** A stored result may have no lists. */
   public RunResult {
@@ -61,7 +71,7 @@ public record RunResult(
     cases = requireNonNullElse(cases, List.of());
   }
 
-  /** A result with no denials, template, compiler or cases. */
+  /** A result with none of the later fields. */
   public RunResult(
       String id,
       Status status,
@@ -117,7 +127,47 @@ public record RunResult(
         null,
         null,
         null,
-        List.of());
+        List.of(),
+        null,
+        null,
+        null);
+  }
+
+  RunResult with(JsonNode signed) {
+    return new RunResult(
+        id,
+        status,
+        exitCode,
+        signal,
+        stdout,
+        stderr,
+        stdoutBase64,
+        stderrBase64,
+        stdoutTruncated,
+        stderrTruncated,
+        files,
+        filesTruncated,
+        filesOmitted,
+        limitsHit,
+        usage,
+        isolation,
+        start,
+        metadata,
+        tenant,
+        keyId,
+        createdAt,
+        endedAt,
+        stored,
+        error,
+        denied,
+        deniedTruncated,
+        template,
+        templateDigest,
+        compile,
+        cases,
+        trace,
+        anomaly,
+        signed);
   }
 
   /** What is known of a run from its acceptance on. */
@@ -182,7 +232,10 @@ public record RunResult(
         template,
         templateDigest,
         compile == null ? null : compile.withoutOutput(),
-        List.of());
+        List.of(),
+        null,
+        anomaly,
+        null);
   }
 
   /** How the program ended, or why it has not. */
@@ -198,7 +251,9 @@ public record RunResult(
     REJECTED,
     /** Its VM or its daemon died. The program may have run, in part or whole. */
     LOST,
-    COMPILE_FAILED
+    COMPILE_FAILED,
+    /** For an anomaly. */
+    KILLED
   }
 
   /** The last two are null when the guest stopped answering, and so never reported them. */
@@ -207,6 +262,8 @@ public record RunResult(
   /** About how much memory this and its run's raw output take. */
   public long weight() {
     return 1024
+        + (trace == null ? 0 : trace.weight())
+        + (receipt == null ? 0 : receipt.path("payload").asText().length())
         + (compile == null ? 0 : compile.weight())
         + cases.stream().mapToLong(StepResult::weight).sum()
         + 3L * (requireNonNullElse(stdout, "").length() + requireNonNullElse(stderr, "").length())

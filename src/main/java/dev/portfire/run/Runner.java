@@ -18,6 +18,7 @@ import dev.portfire.sandbox.Program;
 import dev.portfire.sandbox.Sandbox;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.Load;
+import dev.portfire.watch.Watcher;
 import java.io.IOException;
 import java.time.InstantSource;
 import java.util.logging.Logger;
@@ -77,7 +78,15 @@ public final class Runner {
       Timeline timeline,
       Runnable beforeStart,
       Undo afterwards) {
-    Program program = plan.program().with(passage.variables(plan.program().variables()));
+    Program program =
+        plan.program()
+            .with(
+                passage
+                    .measures()
+                    .hooks()
+                    .addTo(
+                        passage.variables(plan.program().variables()),
+                        plan.template().traits().config().env()));
     for (int attempt = 1; ; attempt++) {
       run.proceed(() -> {});
       timeline.begin(Timeline.Phase.LEASE);
@@ -126,6 +135,7 @@ public final class Runner {
     timeline.begin(Timeline.Phase.EXECUTE);
     Verdict verdict = performance.perform();
     timeline.begin(Timeline.Phase.COLLECT);
+    Watcher.Findings findings = performance.findings(verdict);
     Denial.Listing denials = passage.finish();
     Harvest harvest =
         plan.collect().isEmpty() || performance.fellSilent() || run.isCancelled()
@@ -133,37 +143,47 @@ public final class Runner {
             : sandbox.collect(plan.collect()).masked(passage.mask());
     RunResult.Header header = run.header();
     StepResult own = run.render((stdout, stderr) -> StepResult.of(verdict, stdout, stderr));
-    return new RunResult(
-        run.id(),
-        own.status(),
-        own.exitCode(),
-        own.signal(),
-        own.stdout(),
-        own.stderr(),
-        own.stdoutBase64(),
-        own.stderrBase64(),
-        own.stdoutTruncated(),
-        own.stderrTruncated(),
-        harvest.files(),
-        harvest.truncated(),
-        harvest.omitted(),
-        own.limitsHit(),
-        own.usage(),
-        isolation,
-        sandbox.start(),
-        header.metadata(),
-        header.tenant(),
-        header.keyId(),
-        header.createdAt(),
-        clock.instant(),
-        header.stored(),
-        null,
-        denials.first(),
-        denials.truncated(),
-        plan.template().name(),
-        plan.template().digest(),
-        performance.compilation(),
-        performance.cases());
+    var result =
+        new RunResult(
+            run.id(),
+            own.status() == RunResult.Status.CANCELLED && performance.wasKilled()
+                ? RunResult.Status.KILLED
+                : own.status(),
+            own.exitCode(),
+            own.signal(),
+            own.stdout(),
+            own.stderr(),
+            own.stdoutBase64(),
+            own.stderrBase64(),
+            own.stdoutTruncated(),
+            own.stderrTruncated(),
+            harvest.files(),
+            harvest.truncated(),
+            harvest.omitted(),
+            own.limitsHit(),
+            own.usage(),
+            isolation,
+            sandbox.start(),
+            header.metadata(),
+            header.tenant(),
+            header.keyId(),
+            header.createdAt(),
+            clock.instant(),
+            header.stored(),
+            null,
+            denials.first(),
+            denials.truncated(),
+            plan.template().name(),
+            plan.template().digest(),
+            performance.compilation(),
+            performance.cases(),
+            findings.trace(),
+            findings.anomaly(),
+            null);
+    return passage
+        .receipt(() -> Attestation.of(plan, run.stdin(), result))
+        .map(result::with)
+        .orElse(result);
   }
 
   void requireIsolation(@Nullable String demanded) {

@@ -222,6 +222,10 @@ public final class Runs {
     return runner.status(caller.isAdmin() ? admission.counts() : admission.counts(caller.tenant()));
   }
 
+  public Defaults defaults() {
+    return planner.defaults();
+  }
+
   public Gate gate() {
     return planner.gate();
   }

@@ -2,10 +2,12 @@ package dev.portfire.run;
 
 import dev.portfire.channel.ChannelStream;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Waits;
 import java.io.IOException;
+import java.security.MessageDigest;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -18,6 +20,7 @@ final class Stdin {
   private volatile CompletableFuture<Optional<ChannelStream>> stream = new CompletableFuture<>();
 
   private final AtomicBoolean busy = new AtomicBoolean();
+  private final MessageDigest written = Digests.sha256();
   private volatile boolean open;
 
   Stdin(boolean open) {
@@ -26,6 +29,9 @@ final class Stdin {
 
   void connect(ChannelStream guest, Bytes first) throws IOException {
     boolean more = open;
+    if (more) {
+      note(first);
+    }
     if (first.length() == 0 && !more) {
       guest.end(); // in the same batch as the start
       return;
@@ -41,13 +47,23 @@ final class Stdin {
       throw new Refusal(ErrorCode.STDIN_BUSY, "another write to this run's stdin is under way");
     }
     try {
-      if (!open || stream.join().filter(guest -> send(guest, data, close)).isEmpty()) {
+      if (!open || stream.join().filter(guest -> send(guest, note(data), close)).isEmpty()) {
         throw new Refusal(ErrorCode.STDIN_CLOSED, "this run's stdin is closed");
       }
       open = !close;
     } finally {
       busy.set(false);
     }
+  }
+
+  private synchronized Bytes note(Bytes data) {
+    written.update(data.array());
+    return data;
+  }
+
+  /** Of all that was offered to the program, if it was kept open. */
+  synchronized String sha256() {
+    return Digests.hex(written);
   }
 
   private static boolean send(ChannelStream guest, Bytes data, boolean close) {

@@ -64,20 +64,7 @@ record Blueprint(
 
   Blueprint with(Network network) {
     return new Blueprint(
-        template,
-        rootImage,
-        limits,
-        root,
-        mounts,
-        new Gate.Wishes(
-            wishes.policy(),
-            network,
-            wishes.secrets(),
-            wishes.tools(),
-            wishes.approval(),
-            wishes.approvalWaitMs()),
-        lineage,
-        built);
+        template, rootImage, limits, root, mounts, wishes.with(network), lineage, built);
   }
 
   Stream<Mount> writers() {
@@ -88,6 +75,9 @@ record Blueprint(
   Optional<String> objection(Blueprint other) {
     if (root && !other.root) {
       return Optional.of("it may hold processes of root, which is not allowed now");
+    }
+    if (!wishes.confinement().containsAll(other.wishes.confinement())) {
+      return Optional.of("its processes lack the profile that is asked for now");
     }
     if (!limits.shape().equals(other.limits.shape())
         || limits.diskMib() != other.limits.diskMib()) {

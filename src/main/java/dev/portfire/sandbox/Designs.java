@@ -42,7 +42,7 @@ record Designs(Sandboxes.Host host, SandboxOptions options, Presences presences,
                 tenant.quota()),
             root,
             volumes.resolve(tenant.name(), requireNonNullElse(request.volumes(), List.of())),
-            request.wishes(),
+            host.gate().remember(tenant.name(), request.wishes()),
             "",
             null)
         .on(template, saved != null ? saved.lineage() : Ids.next());

@@ -10,6 +10,8 @@ import dev.portfire.model.Patience;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Waits;
 import dev.portfire.model.Watchdog;
+import dev.portfire.watch.Measures;
+import dev.portfire.watch.Watcher;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -41,10 +43,20 @@ public final class Execution {
   private final byte[] wakeMessage;
   private final Limits limits;
   private final Patience patience;
+  private final Measures measures;
+  private final Optional<Watcher> watcher;
   private volatile @Nullable Watchdog deadline;
 
   Execution(
-      Agent agent, GuestProcess process, byte[] wakeMessage, Limits limits, Patience patience) {
+      Agent agent,
+      GuestProcess process,
+      byte[] wakeMessage,
+      Limits limits,
+      Patience patience,
+      Measures measures,
+      Optional<Watcher> watcher) {
+    this.measures = measures;
+    this.watcher = watcher;
     this.agent = agent;
     this.process = process;
     this.wakeMessage = wakeMessage;
@@ -62,17 +74,26 @@ public final class Execution {
     List<Future<?>> readers = new ArrayList<>();
     long began = System.nanoTime();
     Exit exit;
+    ChannelStream lastSample = null;
     try (var watchdog = agent.channel().within(timeout.plus(patience.grace()), "end the program")) {
       deadline = watchdog;
-      ChannelStream clock = agent.setClock(Instant.now());
+      List<ChannelStream> steps =
+          new ArrayList<>(watcher.isPresent() ? watcher.get().attach(agent) : List.of());
+      steps.add(agent.setClock(measures.clock(Instant.now())));
       GuestProcess.Output stdout = process.output(GuestProcess.Pipe.STDOUT, limits.outputBytes());
       GuestProcess.Output stderr = process.output(GuestProcess.Pipe.STDERR, limits.outputBytes());
       streams.connectInput(process.input(GuestProcess.Pipe.STDIN));
       ChannelStream start = process.start(timeout, Duration.ofMillis(limits.cpuMs()));
       try (var _ = agent.channel().within(patience.answer(), "take the start")) {
+        if (watcher.isPresent()) {
+          watcher.get().expectProcess();
+          lastSample = process.lastSample();
+        }
         start.write(wakeMessage);
         start.end();
-        clock.await();
+        for (ChannelStream step : steps) {
+          step.await();
+        }
       }
       streams.started();
       readers.add(Waits.start(() -> drain(stdout, GuestProcess.Pipe.STDOUT, streams)));
@@ -85,6 +106,9 @@ public final class Execution {
     }
     for (Future<?> reader : readers) {
       Waits.get(reader, patience.answer(), "the end of the output");
+    }
+    if (lastSample != null) {
+      watcher.orElseThrow().afterProcess(agent, lastSample, patience.answer());
     }
     return Optional.of(exit);
   }

@@ -14,11 +14,15 @@ import dev.portfire.pool.Guest;
 import dev.portfire.pool.Start;
 import dev.portfire.vmm.Image;
 import dev.portfire.vmm.LastingVm;
+import dev.portfire.watch.Anomaly;
+import dev.portfire.watch.Watcher;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +38,8 @@ final class Presence implements Closeable {
   /** For a serial port's guest to see that the last connection is gone. */
   private static final Duration BETWEEN_CONNECTIONS = Duration.ofMillis(200);
 
+  private static final Duration FOR_A_SAMPLE = Duration.ofSeconds(2);
+
   /**
    * How the VM came to be.
    *
@@ -43,6 +49,8 @@ final class Presence implements Closeable {
 
   private final LastingVm vm;
   private final Blueprint blueprint;
+  private final Instant createdAt;
+  private final Watcher.Task task;
   private final Arrival arrival;
   private final Undo reservations;
   private final Patience patience;
@@ -51,6 +59,8 @@ final class Presence implements Closeable {
   private final Set<Object> holders = new HashSet<>();
 
   private volatile Passage passage;
+  private volatile Optional<Watcher> watcher;
+  private volatile @Nullable Anomaly condemned;
   private volatile @Nullable Agent agent;
   private volatile boolean ready;
   private volatile boolean distrusted;
@@ -64,7 +74,7 @@ final class Presence implements Closeable {
   Presence(
       LastingVm vm,
       @Nullable Agent agent,
-      Blueprint blueprint,
+      SandboxRow row,
       Arrival arrival,
       Permit permit,
       Passage passage,
@@ -72,7 +82,19 @@ final class Presence implements Closeable {
       Patience patience) {
     this.vm = vm;
     this.agent = agent;
-    this.blueprint = blueprint;
+    this.blueprint = row.blueprint();
+    createdAt = Instant.ofEpochMilli(row.createdAt());
+    task =
+        new Watcher.Task(
+            row.tenant(),
+            row.id(),
+            blueprint.template(),
+            true,
+            blueprint.limits().cpuPercent(),
+            anomaly -> condemned = anomaly,
+            () -> false,
+            _ -> {});
+    watcher = passage.watch(task);
     this.arrival = arrival;
     this.passage = passage;
     this.reservations = reservations;
@@ -99,6 +121,24 @@ final class Presence implements Closeable {
 
   boolean isConnected() {
     return ready && agent().channel().isOpen();
+  }
+
+  /** Brings what is known of its programs up to date. */
+  void look() {
+    watcher.ifPresent(each -> each.refresh(FOR_A_SAMPLE));
+  }
+
+  void expectProcess() {
+    watcher.ifPresent(Watcher::expectProcess);
+  }
+
+  Watcher.Findings findings() {
+    return watcher.map(Watcher::findings).orElse(Watcher.Findings.NONE);
+  }
+
+  /** The anomaly that it must be killed for. */
+  Optional<Anomaly> condemned() {
+    return Optional.ofNullable(condemned);
   }
 
   void distrust() {
@@ -139,10 +179,17 @@ final class Presence implements Closeable {
     greet();
     Passage holder = passage;
     holder.connect(agent(), held -> hold(holder, held));
+    try (var _ = agent().channel().within(patience.boot(), "be watched")) {
+      List<ChannelStream> steps = new ArrayList<>(holder.measures().hooks().install(agent()));
+      steps.addAll(watcher.isPresent() ? watcher.get().attach(agent()) : List.of());
+      for (ChannelStream step : steps) {
+        step.await();
+      }
+    }
     synchronized (holders) {
       holders.remove(this);
       try (var _ = agent().channel().within(patience.answer(), "set its clock")) {
-        ChannelStream clock = agent().setClock(Instant.now());
+        ChannelStream clock = agent().setClock(holder.measures().clock(createdAt));
         tellHold();
         clock.await();
       }
@@ -163,9 +210,11 @@ final class Presence implements Closeable {
     } else {
       Undo.quietly(reservation);
     }
+    look();
     Passage old = passage;
     ready = false;
     passage = next;
+    watcher = next.watch(task);
     old.close();
     synchronized (holders) {
       holders.remove(old);
@@ -196,7 +245,7 @@ final class Presence implements Closeable {
   void ping() throws IOException {
     Agent asked = agent();
     try (var _ = asked.channel().within(patience.answer(), "answer")) {
-      asked.setClock(Instant.now()).await();
+      asked.setClock(passage.measures().clock(createdAt)).await();
     }
   }
 
@@ -204,6 +253,7 @@ final class Presence implements Closeable {
   private void settle(Duration limit) throws IOException {
     ready = false;
     hold(this, true);
+    look();
     agent = new Agent(agent().channel().renew(patience.answer()), 1);
     try (var _ = agent().channel().within(limit, "write out its volumes")) {
       for (Blueprint.Mount mount : blueprint.writers().toList()) {
@@ -226,6 +276,7 @@ final class Presence implements Closeable {
 
   /** As {@link #close}, after giving a guest that answers the time to write out its volumes. */
   void retire() {
+    look();
     try {
       if (blueprint.writers().findAny().isPresent() && loss().isEmpty()) {
         if (!isConnected()) {

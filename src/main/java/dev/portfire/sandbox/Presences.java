@@ -155,7 +155,7 @@ final class Presences {
                 new Presence(
                     started.guest().lasting(),
                     started.guest().agent(),
-                    row.blueprint(),
+                    row,
                     started.arrival(),
                     permit,
                     passage,
@@ -293,7 +293,7 @@ final class Presences {
             new Presence(
                 vm,
                 null,
-                row.blueprint(),
+                row,
                 new Presence.Arrival(row.phase().start(), true, null),
                 permit,
                 permit.open(row.subject(row.keyId())),

@@ -3,13 +3,19 @@ package dev.portfire.sandbox;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.channel.Exit;
 import dev.portfire.channel.Jobs;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.Digests;
+import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Text;
 import dev.portfire.model.Word;
+import dev.portfire.store.StoredJson;
+import dev.portfire.watch.Statement;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -31,7 +37,12 @@ public record ProcessResult(
     boolean stdoutTruncated,
     boolean stderrTruncated,
     List<Limit> limitsHit,
-    @Nullable ProcessUsage usage) {
+    @Nullable ProcessUsage usage,
+    @Schema(
+            description = "A DSSE envelope, if its sandbox asks for them.",
+            implementation = Object.class)
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable JsonNode receipt) {
 
   /** How it ended, if it has. */
   public enum ProcessStatus implements Word {
@@ -89,6 +100,7 @@ public record ProcessResult(
         false,
         false,
         List.of(),
+        null,
         null);
   }
 
@@ -121,7 +133,8 @@ public record ProcessResult(
         end.stdoutTruncated(),
         end.stderrTruncated(),
         hit,
-        new ProcessUsage(exit.wall().toMillis(), exit.cpu().toMillis(), exit.peakMemoryBytes()));
+        new ProcessUsage(exit.wall().toMillis(), exit.cpu().toMillis(), exit.peakMemoryBytes()),
+        null);
   }
 
   /**
@@ -140,7 +153,45 @@ public record ProcessResult(
         stdoutTruncated || gaps.contains("stdout"),
         stderrTruncated || gaps.contains("stderr"),
         limitsHit,
-        usage);
+        usage,
+        null);
+  }
+
+  ProcessResult with(JsonNode signed) {
+    return new ProcessResult(
+        pid,
+        status,
+        exitCode,
+        signal,
+        stdout,
+        stderr,
+        stdoutBase64,
+        stderrBase64,
+        stdoutTruncated,
+        stderrTruncated,
+        limitsHit,
+        usage,
+        signed);
+  }
+
+  /** It says nothing of the files, or of the other processes, that the sandbox had. */
+  Statement statement(SandboxRow sandbox, ProcessRequest request, Isolation isolation) {
+    JsonNode tree = StoredJson.tree(this);
+    return new Statement(tree)
+        .saying(
+            StoredJson.tree(
+                Map.of("id", sandbox.id(), "tenant", sandbox.tenant(), "isolation", isolation)),
+            "id",
+            "tenant",
+            "isolation")
+        .saying(tree, "pid", "status", "exit_code", "signal")
+        .input(
+            "code",
+            Digests.of(String.join("\0", request.words(sandbox.blueprint().traits().shell()))))
+        .input("template", sandbox.blueprint().digest())
+        .inputAsJson("request", StoredJson.tree(request))
+        .output("stdout", stdout, stdoutBase64)
+        .output("stderr", stderr, stderrBase64);
   }
 
   private static @Nullable Bytes unlessText(byte[] data) {

@@ -12,12 +12,14 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.Chore;
 import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Isolation;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.store.StoredJson;
 import dev.portfire.template.Traits;
+import dev.portfire.watch.Measures;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -42,8 +44,10 @@ public final class Processes {
   private final Wards wards;
   private final Gate gate;
   private final SandboxOptions options;
+  private final Isolation isolation;
 
-  Processes(Uses uses, Wards wards, Gate gate, SandboxOptions options) {
+  Processes(Uses uses, Wards wards, Gate gate, SandboxOptions options, Isolation isolation) {
+    this.isolation = isolation;
     this.uses = uses;
     this.wards = wards;
     this.gate = gate;
@@ -84,7 +88,11 @@ public final class Processes {
                       })
                   .toTheEnd();
           client.memory().force(3L * (stdout.size() + stderr.size()));
-          return result.with(stdout.toByteArray(), stderr.toByteArray(), gaps);
+          ProcessResult whole = result.with(stdout.toByteArray(), stderr.toByteArray(), gaps);
+          return use.passage()
+              .receipt(() -> whole.statement(use.row(), request, isolation))
+              .map(whole::with)
+              .orElse(whole);
         });
   }
 
@@ -241,12 +249,26 @@ public final class Processes {
     }
     env.putAll(wards.variablesIn(use.row().envLocker()));
     env.putAll(Fields.variables(request.env()));
-    return traits.environment(use.passage().variables(env));
+    return traits.environment(
+        use.passage()
+            .measures()
+            .hooks()
+            .addTo(use.passage().variables(env), traits.config().env()));
   }
 
   private static int launch(Use use, Jobs.Launch launch) throws IOException {
+    Measures measures = use.passage().measures();
+    if (measures.needsGuards() && !use.agent().canGuard()) {
+      throw new Refusal(
+          ErrorCode.FORBIDDEN,
+          "the sandbox is older than the watch that its policy asks for. Pause it, and resume it"
+              + " with memory: false");
+    }
     try (var _ = use.promptly("start a process")) {
-      return use.agent().jobs().start(launch);
+      use.expectProcess();
+      return use.agent()
+          .jobs()
+          .start(launch, measures.guard(use.row().blueprint().traits().directory()));
     } catch (GuestError e) {
       if (e.errno() != Errnos.EAGAIN) {
         throw e;

@@ -12,8 +12,11 @@ import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.pool.Guest;
 import dev.portfire.pool.Start;
+import dev.portfire.profile.Guard;
 import dev.portfire.template.Toolchain;
 import dev.portfire.template.Traits;
+import dev.portfire.watch.Measures;
+import dev.portfire.watch.Watcher;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
@@ -38,6 +41,9 @@ public final class Sandbox implements Closeable {
   /** The language of the parked interpreter, for as long as that waits. */
   private Optional<Toolchain> parked;
 
+  private Measures measures = Measures.USUAL;
+  private Optional<Watcher> watcher = Optional.empty();
+  private boolean compilesNext;
   private boolean keepsParked;
   private volatile @Nullable Execution latest;
 
@@ -53,9 +59,23 @@ public final class Sandbox implements Closeable {
     return guest.start();
   }
 
+  /** Before all else. A compiler, which comes first, is held to less than its program. */
+  public void supervise(Measures laid, Optional<Watcher> watching, boolean hasCompiler) {
+    measures = laid;
+    watcher = watching;
+    compilesNext = hasCompiler;
+  }
+
+  /** One that is parked has the default profile, and can take no other. */
+  private Optional<byte[]> wakeMessage(Program program) {
+    return parked
+        .filter(_ -> measures.guard(traits.directory()).equals(Guard.USUAL))
+        .flatMap(program::wakeMessage);
+  }
+
   /** Lets a parked interpreter that can run this program wait until its compiler is done. */
   public void expect(Program program) {
-    keepsParked = parked.flatMap(program::wakeMessage).isPresent();
+    keepsParked = wakeMessage(program).isPresent();
   }
 
   /**
@@ -63,13 +83,14 @@ public final class Sandbox implements Closeable {
    * the default limits, the guest is not even spoken to.
    */
   public Execution prepare(Program program, Limits limits) throws IOException {
-    Optional<byte[]> wake = parked.flatMap(program::wakeMessage);
+    Optional<byte[]> wake = wakeMessage(program);
     GuestProcess process = wake.isPresent() ? guest.parked() : agent.newProcess();
     List<GuestFiles.Upload> files =
         wake.isPresent() && !parked.orElseThrow().runsNode() ? program.files() : program.allFiles();
     var allowance = GuestProcess.Allowance.of(limits);
     try (var _ = agent.channel().within(limitFor(files), "take the program's files")) {
-      List<ChannelStream> steps = new ArrayList<>();
+      List<ChannelStream> steps =
+          new ArrayList<>(latest == null ? measures.hooks().install(agent) : List.of());
       if (present != null) {
         steps.add(present.release());
       }
@@ -88,7 +109,10 @@ public final class Sandbox implements Closeable {
                     : traits.account(),
                 program.commandLine(),
                 traits.environment(program.variables()),
-                true));
+                true,
+                compilesNext
+                    ? measures.compilerGuard(traits.directory())
+                    : measures.guard(traits.directory())));
       }
       if (!files.isEmpty()) {
         // The program's cgroup pays for the pages, but its limits must not throttle or kill the
@@ -104,7 +128,10 @@ public final class Sandbox implements Closeable {
       }
     }
     guest.limitCpu(limits.cpuPercent());
-    var execution = new Execution(agent, process, wake.orElse(new byte[0]), limits, patience);
+    var execution =
+        new Execution(
+            agent, process, wake.orElse(new byte[0]), limits, patience, measures, watcher);
+    compilesNext = false;
     latest = execution;
     return execution;
   }

@@ -9,6 +9,8 @@ import dev.portfire.model.Shape;
 import dev.portfire.model.Word;
 import dev.portfire.pool.Fitting;
 import dev.portfire.pool.Start;
+import dev.portfire.watch.Anomaly;
+import dev.portfire.watch.Trace;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -44,8 +46,13 @@ public record SandboxInfo(
     @Schema(description = "What it takes of the disk while it is paused.") long storedBytes,
     @Nullable String policy,
     @Nullable Network network,
-    @Schema(description = "What the gate has refused, each once, up to 100. Empty in a list.")
-        List<Denial> denied) {
+    @Schema(
+            description =
+                "What the gate or its profile has refused, each once, up to 100. Empty in a list.")
+        List<Denial> denied,
+    @Schema(description = "Since its VM, or the daemon, started. Null in a list.")
+        @Nullable Trace trace,
+    @Schema(description = "Null in a list.") @Nullable Anomaly anomaly) {
 
   /** The last is final. */
   public enum SandboxState implements Word {
@@ -60,7 +67,8 @@ public record SandboxInfo(
     EXPIRED,
     IDLE,
     /** Its VM or its host died. */
-    LOST
+    LOST,
+    ANOMALY
   }
 
   /** What happens when its time to live, or its idle time, is up. */

@@ -1,7 +1,11 @@
 package dev.portfire.sandbox;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.gate.Gate;
 import dev.portfire.gate.Network;
+import dev.portfire.profile.PathRules;
+import dev.portfire.watch.Watch;
 import java.util.List;
 import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -34,7 +38,17 @@ public record SandboxRequest(
     @Nullable List<String> tools,
     @Schema(description = "Each process waits for a human's approval before it starts.")
         @Nullable Boolean approval,
-    @Nullable Long approvalWaitMs) {
+    @Nullable Long approvalWaitMs,
+    @Schema(description = Watch.PROFILE, implementation = Object.class)
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable JsonNode profile,
+    @Nullable PathRules paths,
+    @Schema(description = Watch.MODULES) @Nullable List<String> modules,
+    @Nullable Boolean restrictBuiltins,
+    @Nullable Boolean trace,
+    @Schema(description = Watch.ON_ANOMALY) @Nullable String onAnomaly,
+    Watch.@Nullable Deterministic deterministic,
+    @Nullable Boolean receipt) {
 
   /** Limits, where they differ from the defaults. */
   @Schema(additionalProperties = Schema.False.class)
@@ -104,7 +118,25 @@ public record SandboxRequest(
       @Schema(description = "Also kills its paused sandboxes.") @Nullable Boolean paused) {}
 
   Gate.Wishes wishes() {
-    return new Gate.Wishes(policy, network, secrets, tools, approval, approvalWaitMs);
+    return new Gate.Wishes(
+        policy,
+        network,
+        secrets,
+        tools,
+        approval,
+        approvalWaitMs,
+        new Watch(
+                profile,
+                paths,
+                modules,
+                restrictBuiltins,
+                trace,
+                onAnomaly,
+                deterministic,
+                receipt,
+                null)
+            .ifAny(),
+        null);
   }
 
   SandboxUpdate times() {

@@ -6,6 +6,7 @@ import dev.portfire.gate.Subject;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Refusal;
+import dev.portfire.watch.Watcher;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -82,6 +83,10 @@ record SandboxRow(
   }
 
   SandboxInfo info(Isolation isolation, List<Denial> denied) {
+    return info(isolation, denied, Watcher.Findings.NONE);
+  }
+
+  SandboxInfo info(Isolation isolation, List<Denial> denied, Watcher.Findings findings) {
     return new SandboxInfo(
         id,
         tenant,
@@ -112,6 +117,8 @@ record SandboxRow(
         storedBytes(),
         blueprint.wishes().policy(),
         blueprint.wishes().network(),
-        denied);
+        denied,
+        findings.trace(),
+        findings.anomaly());
   }
 }

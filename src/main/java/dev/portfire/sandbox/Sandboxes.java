@@ -30,6 +30,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jdbi.v3.core.Handle;
@@ -159,13 +160,16 @@ public final class Sandboxes implements Closeable {
 
   private SandboxInfo show(Life life) {
     Presence presence = life.presence();
-    return life.row()
-        .info(
-            host.isolation(), presence == null ? List.of() : presence.passage().denials().first());
+    return presence == null
+        ? life.row().info(host.isolation(), List.of())
+        : life.row()
+            .info(host.isolation(), presence.passage().denials().first(), presence.findings());
   }
 
   public SandboxInfo get(Caller caller, @Nullable String id) {
-    return show(lives.find(caller, Scope.READ, id));
+    Life life = lives.find(caller, Scope.READ, id);
+    Optional.ofNullable(life.presence()).ifPresent(Presence::look);
+    return show(life);
   }
 
   public SandboxInfo.SandboxList list(Caller caller, SandboxQuery query) {
@@ -388,7 +392,7 @@ public final class Sandboxes implements Closeable {
   }
 
   public Processes processes() {
-    return new Processes(uses, wards, host.gate(), options);
+    return new Processes(uses, wards, host.gate(), options, host.isolation());
   }
 
   public SandboxFiles files() {

@@ -107,6 +107,7 @@ final class Upkeep implements Closeable {
         && !resting.containsKey(life.id())
         && (life.isDueForCheck()
             || !presence.isConnected()
+            || presence.condemned().isPresent()
             || life.timeout(wards.clock().millis()).isPresent())) {
       life.tend(
           () -> {
@@ -126,6 +127,14 @@ final class Upkeep implements Closeable {
     try (var _ = life.nextTurn()) {
       lives.requireServing();
       if (!seen.equals(life.presence())) {
+        return;
+      }
+      if (seen.condemned().isPresent()) {
+        transitions.end(
+            life,
+            Transitions.NO_KEY,
+            SandboxInfo.StateReason.ANOMALY,
+            String.join("; ", seen.condemned().get().reasons()));
         return;
       }
       Optional<SandboxInfo.StateReason> timeout = life.timeout(wards.clock().millis());

@@ -57,6 +57,10 @@ final class Use implements Closeable {
     return presence.equals(life.presence()) && (presence.isConnected() || uses.lives().isServing());
   }
 
+  void expectProcess() {
+    presence.expectProcess();
+  }
+
   Passage passage() {
     return presence.passage();
   }

@@ -2,6 +2,7 @@ package dev.portfire.store;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.portfire.model.ErrorCode;
@@ -19,7 +20,11 @@ public final class StoredJson {
   private StoredJson() {}
 
   public static String write(Object value) {
-    return MAPPER.valueToTree(value).toString();
+    return tree(value).toString();
+  }
+
+  public static JsonNode tree(Object value) {
+    return MAPPER.valueToTree(value);
   }
 
   public static <T> Optional<T> tryRead(String json, Class<T> type) {

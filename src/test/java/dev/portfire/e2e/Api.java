@@ -198,6 +198,13 @@ record Api(String url, String key) {
                 record -> record.hasNonNull("ended_at")));
   }
 
+  /** Waits for one. */
+  JsonNode nextApproval() {
+    return Host.eventually()
+        .until(() -> get("/v1/approvals").get("approvals"), list -> !list.isEmpty())
+        .get(0);
+  }
+
   JsonNode pool() {
     return parse(send(to("/v1/pool")).body());
   }
@@ -251,7 +258,7 @@ record Api(String url, String key) {
 
     JsonNode last() throws IOException {
       JsonNode event = next();
-      while (event.has("data_base64")) {
+      while (event.has("data_base64") || event.get("type").asText().equals("trace")) {
         event = next();
       }
       assertThat(lines.readLine()).isNull();

@@ -23,9 +23,7 @@ class ApprovalsTest extends Gated {
   private final Api approver = api.newKey(tenant, "approve");
 
   private JsonNode next() {
-    return Host.eventually()
-        .until(() -> approver.get("/v1/approvals").get("approvals"), list -> !list.isEmpty())
-        .get(0);
+    return approver.nextApproval();
   }
 
   private void decide(JsonNode approval, String verb) {

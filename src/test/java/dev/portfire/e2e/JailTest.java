@@ -58,6 +58,28 @@ class JailTest {
         .doesNotHaveDuplicates();
   }
 
+  /** Every other test of the lab shows that the profile allows enough. */
+  @Test
+  void apparmorHoldsEachVmmAndRefusesWhatItDoesNotNeed() {
+    assertThat(Host.sh("cat /proc/" + pooled().getFirst().pid() + "/attr/apparmor/current"))
+        .isEqualTo("portfire-jailer//&portfire-vmm (enforce)");
+    String attempts =
+        """
+        import errno, os, socket, sys
+        if sys.argv[1]: os.write(os.open('/proc/self/attr/apparmor/current', os.O_WRONLY), sys.argv[1].encode())
+        for deed in (socket.socket, lambda: open('/etc/hostname'), lambda: open('/dev/zero'), lambda: os.chroot('/'),
+                     lambda: os.posix_spawn('/bin/true', ['true'], {}), lambda: socket.socket(socket.AF_UNIX)):
+            try: deed(); print('ok', end=' ')
+            except PermissionError: print('refused', end=' ')
+        """;
+    String python = "python3 -c " + Shell.quote(attempts);
+    assertThat(Host.sh(python + " '' | cat")).isEqualTo("ok ok ok ok ok ok");
+    assertThat(Host.sh(python + " 'changeprofile portfire-vmm' | cat"))
+        .isEqualTo("refused refused refused refused refused ok");
+    assertThat(Host.sh("dmesg | grep 'DENIED.*portfire-' | grep -v 'comm=.python3' || true"))
+        .isEmpty();
+  }
+
   @Test
   void theNetworkNamespaceIsEmpty() {
     assertThat(Host.sh("tail -n +3 /proc/" + pooled().getFirst().pid() + "/net/dev | cut -d: -f1"))

@@ -51,18 +51,23 @@ class StoreTest {
     try (Store store = open(later("next"))) {
       assertThat(tenants(store)).isEqualTo(1);
     }
-    assertThat(backups).containsExactly(4);
+    assertThat(backups).containsExactly(5);
     assertThatThrownBy(() -> open(Migrations.CURRENT))
-        .hasMessageContaining("schema 5, from a newer Portfire");
+        .hasMessageContaining("schema 6, from a newer Portfire");
   }
 
   @ParameterizedTest
-  @CsvSource({"1, gate_objects sandboxes stored_items", "2, sandboxes stored_items", "3, ''"})
+  @CsvSource({
+    "1, gate_objects sandboxes stored_items templates template_tags",
+    "2, sandboxes stored_items templates template_tags",
+    "3, templates template_tags",
+    "4, ''"
+  })
   void anEarlierDatabaseOpensWhole(int schema, String laterTables) throws IOException {
     try (Store store = open(Migrations.CURRENT)) {
       store.write(
           database -> {
-            Stream.of(("templates template_tags " + laterTables).split(" "))
+            Stream.of(("watch_notes default_limits " + laterTables).split(" "))
                 .forEach(table -> database.execute("DROP TABLE " + table));
             if (schema < 3) {
               database.execute("ALTER TABLE tenants DROP COLUMN disk_mib");
