@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "disk.h"
+#include "guard.h"
 #include "layout.h"
 #include "sandbox.h"
 #include "scratch.h"
@@ -132,6 +133,7 @@ void boot(void)
     umask(022);
     mount_new("devtmpfs", "/dev", MS_NOSUID | MS_NOEXEC, NULL);
     open_console();
+    unguarded = access("/unguarded", F_OK) == 0;
     bool writable = getenv("writable") != NULL; /* from the kernel's command line */
     load_modules("/modules", true);
     load_modules("/modules/writable", writable);

@@ -17,6 +17,8 @@
 #include "../../../rootfs/agent/scratch.h"
 #include "../../../rootfs/agent/shadow.h"
 
+bool unguarded;
+
 static int null_fd = -1, zero_fd = -1;
 
 static void read_arguments(struct stream *stream, struct reader *request)

@@ -5,6 +5,7 @@ import dev.portfire.model.Ids;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
 import dev.portfire.model.Watchdog;
+import dev.portfire.profile.Guard;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
@@ -140,6 +141,14 @@ public final class Channel implements Closeable {
 
   boolean knows(Operation operation) {
     return (capabilities & (1 << operation.code())) != 0;
+  }
+
+  /** An agent that knows no guards would pass over it, which is only right for the usual one. */
+  Guard honoured(Guard guard) throws IOException {
+    if (!knows(Operation.OBSERVE) && !guard.equals(Guard.USUAL)) {
+      throw new IOException("the guest's agent is too old for profiles");
+    }
+    return guard;
   }
 
   ChannelStream open(Operation operation, Payload arguments) throws IOException {

@@ -85,7 +85,7 @@ public final class GuestProcess {
             .appendTo(request().u32(held ? 1 : 0))
             .strings(command)
             .strings(variables)
-            .guard(guard));
+            .guard(channel.honoured(guard)));
   }
 
   public ChannelStream limit(Allowance allowance) throws IOException {

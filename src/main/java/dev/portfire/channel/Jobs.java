@@ -63,7 +63,6 @@ public final class Jobs {
     return start(launch, Guard.USUAL);
   }
 
-  /** An agent from before guards passes over it: see {@link Agent#canGuard}. */
   public int start(Launch launch, Guard guard) throws IOException {
     Payload request =
         launch
@@ -79,7 +78,7 @@ public final class Jobs {
             .u64(launch.timeout().toMillis() * 1000)
             .u64(launch.outputBytes())
             .string(launch.label())
-            .guard(guard);
+            .guard(channel.honoured(guard));
     int pid = channel.open(Operation.JOB, request).result(4).getInt();
     if (pid <= 0) {
       throw channel.fail(new Violation("an impossible pid"));

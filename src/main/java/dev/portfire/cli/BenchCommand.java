@@ -81,6 +81,11 @@ final class BenchCommand implements Callable<Integer> {
               + " ones.")
   int image;
 
+  @Option(
+      names = "--watch",
+      description = "Measures only what the default profile and a trace cost.")
+  boolean watch;
+
   private final Samples bare = new Samples();
   private final Samples warm = new Samples();
   private final Samples client = new Samples();
@@ -111,6 +116,11 @@ final class BenchCommand implements Callable<Integer> {
     Path directory = Files.createTempDirectory(Files.createDirectories(settings.cache()), "bench");
     var home = new Home(directory, directory.resolve("audit"));
     try {
+      if (watch) {
+        Main.say("measuring the watch ...");
+        BenchWatch.measure(directory, settings.app(), launcher, samples);
+        return 0;
+      }
       if (image > 0) {
         Main.say("measuring templates ...");
         try (var daemon = new BenchDaemon(home, launcher, BenchTemplates.SETTINGS)) {

@@ -31,6 +31,12 @@ final class BenchDaemon implements Closeable {
   private final RemoteService api;
 
   BenchDaemon(Home home, String launcher, Map<Setting, String> settings) throws IOException {
+    this(home, launcher, settings, Map.of());
+  }
+
+  BenchDaemon(
+      Home home, String launcher, Map<Setting, String> settings, Map<String, String> variables)
+      throws IOException {
     this.home = home;
     Path log = home.path().resolve("daemon.log");
     var builder =
@@ -39,6 +45,7 @@ final class BenchDaemon implements Closeable {
             .redirectOutput(log.toFile());
     settings.forEach((setting, value) -> builder.environment().put(setting.variable(), value));
     builder.environment().put(Setting.PORTS_LISTEN.variable(), "off");
+    builder.environment().putAll(variables);
     process = inHome(builder).start();
     Runtime.getRuntime().addShutdownHook(new Thread(this::close));
     for (var deadline = Deadline.in(START_WAIT);

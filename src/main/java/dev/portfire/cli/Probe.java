@@ -4,6 +4,7 @@ import dev.portfire.model.Limit;
 import dev.portfire.model.Text;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -15,13 +16,25 @@ import java.util.stream.Stream;
  *
  * @param limits the guard itself, for a limit's probe
  * @param held judges the run's result
+ * @param fields the guard itself, for one that a request must ask for
  */
 public record Probe(
     String name,
     String promise,
     String code,
     Map<String, Long> limits,
-    Predicate<Map<String, Object>> held) {
+    Predicate<Map<String, Object>> held,
+    Map<String, Object> fields) {
+
+  public Probe(
+      String name,
+      String promise,
+      String code,
+      Map<String, Long> limits,
+      Predicate<Map<String, Object>> held) {
+    this(name, promise, code, limits, held, Map.of());
+  }
+
   /** Carries out a request of the REST API, and returns its result. */
   public interface Target {
     Map<String, Object> run(Map<String, Object> request) throws IOException;
@@ -37,7 +50,8 @@ public record Probe(
 
   /** Empty if the guard held. Otherwise, what happened. */
   public Optional<String> breach(Target target, Bait bait) throws IOException {
-    Map<String, Object> request =
+    Map<String, Object> request = new HashMap<>(fields);
+    request.putAll(
         Map.of(
             "code",
             code,
@@ -46,7 +60,7 @@ public record Probe(
             "limits",
             limits,
             "metadata",
-            Map.of("selftest", name));
+            Map.of("selftest", name)));
     if (name.equals(RESIDUE)) {
       target.run(request);
     }
@@ -97,7 +111,7 @@ public record Probe(
   }
 
   public static List<Probe> all() {
-    return Stream.concat(walls().stream(), quotas().stream()).toList();
+    return Stream.of(walls(), WatchProbes.all(), quotas()).flatMap(List::stream).toList();
   }
 
   private static List<Probe> walls() {

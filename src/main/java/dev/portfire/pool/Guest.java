@@ -123,7 +123,7 @@ public final class Guest implements Closeable {
     try (var _ = agent.channel().within(patience.boot(), "get ready")) {
       agent.reseed().await();
       agent.setClock(Instant.now()).await();
-      agent.observe(false, false).await();
+      prepareProbes();
       warmUp.preload(true);
       warmUp.inSandbox();
       agent.disks().flush();
@@ -157,8 +157,16 @@ public final class Guest implements Closeable {
     return (LastingVm) vm;
   }
 
+  /** Attaches them, and takes the way of a sample once. */
+  private void prepareProbes() throws IOException {
+    if (agent.canGuard()) {
+      agent.observe(false, true).await();
+      agent.sample();
+    }
+  }
+
   private void park() throws IOException {
-    agent.observe(false, false).await();
+    prepareProbes();
     agent.setClock(Instant.now()).await();
     GuestProcess.Allowance whole = GuestProcess.Allowance.whole(shape);
     warmUp.inRun(
@@ -185,8 +193,7 @@ public final class Guest implements Closeable {
         ParkedPython.rehearse(parked());
         parked().limit(parkedAllowance).await();
       }
-      agent.sample();
-      agent.observe(false, true).await();
+      prepareProbes();
       agent.setClock(Instant.now()).await();
     } catch (IOException e) {
       throw vm.explain(e);

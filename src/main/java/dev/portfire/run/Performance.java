@@ -46,16 +46,18 @@ final class Performance {
     this.passage = passage;
     this.sandbox = sandbox;
     watcher =
-        passage.watch(
-            new Watcher.Task(
-                run.header().tenant(),
-                run.id(),
-                plan.template().name(),
-                false,
-                plan.limits().cpuPercent(),
-                _ -> run.cancel(),
-                run::isCancelled,
-                run::record));
+        !sandbox.canBeWatched()
+            ? Optional.empty()
+            : passage.watch(
+                new Watcher.Task(
+                    run.header().tenant(),
+                    run.id(),
+                    plan.template().name(),
+                    false,
+                    plan.limits().cpuPercent(),
+                    _ -> run.cancel(),
+                    run::isCancelled,
+                    run::record));
     sandbox.supervise(passage.measures(), watcher, program.compiler().isPresent());
     if (program.compiler().isPresent() && plan.steps().cases().isEmpty()) {
       sandbox.expect(program.inPlace(program.arguments()));

@@ -59,6 +59,10 @@ public final class Sandbox implements Closeable {
     return guest.start();
   }
 
+  public boolean canBeWatched() {
+    return agent.canGuard();
+  }
+
   /** Before all else. A compiler, which comes first, is held to less than its program. */
   public void supervise(Measures laid, Optional<Watcher> watching, boolean hasCompiler) {
     measures = laid;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import dev.portfire.cli.Probe;
+import dev.portfire.cli.Unguarded;
 import dev.portfire.model.Ids;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -53,6 +54,12 @@ class ProbesTest extends SharedServer {
           "reached the host",
           "privilege",
           "can gain privileges",
+          "profile",
+          "got ",
+          "strict",
+          "got a process",
+          "paths",
+          "got to read",
           "residue",
           "found ./");
 
@@ -62,11 +69,20 @@ class ProbesTest extends SharedServer {
     return Probe.all().stream().map(probe -> Named.of(probe.name(), probe));
   }
 
-  /** The same VM, with the limit lifted. */
+  /** The same VM, with the limit or the guard lifted. */
   private Map<String, Object> withoutLimit(Map<String, Object> request) {
     Api.Request lifted = python((String) request.get("code"));
     ROOMY.forEach(lifted::limit);
     return Api.JSON.convertValue(api.run(lifted).exited(0).json(), new TypeReference<>() {});
+  }
+
+  /** A guest that has no filter, and no probes in its kernel. */
+  private Map<String, Object> withoutProbes(Map<String, Object> request) throws IOException {
+    try (Server bare = Server.seeded()) {
+      Unguarded.from(Path.of(Host.app()), Path.of(bare.directory, "app")).forEach(bare::variable);
+      Result result = bare.start().awaitReady().api.run(python((String) request.get("code")));
+      return Api.JSON.convertValue(result.exited(0).json(), new TypeReference<>() {});
+    }
   }
 
   /** A plain process, with no VM around it. */
@@ -91,7 +107,11 @@ class ProbesTest extends SharedServer {
     try (var listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       assertThat(
               probe.breach(
-                  probe.limits().isEmpty() ? this::withoutVm : this::withoutLimit,
+                  probe.name().matches("profile|anomaly")
+                      ? this::withoutProbes
+                      : probe.limits().isEmpty() && probe.fields().isEmpty()
+                          ? this::withoutVm
+                          : this::withoutLimit,
                   new Probe.Bait(directory, listener.getLocalPort(), Ids.next())))
           .get()
           .asString()

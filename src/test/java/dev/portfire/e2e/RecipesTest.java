@@ -45,6 +45,7 @@ class RecipesTest extends SharedServer {
     Api.Request request = Api.request().with("language", language).with("stdin", "7");
     Result result = run(request.with("code", "\ufeff" + lines.replace("~", "\r\n"))).exited(0);
     assertThat(result.stdout()).isEqualTo("42\n");
+    assertThat(result.json().get("denied")).isEmpty();
     assertThat(result.json().hasNonNull("compile")).isEqualTo(compiled);
     assertThat(
             api.get("/v1/languages")
@@ -60,6 +61,57 @@ class RecipesTest extends SharedServer {
       Result broken = run(request.with("code", "} {")).ended("compile_failed");
       assertThat(broken.json().at("/compile/stderr").asText()).containsIgnoringCase("main.");
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"javascript", "typescript"})
+  void nodeIsHeldToItsModulesAndSeededAndRunsUnderStrict(String language) {
+    String code =
+        """
+        (async () => {
+          const name = (text) => text;
+          for (const deed of [() => import(name('node:fs/promises')), () => import(name('net')), () => import(name('./own.cjs')), () => eval('1')])
+            try { await deed(); console.log('ok') } catch (error) { console.log(error.message.split(/[.]| disallowed/)[0]) }
+          console.log(Math.random());
+        })()
+        """;
+    Api.Request request =
+        Api.python(code)
+            .with("language", language)
+            .file("own.cjs", "require('fs'); require('node:child_process')")
+            .with("modules", List.of("fs"))
+            .with("restrict_builtins", true)
+            .with("deterministic", Map.of("seed", 0));
+    assertThat(run(request).exited(0).stdout())
+        .isEqualTo(
+            """
+            ok
+            the module 'net' is not allowed
+            the module 'child_process' is not allowed
+            Code generation from strings
+            0.8833108082136426
+            """);
+    for (String profile : List.of("default", "strict")) {
+      Result result =
+          run(
+              Api.python("console.log(42)")
+                  .with("language", language)
+                  .with("profile", profile)
+                  .with("env", Map.of("TZ", "UTC")));
+      assertThat(result.exited(0).stdout() + result.stderr() + result.json().get("denied"))
+          .isEqualTo("42\n[]");
+    }
+  }
+
+  @Test
+  void aSeedFixesNumpy() {
+    Api.Request request =
+        Api.python("import numpy.random as r; print(r.rand(), r.default_rng().random())")
+            .with("template", "data-science")
+            .with("deterministic", Map.of("seed", 0));
+    assertThat(run(request).exited(0).stdout())
+        .startsWith("0.5488135039273248 ")
+        .isEqualTo(run(request).stdout());
   }
 
   @ParameterizedTest
