@@ -41,6 +41,10 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "Refused calls come too fast to be listed. See: portfire audit query --action call"}
+      - alert: PortfireAnomaly
+        expr: sum by (instance) (increase(portfire_anomalies_total{response!="log"}[10m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A task misbehaved. See: portfire audit query --action anomaly.detected"}
       - alert: PortfireCertificateExpiring
         expr: portfire_tls_expiry_timestamp_seconds - time() < 7 * 86400
         labels: {severity: warning}

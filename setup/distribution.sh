@@ -47,7 +47,7 @@ Architecture: amd64
 Maintainer: The Portfire project
 Installed-Size: $(du -sk "$1" | cut -f1)
 Depends: libc6, libgcc-s1, libstdc++6, zlib1g
-Recommends: mmdebstrap, debian-archive-keyring, curl
+Recommends: apparmor, mmdebstrap, debian-archive-keyring, curl
 Suggests: qemu-system-x86
 Section: admin
 Priority: optional

@@ -26,9 +26,11 @@ tests:
       - {series: 'portfire_disk_free_bytes{instance="well"}', values: 9000000000x30}
       - {series: 'portfire_audit_unlisted_total{instance="sick"}', values: 0+9x30}
       - {series: 'portfire_audit_unlisted_total{instance="well"}', values: 9x30}
+      - {series: 'portfire_anomalies_total{instance="sick",response="freeze"}', values: 0+1x30}
+      - {series: 'portfire_anomalies_total{instance="well",response="log"}', values: 0+1x30}
       - {series: 'portfire_tls_expiry_timestamp_seconds{instance="sick"}', values: 86400x30}
       - {series: 'portfire_tls_expiry_timestamp_seconds{instance="well"}', values: 9000000x30}
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 30m
-        exp_samples: [{labels: '{instance="sick"}', value: 9}]
+        exp_samples: [{labels: '{instance="sick"}', value: 10}]

@@ -152,7 +152,7 @@ class ImagesTest extends Gated {
       api.ask("DELETE /v1/tenants/" + other, "");
     }
     assertThat(server.portfire("template build x --from " + directory + "/oci").stderr())
-        .contains("name one of its images in from: [v1, arm]");
+        .contains("name one of its images, in from or as PATH:IMAGE: [v1, arm]");
   }
 
   @Test
