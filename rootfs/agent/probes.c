@@ -306,6 +306,7 @@ static int watch_faults(void)
     LOAD(DW, R1, ARGUMENTS, 0);
     IF(JEQ, R1, SIGSEGV, SKIP);
     IF(JEQ, R1, SIGBUS, SKIP);
+    IF(JEQ, R1, SIGABRT, SKIP); /* which is how libc ends a process with a damaged heap */
     IF(JNE, R1, SIGILL, END);
     land(SKIP);
     LOAD(DW, R1, ARGUMENTS, 16);

@@ -188,7 +188,8 @@ final class Performance {
             each ->
                 each.finish(
                     requireNonNullElse(verdict.usage().cpuMs(), 0L),
-                    requireNonNullElse(verdict.usage().peakMemoryBytes(), 0L)))
+                    requireNonNullElse(verdict.usage().peakMemoryBytes(), 0L),
+                    verdict.limitsHit()))
         .orElse(Watcher.Findings.NONE);
   }
 

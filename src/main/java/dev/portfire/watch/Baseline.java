@@ -21,8 +21,11 @@ final class Baseline {
   private static final int KEPT_HOSTS = 500;
   private static final int HOSTS_PER_TASK = 20;
 
-  /** The distance that is flagged. At 1, one feature alone must be ten times the neighbour's. */
-  private static final double FAR = 1.0;
+  /** The distance that is flagged: for one feature alone, over four times the neighbour's. */
+  private static final double FAR = 0.63;
+
+  /** Of the tasks that are flagged, only one in so many is learnt from. */
+  private static final int DOUBT = 5;
 
   private static final List<Feature> FEATURES = List.of(Feature.values());
 
@@ -57,6 +60,7 @@ final class Baseline {
 
   private final List<Task> tasks = new ArrayList<>();
   private final SequencedSet<String> hosts = new LinkedHashSet<>();
+  private long doubted;
 
   Baseline() {}
 
@@ -82,7 +86,10 @@ final class Baseline {
     return new Task(conduct.amounts());
   }
 
-  synchronized void learn(Conduct conduct) {
+  synchronized void learn(Conduct conduct, boolean wasFlagged) {
+    if (wasFlagged && ++doubted % DOUBT != 0) {
+      return;
+    }
     tasks.add(taskOf(conduct));
     conduct.hosts().limit(HOSTS_PER_TASK).forEach(hosts::addLast);
     if (tasks.size() > KEPT) {

@@ -47,12 +47,12 @@ final class Memory {
     return atHand.asMap().computeIfAbsent(key, _ -> read);
   }
 
-  void learn(String tenant, String name, Conduct conduct) {
+  void learn(String tenant, String name, Conduct conduct, boolean wasFlagged) {
     if (unsaved.size() >= MAX_AT_HAND) {
       save();
     }
     Baseline baseline = baseline(tenant, name);
-    baseline.learn(conduct);
+    baseline.learn(conduct, wasFlagged);
     unsaved.put(new Key(tenant, name), baseline);
   }
 

@@ -1,6 +1,7 @@
 package dev.portfire.watch;
 
 import dev.portfire.channel.Sample;
+import dev.portfire.model.Limit;
 import dev.portfire.model.Refusal;
 import dev.portfire.profile.Answer;
 import dev.portfire.profile.Linux;
@@ -34,6 +35,7 @@ final class Observer {
   private long starts;
   private @Nullable Duration lastCpu;
   private boolean brokeARule;
+  private boolean wasUnusual;
   private boolean closed;
 
   Observer(Watcher.Task task, boolean tracing, Outside outside, Memory memory) {
@@ -131,7 +133,12 @@ final class Observer {
   }
 
   /** With the figures that only a run's end gives. */
-  synchronized void settle(long cpuMs, long peakMemoryBytes) {
+  synchronized void settle(long cpuMs, long peakMemoryBytes, Set<Limit> limitsHit) {
+    conduct.set(
+        Feature.LIMITS,
+        Stream.of(Limit.MEMORY_MIB, Limit.PROCESSES, Limit.TMP_MIB)
+            .filter(limitsHit::contains)
+            .count());
     conduct.passed(outside.traffic());
     conduct.set(Feature.CPU_MS, Math.max(cpuMs, conduct.get(Feature.CPU_MS)));
     conduct.set(
@@ -145,6 +152,7 @@ final class Observer {
     if (learnt.flagged()) {
       causes.add(UNUSUAL);
     }
+    wasUnusual = learnt.flagged();
     brokeARule |= !broken.isEmpty();
     List<String> reasons =
         Stream.concat(broken.values().stream(), learnt.reasons().stream()).toList();
@@ -168,7 +176,7 @@ final class Observer {
   private void learn() {
     try {
       if (!brokeARule && conduct.calls() > 0) {
-        memory.learn(task.tenant(), baselineName(), conduct);
+        memory.learn(task.tenant(), baselineName(), conduct, wasUnusual);
       }
     } catch (Refusal unavailable) {
       // There will be other tasks to learn from.

@@ -3,12 +3,14 @@ package dev.portfire.watch;
 import dev.portfire.channel.Agent;
 import dev.portfire.channel.ChannelStream;
 import dev.portfire.channel.Sample;
+import dev.portfire.model.Limit;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Waits;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
@@ -179,9 +181,9 @@ public final class Watcher {
   }
 
   /** At the end of a run, with what it used. */
-  public Findings finish(long cpuMs, long peakMemoryBytes) {
+  public Findings finish(long cpuMs, long peakMemoryBytes, Set<Limit> limitsHit) {
     over.countDown();
-    observer.settle(cpuMs, peakMemoryBytes);
+    observer.settle(cpuMs, peakMemoryBytes, limitsHit);
     judge(false);
     responder.close();
     return findings();

@@ -61,8 +61,8 @@ class ScoringTest {
       Conduct forking = doing(Feature.PROCESSES, 2000);
       for (int run = 0; run < 50; run++) {
         assertThat(memory.baseline("a", "base").judge(forking).score()).as("too few").isZero();
-        memory.learn("a", "base", doing(Feature.PROCESSES, 2));
-        memory.learn("b", "base", run % 10 == 0 ? forking : new Conduct());
+        memory.learn("a", "base", doing(Feature.PROCESSES, 2), false);
+        memory.learn("b", "base", run % 10 == 0 ? forking : new Conduct(), false);
       }
       memory.save();
       var restarted = new Memory(store, InstantSource.system());
@@ -73,6 +73,13 @@ class ScoringTest {
           .isFalse();
       assertThat(restarted.baseline("b", "base").judge(forking).score()).isZero();
       assertThat(restarted.baseline("a", "other").judge(forking).comparedWith()).isZero();
+      for (int repeat = 0; repeat < 15; repeat++) {
+        assertThat(restarted.baseline("a", "base").judge(forking).flagged()).isTrue();
+        restarted.learn("a", "base", forking, true);
+      }
+      assertThat(restarted.baseline("a", "base").judge(forking).flagged())
+          .as("it is normal now")
+          .isFalse();
       restarted.forget("a");
       assertThat(restarted.baseline("a", "base").judge(forking).comparedWith()).isZero();
     }
