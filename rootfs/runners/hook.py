@@ -54,7 +54,9 @@ def limit_imports(allowed: list[str]) -> None:
             parts = [f"{name}.{part}" for part in fromlist or ()]
             if not (covers(name) or (parts and all(map(covers, parts))) or is_own(name)):
                 names = ", ".join(allowed) or "none"
-                raise ImportError(f"the module {name!r} is not allowed. These are: {names}", name=name)
+                raise ImportError(
+                    f"the module {name!r} is not allowed. These are: {names}", name=name
+                )
         return real(name, globals, locals, fromlist, level)
 
     builtins.__import__ = checked

@@ -106,8 +106,8 @@ class JailTest {
             .formatted(
                 uid,
                 Shell.quote(
-                    "$s = IO::Socket::UNIX->new(shift) or die $!; print $s map {\"$_\\0\"} @ARGV;"
-                        + " $s->shutdown(1); print <$s>"),
+                    "$SIG{PIPE} = 'IGNORE'; $s = IO::Socket::UNIX->new(shift) or die $!; print $s"
+                        + " map {\"$_\\0\"} @ARGV; $s->shutdown(1); print <$s>"),
                 Server.shared().directory,
                 request));
   }
