@@ -77,8 +77,8 @@ class ProtobufsTest {
   @MethodSource("records")
   void eachRecordAndItsMessageShareEveryField(Class<?> record) {
     assertThat(
-            Fixture.services()
-                .map(service -> service.getFile().findMessageTypeByName(record.getSimpleName()))
+            Fixture.protos()
+                .map(file -> file.findMessageTypeByName(record.getSimpleName()))
                 .filter(Objects::nonNull)
                 .findFirst()
                 .orElseThrow()

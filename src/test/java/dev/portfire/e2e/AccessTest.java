@@ -118,6 +118,9 @@ class AccessTest extends SharedServer {
       DeleteTemplate   | DELETE /v1/templates/a        | 'tenant': 'OWNER'   | templates | not_found
       ExportTemplate   | GET /v1/templates/base/export | 'tenant': 'OWNER'   | templates | not_found
       ListLanguages    | GET /v1/languages             | 'tenant': 'OWNER'   | read or run | not_found
+      PutDefaultLimits | PUT /v1/limits                | 'tenant': 'OWNER'   | gate    | not_found
+      ListDefaultLimits | GET /v1/limits               | 'tenant': 'OWNER'   | read    | not_found
+      GetReceiptKey    | GET /v1/receipt-key           |                     | any     | ok
       -                | GET /q/metrics                |                     | metrics | forbidden
       """;
 
@@ -177,7 +180,8 @@ class AccessTest extends SharedServer {
                           !row.scope().contains(scope)
                               && !(scope.matches("gate|templates") && row.scope().contains("read")))
                   .toArray(String[]::new));
-      Map.of(new Api(api.url(), ""), "unauthenticated", weak, "forbidden", stranger, row.foreign())
+      String ifWeak = row.scope().equals("any") ? "ok" : "forbidden";
+      Map.of(new Api(api.url(), ""), "unauthenticated", weak, ifWeak, stranger, row.foreign())
           .forEach(
               (client, expected) -> {
                 String body = "{" + aim.apply(row.fields()) + "}";

@@ -137,7 +137,7 @@ class EgressTest extends Gated {
     assertThat(denials(result))
         .containsExactly(
             "connect ungranted.test:$HTTP: its address is private, and the operator has not granted"
-                + " it",
+                + " it with allow_private",
             "connect 127.0.0.2:$HTTP: its address is private, and the operator has not granted it"
                 + " with allow_private",
             "connect api.test:"
