@@ -56,5 +56,11 @@ guest_python() {
 
 compile_python() {
   guest_python -m compileall -q -f --invalidation-mode unchecked-hash \
-    -s tree -p / tree/usr/lib/python3.* tree/usr/lib/python3
+    -s tree -p / -x '/sitecustomize\.py$' tree/usr/lib/python3.* tree/usr/lib/python3
+  # This one is a link into /etc, and may be edited. Without its cache, each start tries to write one.
+  local link
+  for link in tree/usr/lib/python3.*/sitecustomize.py; do
+    ln -sfn "../../..$(readlink "$link")" "$link"
+    guest_python -m compileall -q -f --invalidation-mode checked-hash -s tree -p / "$link"
+  done
 }

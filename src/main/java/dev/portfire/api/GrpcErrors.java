@@ -34,6 +34,7 @@ final class GrpcErrors {
           KEY_ENDED,
           ALREADY_DECIDED,
           SANDBOX_PAUSED,
+          SANDBOX_FROZEN,
           SANDBOX_DEAD,
           VOLUME_BUSY,
           GUEST_REFUSED,

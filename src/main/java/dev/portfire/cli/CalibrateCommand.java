@@ -1,12 +1,16 @@
 package dev.portfire.cli;
 
-import static java.util.stream.Collectors.toMap;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.portfire.model.Limit;
 import dev.portfire.model.SetupException;
 import java.io.IOException;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -70,11 +74,13 @@ final class CalibrateCommand implements Callable<Integer> {
     Workshop api = Workshop.find();
     Map<String, @Nullable Object> defaults =
         Trees.of("tenant", tenant, "template", template, "label", label);
+    Map<String, Object> present = api.call("ListDefaultLimits", Trees.of("tenant", tenant));
+    Map<String, Object> limits = setByHand(present);
     if (reset) {
+      defaults.put("limits", limits.isEmpty() ? null : limits);
       api.call("PutDefaultLimits", defaults);
       return 0;
     }
-    Map<String, Object> present = api.call("ListDefaultLimits", Trees.of("tenant", tenant));
     List<Calibration.Row> rows =
         read(api, present.get("tenant"))
             .rows(factor, limit -> Trees.number(present, "ceilings." + limit.word()));
@@ -90,15 +96,34 @@ final class CalibrateCommand implements Callable<Integer> {
         List.of("limit", "samples", "p50", "p90", "p99", "max", "cut_off", "proposed"));
     warnings.forEach(Main::say);
     if (applies) {
-      defaults.put(
-          "limits",
-          rows.stream().collect(toMap(Calibration.Row::limit, Calibration.Row::proposed)));
+      rows.forEach(row -> limits.put(row.limit(), row.proposed()));
+      defaults.put("limits", limits);
       api.call("PutDefaultLimits", defaults);
       Main.say("applied. To undo it, use --reset in place of --apply");
     } else if (apply) {
       throw new SetupException("nothing was applied. To do so from so few runs, add --force");
     }
     return 0;
+  }
+
+  /** The present defaults for these runs, less those that are calibrated. */
+  private Map<String, Object> setByHand(Map<String, Object> present) {
+    Map<String, Object> limits = new LinkedHashMap<>();
+    for (Object entry : Trees.list(present, "defaults")) {
+      if (Trees.at(entry, "template")
+              .orElse("")
+              .toString()
+              .equalsIgnoreCase(requireNonNullElse(template, ""))
+          && Trees.at(entry, "label").equals(Optional.ofNullable(label))) {
+        Stream.of(Limit.values())
+            .filter(limit -> !Calibration.proposes(limit))
+            .map(Limit::word)
+            .forEach(
+                name ->
+                    Trees.at(entry, "limits." + name).ifPresent(value -> limits.put(name, value)));
+      }
+    }
+    return limits;
   }
 
   /** The newest. */

@@ -59,6 +59,10 @@ final class Calibration {
   private final Map<Gauge, List<Long>> used = new LinkedHashMap<>();
   private final Map<Gauge, Long> cutOff = new LinkedHashMap<>();
 
+  static boolean proposes(Limit limit) {
+    return GAUGES.stream().anyMatch(gauge -> gauge.limit() == limit);
+  }
+
   /** Returns whether its program ran to an end of its own, or to a limit. */
   boolean add(Object run) {
     if (!Trees.at(run, "status")
@@ -115,7 +119,10 @@ final class Calibration {
     int samples = rows.getFirst().samples();
     if (samples < ENOUGH) {
       warnings.add(
-          "there are only " + samples + " runs, and a 99th percentile needs at least " + ENOUGH);
+          "there "
+              + (samples == 1 ? "is only 1 run" : "are only " + samples + " runs")
+              + ", and a 99th percentile needs at least "
+              + ENOUGH);
     }
     rows.stream()
         .filter(row -> row.cutOff() > 0)

@@ -61,7 +61,8 @@ final class GrantsCommand {
             "allow_private",
             "directories",
             "approval",
-            "root"));
+            "root",
+            "watch.on_anomaly"));
   }
 
   @Command(name = "get", header = "Prints a tenant's grant as JSON.")

@@ -17,10 +17,11 @@ import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.PublicKey;
 import java.security.SignatureException;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -48,8 +49,10 @@ final class VerifyCommand implements Callable<Integer> {
   @Option(
       names = "--check",
       paramLabel = "NAME=FILE",
-      description = "Also that this is the file that it names so, such as code=main.py.")
-  Map<String, Path> checks = new LinkedHashMap<>();
+      description =
+          "Also that this is the file that it names so, such as code=main.py. input:NAME and"
+              + " output:NAME say which is meant.")
+  List<String> checks = new ArrayList<>();
 
   @Option(names = "--json", description = "Prints the statement.")
   boolean json;
@@ -71,13 +74,23 @@ final class VerifyCommand implements Callable<Integer> {
     } catch (GeneralSecurityException e) {
       throw new SetupException(keyFile + " is not an Ed25519 public key in PEM", e);
     }
+    if (!checks.stream().allMatch(check -> check.matches("(?s)[^=]+=.+"))) {
+      throw new SetupException("--check must be NAME=FILE");
+    }
+    JsonNode document;
     JsonNode statement;
     try {
-      statement = Receipts.verify(read(), key);
-      for (Map.Entry<String, Path> check : checks.entrySet()) {
-        require(statement, check.getKey(), check.getValue());
+      document = read();
+      statement = Receipts.verify(document, key);
+      for (String check : checks) {
+        require(statement, check.split("=", 2)[0], Path.of(check.split("=", 2)[1]));
       }
-    } catch (GeneralSecurityException | JsonProcessingException e) {
+    } catch (JsonProcessingException e) {
+      Main.say(
+          "not valid: it is not JSON with each key once"
+              + (e.getLocation() == null ? "" : ", at line " + e.getLocation().getLineNr()));
+      return 1;
+    } catch (GeneralSecurityException e) {
       Main.say("not valid: " + Text.printable(Text.cause(e), 300));
       return 1;
     }
@@ -86,8 +99,9 @@ final class VerifyCommand implements Callable<Integer> {
         json
             ? statement.toString()
             : Text.printable(
-                "valid: %s, %s, with the isolation %s"
+                "%s: %s, %s, with the isolation %s"
                     .formatted(
+                        document.has("receipt") ? "valid" : "a valid receipt, without its result",
                         says.path("id").asText(),
                         says.path("status").asText(),
                         says.path("isolation").asText()),
@@ -112,14 +126,31 @@ final class VerifyCommand implements Callable<Integer> {
 
   private static void require(JsonNode statement, String name, Path content)
       throws IOException, SignatureException {
-    String digest = Digests.of(content);
-    if (Stream.of("/subject", "/predicate/inputs")
-        .flatMap(list -> statement.at(list).valueStream())
-        .noneMatch(
-            each ->
-                each.path("name").asText().equals(name)
-                    && each.at("/digest/sha256").asText().equals(digest))) {
-      throw new SignatureException(content + " is not its " + Text.quote(name));
+    List<String> digests = new ArrayList<>();
+    Map.of("output:", "/subject", "input:", "/predicate/inputs")
+        .forEach(
+            (prefix, list) ->
+                statement
+                    .at(list)
+                    .valueStream()
+                    .filter(
+                        each ->
+                            name.equals(each.path("name").asText())
+                                || name.equals(prefix + each.path("name").asText()))
+                    .forEach(each -> digests.add(each.at("/digest/sha256").asText())));
+    if (digests.isEmpty()) {
+      throw new SignatureException("it names no " + Text.quote(name));
+    }
+    if (Set.copyOf(digests).size() > 1) {
+      throw new SetupException(
+          "the run changed " + Text.quote(name) + ". Put input: or output: before the name");
+    }
+    if (!digests.getFirst().equals(Digests.of(content))) {
+      throw new SignatureException(
+          content
+              + " is not its "
+              + Text.quote(name)
+              + (name.endsWith("code") ? ", which for bash is hashed with no BOM or CR" : ""));
     }
   }
 }

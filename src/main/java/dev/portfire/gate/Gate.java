@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.portfire.audit.Audit;
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Tenants;
@@ -17,6 +18,7 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
@@ -164,13 +166,28 @@ public final class Gate {
         wishes.policy() == null ? null : policies.forRun(tenant, wishes.policy()).watch());
   }
 
+  /** A sandbox's birth waits for nobody, so what the screen would ask about is refused. */
+  public void screenBirth(String tenant, Wishes wishes, Record request) {
+    for (Screening screen : screensOf(grants.of(tenant), presentPolicy(tenant, wishes))) {
+      Optional<String> why = screen.check(GateJson.tree(request));
+      if (why.isPresent()) {
+        throw new Refusal(
+            ErrorCode.FORBIDDEN,
+            "that needs an approval, so give it to a process and not to the sandbox: " + why.get());
+      }
+    }
+  }
+
+  private static List<Screening> screensOf(Reach reach, @Nullable Policy policy) {
+    return Stream.concat(
+            reach.screening().stream(),
+            Screening.of(policy == null ? null : policy.watch()).stream())
+        .toList();
+  }
+
   private static @Nullable JsonNode toApprove(
       Reach reach, @Nullable Policy policy, Wishes wishes, Record request) {
-    List<Screening> screens =
-        Stream.concat(
-                reach.screening().stream(),
-                Screening.of(policy == null ? null : policy.watch()).stream())
-            .toList();
+    List<Screening> screens = screensOf(reach, policy);
     boolean always =
         Stream.of(
                 reach.grant().approval(),

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.portfire.channel.Agent;
 import dev.portfire.channel.ChannelStream;
 import dev.portfire.model.Bytes;
+import dev.portfire.watch.Hooks;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -48,6 +49,7 @@ record GuestTrust(List<X509Certificate> authorities) {
       return List.of(
           agent.shadow(ALL, SYSTEM, pem),
           agent.shadow(ADDED, "", pem),
+          Hooks.keepUncached(agent, DIRECTORY),
           agent.shadow(FOR_JAVA, "", Bytes.wrap(forJava.toByteArray())),
           agent.shadow(
               DIRECTORY + "/sitecustomize.py",

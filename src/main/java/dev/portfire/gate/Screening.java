@@ -37,8 +37,15 @@ record Screening(List<Pattern> refuse, List<Pattern> approve) {
         .map(
             screen ->
                 new Screening(
-                    Patterns.compileAll("watch.screen.refuse", screen.refuse()),
-                    Patterns.compileAll("watch.screen.approve", screen.approve())));
+                    byLines("watch.screen.refuse", screen.refuse()),
+                    byLines("watch.screen.approve", screen.approve())));
+  }
+
+  /** In code, ^ and $ mean a line's ends. */
+  private static List<Pattern> byLines(String field, @Nullable List<String> texts) {
+    return Patterns.compileAll(field, texts).stream()
+        .map(pattern -> Pattern.compile(pattern.pattern(), pattern.flags() | Pattern.MULTILINE))
+        .toList();
   }
 
   /** Throws if it is refused. Returns why it needs an approval, if it does. */

@@ -37,6 +37,7 @@ public enum ErrorCode implements Word {
   APPROVAL_DENIED(403),
   ALREADY_DECIDED(409),
   SANDBOX_PAUSED(409),
+  SANDBOX_FROZEN(409),
   SANDBOX_DEAD(410),
   /** A pause, a snapshot or a reset cut the call short. It may have taken effect. */
   INTERRUPTED(409),

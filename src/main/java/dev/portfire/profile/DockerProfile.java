@@ -110,6 +110,7 @@ final class DockerProfile {
   private static Filter parse(Entry profile) {
     profile.having(
         "defaultAction defaultErrnoRet defaultErrno architectures archMap flags syscalls comment");
+    profile.get("architectures").list().forEach(DockerProfile::architecture);
     Answer otherwise =
         answer(
             profile.get("defaultAction"),
@@ -165,11 +166,22 @@ final class DockerProfile {
     return Linux.findCall(name).stream();
   }
 
+  /** As Go or as libseccomp names it. */
+  private static String architecture(Entry entry) {
+    String name = entry.upperCase().replaceFirst("^SCMP_ARCH_", "");
+    if (!name.matches(
+        "AMD64|X86(_64)?|X32|I?386|AARCH64|ARM(64)?|(MIPS|PPC|S390|RISCV|LOONG|PARISC|SPARC)\\w*|M68K|SH(EB)?")) {
+      throw entry.refusal(Text.quote(entry.text()) + " is no architecture");
+    }
+    return name;
+  }
+
   /** For each thing that it asks of the process, whether that is so. */
   private static List<Boolean> facts(Entry asked) {
     asked.having("arches caps minKernel");
     List<Boolean> facts = new ArrayList<>();
-    List<String> arches = asked.get("arches").list().stream().map(Entry::upperCase).toList();
+    List<String> arches =
+        asked.get("arches").list().stream().map(DockerProfile::architecture).toList();
     if (!arches.isEmpty()) {
       facts.add(arches.contains("AMD64") || arches.contains("X86_64"));
     }

@@ -132,6 +132,10 @@ final class Presence implements Closeable {
     watcher.ifPresent(Watcher::expectProcess);
   }
 
+  boolean isFrozenForAnomaly() {
+    return watcher.filter(Watcher::isFrozen).isPresent();
+  }
+
   Watcher.Findings findings() {
     return watcher.map(Watcher::findings).orElse(Watcher.Findings.NONE);
   }

@@ -164,6 +164,7 @@ public final class Processes {
             : SandboxFiles.requireDirectory(use, login, "cwd", request.cwd());
     Map<String, String> env = environment(use, login, request);
     Fields.checkCommandLine("command", env, words);
+    use.requireThawed();
     approve(client, use, request);
     try (var feeding = new Undo()) {
       feeding.own(client.memory().handOver());

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** The files in sandboxes, each reached with the rights of one of the guest's users. */
 public final class SandboxFiles {
@@ -27,6 +28,8 @@ public final class SandboxFiles {
   interface Work<T> {
     T run(Use use, GuestTree tree, String path) throws IOException;
   }
+
+  private static final Set<String> READING = Set.of("stat", "read", "list", "watch", "pack");
 
   private final Uses uses;
 
@@ -40,6 +43,9 @@ public final class SandboxFiles {
         client,
         place.id(),
         use -> {
+          if (!READING.contains(action)) {
+            use.requireThawed();
+          }
           Login login = Login.of(use, place.user());
           String path = login.resolve("path", place.path());
           use.note(

@@ -135,6 +135,7 @@ public final class Sandboxes implements Closeable {
     env.putAll(Fields.variables(request.env()));
     Fields.checkCommandLine("env", env, List.of());
     host.gate().permit(tenant.name(), request.wishes(), env.keySet(), request);
+    host.gate().screenBirth(tenant.name(), request.wishes(), request);
     var designs = new Designs(host, options, presences, volumes);
     Template template = designs.templateFor(tenant, request, origin);
     Blueprint blueprint =

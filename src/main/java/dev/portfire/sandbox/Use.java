@@ -61,6 +61,16 @@ final class Use implements Closeable {
     presence.expectProcess();
   }
 
+  /** What is frozen for an anomaly is evidence. */
+  void requireThawed() {
+    if (presence.isFrozenForAnomaly()) {
+      throw new Refusal(
+          ErrorCode.SANDBOX_FROZEN,
+          "the sandbox is frozen for an anomaly, and can only be read until its approval is"
+              + " answered");
+    }
+  }
+
   Passage passage() {
     return presence.passage();
   }

@@ -70,7 +70,9 @@ enum Feature implements Word {
 
   String describe(long amount, long usual) {
     return "it "
-        + words.formatted(String.format(Locale.ROOT, "%,d", amount))
+        + words
+            .formatted(String.format(Locale.ROOT, "%,d", amount))
+            .replaceFirst(" 1 times$", " once")
         + String.format(
             Locale.ROOT, ", against %,d for the earlier tasks that are most like it", usual);
   }

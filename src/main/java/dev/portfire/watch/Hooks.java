@@ -104,10 +104,16 @@ public record Hooks(
     List<ChannelStream> steps = new ArrayList<>();
     if (hasFiles()) {
       steps.add(agent.shadow(DIRECTORY + "/sitecustomize.py", "", runner("hook.py")));
+      steps.add(keepUncached(agent, DIRECTORY));
       steps.add(agent.shadow(DIRECTORY + "/hook.js", "", runner("hook.js")));
       steps.add(agent.shadow(DIRECTORY + "/hook.sh", "", Bytes.utf8("RANDOM=" + seed + "\n")));
     }
     return steps;
+  }
+
+  /** With a file in the cache's place, Python is never refused for trying to write one. */
+  public static ChannelStream keepUncached(Agent agent, String directory) throws IOException {
+    return agent.shadow(directory + "/__pycache__", "", Bytes.EMPTY);
   }
 
   private static Bytes runner(String name) throws IOException {

@@ -8,7 +8,9 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** What the watch keeps in the database: baselines, and which sandboxes are frozen. */
 final class Memory {
@@ -22,6 +24,9 @@ final class Memory {
   private static final String ONE = " FROM watch_notes WHERE tenant = ? AND kind = ? AND name = ?";
 
   private record Key(String tenant, String name) {}
+
+  /** Why a sandbox is frozen, and its trace at that moment. */
+  record Freeze(Anomaly anomaly, Set<String> causes, @Nullable Trace trace) {}
 
   private final Store store;
   private final InstantSource clock;
@@ -65,12 +70,12 @@ final class Memory {
         });
   }
 
-  Optional<Anomaly> freezeOf(String tenant, String sandbox) {
-    return find(tenant, FREEZE, sandbox, Anomaly.class);
+  Optional<Freeze> freezeOf(String tenant, String sandbox) {
+    return find(tenant, FREEZE, sandbox, Freeze.class);
   }
 
-  void noteFreeze(String tenant, String sandbox, Anomaly anomaly) {
-    put(tenant, FREEZE, sandbox, anomaly);
+  void noteFreeze(String tenant, String sandbox, Freeze freeze) {
+    put(tenant, FREEZE, sandbox, freeze);
   }
 
   void endFreeze(String tenant, String sandbox) {

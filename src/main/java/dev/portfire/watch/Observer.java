@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,10 @@ final class Observer {
   private static final long WINDOW_MS = 60_000;
   private static final int WINDOWS_BETWEEN_ALARMS = 10;
   private static final String UNUSUAL = "unusual";
+
+  /** Python writes these unasked, and does without. */
+  private static final Pattern BYTECODE_CACHE =
+      Pattern.compile(".*/__pycache__(/[^/]+\\.pyc\\.\\d+)?");
 
   /** The causes are the names of the rules that it broke, and {@code unusual}. */
   record Judgement(Anomaly anomaly, Set<String> causes) {}
@@ -107,11 +112,14 @@ final class Observer {
             Linux.nameOfCall(call), Answer.Source.of(seen.detail() >>> 16).reason(), seen.count());
       }
       case REFUSED_PATH -> {
-        conduct.add(Feature.BLOCKED, seen.count());
-        outside.blockedPath(
-            Deed.stringAt(seen.text().array(), 0),
-            "the rules on paths forbid this " + Linux.nameOfCall(call),
-            seen.count());
+        String path = Deed.stringAt(seen.text().array(), 0);
+        if (BYTECODE_CACHE.matcher(path).matches()) {
+          conduct.add(Feature.FORBIDDEN, -seen.count());
+        } else {
+          conduct.add(Feature.BLOCKED, seen.count());
+          outside.blockedPath(
+              path, "the rules on paths forbid this " + Linux.nameOfCall(call), seen.count());
+        }
         trace(Deed.ofFailure(call, Linux.error("EACCES")), seen);
       }
       case CONNECTION -> {

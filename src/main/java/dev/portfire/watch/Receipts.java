@@ -17,6 +17,7 @@ import java.security.KeyFactory;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
 import java.security.PublicKey;
+import java.security.SignatureException;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.security.spec.X509EncodedKeySpec;
 import java.time.Duration;
@@ -89,6 +90,9 @@ public final class Receipts {
   public static JsonNode verify(JsonNode document, PublicKey key)
       throws GeneralSecurityException, IOException {
     boolean isResult = document.has("receipt");
+    if (!(isResult ? document.get("receipt") : document).has("payload")) {
+      throw new SignatureException("it holds no receipt");
+    }
     JsonNode statement =
         new JsonMapper()
             .readTree(Envelope.open(isResult ? document.get("receipt") : document, key));

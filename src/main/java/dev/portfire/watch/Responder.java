@@ -22,6 +22,7 @@ final class Responder {
   private final Set<String> answered = new HashSet<>();
   private final Set<String> released = new HashSet<>();
   private @Nullable Anomaly last;
+  private @Nullable Trace evidence;
   private long era;
   private boolean closed;
 
@@ -43,7 +44,12 @@ final class Responder {
     return Optional.ofNullable(last);
   }
 
-  private boolean isFrozen() {
+  /** The trace that it was frozen with, for as long as it is. */
+  synchronized Optional<Trace> evidence() {
+    return Optional.ofNullable(evidence).filter(_ -> isFrozen());
+  }
+
+  synchronized boolean isFrozen() {
     return last != null && last.frozen();
   }
 
@@ -51,10 +57,10 @@ final class Responder {
     return last != null && last.response() == Response.KILL;
   }
 
-  /** What was only reported is reported again, if it goes on. */
+  /** What goes on is answered again. */
   synchronized void rearm(long presentEra) {
     if (presentEra != era) {
-      answered.retainAll(released);
+      answered.clear();
     }
     era = presentEra;
   }
@@ -63,11 +69,14 @@ final class Responder {
    * @param underWay whether there is still something to freeze or to kill
    */
   synchronized void respond(
-      Anomaly anomaly, Set<String> causes, boolean underWay, Supplier<Object> evidence) {
+      Anomaly anomaly, Set<String> causes, boolean underWay, Supplier<@Nullable Trace> trace) {
     if (closed || isFrozen() || hasKilled() || !answered.addAll(causes)) {
       return;
     }
-    Response response = underWay ? wanted : Comparators.min(wanted, Response.ALERT);
+    Response response =
+        released.containsAll(causes)
+            ? Response.LOG
+            : underWay ? wanted : Comparators.min(wanted, Response.ALERT);
     Anomaly found = anomaly.answered(response, response == Response.FREEZE);
     last = found;
     counter.accept(response);
@@ -81,30 +90,34 @@ final class Responder {
     }
     switch (response) {
       case LOG, ALERT -> {}
-      case FREEZE -> freeze(found, evidence);
+      case FREEZE -> freeze(new Memory.Freeze(found, causes, trace.get()));
       case KILL -> task.kill().accept(found);
     }
   }
 
   /** A sandbox stays frozen across a pause, and across a restart of the daemon. */
-  synchronized void freezeIfItWas(Supplier<Object> evidence) {
+  synchronized void freezeIfItWas() {
     if (task.lasting() && last == null) {
-      memory.freezeOf(task.tenant(), task.id()).ifPresent(anomaly -> freeze(anomaly, evidence));
+      memory.freezeOf(task.tenant(), task.id()).ifPresent(this::freeze);
     }
   }
 
   /** One that cannot be frozen is killed. */
-  private void freeze(Anomaly anomaly, Supplier<Object> evidence) {
+  private void freeze(Memory.Freeze why) {
+    Anomaly anomaly = why.anomaly();
     last = anomaly;
+    evidence = why.trace();
+    answered.addAll(why.causes());
     try {
       if (task.lasting()) {
-        memory.noteFreeze(task.tenant(), task.id(), anomaly);
+        memory.noteFreeze(task.tenant(), task.id(), why);
       }
       Outside.Freeze freeze = outside.freeze();
+      var shown = new Watcher.Findings(why.trace(), anomaly);
       Thread.startVirtualThread(
-          () -> settle(anomaly, freeze.awaitRelease(anomaly, evidence.get(), this::isAbandoned)));
+          () -> settle(why, freeze.awaitRelease(anomaly, shown, this::isAbandoned)));
     } catch (IOException | Refusal e) {
-      settle(anomaly, false);
+      settle(why, false);
     }
   }
 
@@ -117,15 +130,15 @@ final class Responder {
     return task.abandoned().getAsBoolean();
   }
 
-  private synchronized void settle(Anomaly anomaly, boolean isReleased) {
+  private synchronized void settle(Memory.Freeze why, boolean isReleased) {
     boolean kills = !isReleased && !isAbandoned();
-    Anomaly settled = anomaly.answered(kills ? Response.KILL : Response.FREEZE, false);
+    Anomaly settled = why.anomaly().answered(kills ? Response.KILL : Response.FREEZE, false);
     last = settled;
     notifyAll();
     if (kills) {
       task.kill().accept(settled);
     } else if (isReleased) {
-      released.addAll(answered);
+      released.addAll(why.causes());
       if (task.lasting()) {
         Undo.quietly(() -> memory.endFreeze(task.tenant(), task.id()));
       }

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Digests;
 import java.io.IOException;
@@ -105,17 +106,16 @@ public final class Statement {
     return Digests.hex(digest);
   }
 
-  /** A later release may add empty fields to a stored result, and an event has a type. */
+  /** A later release may add null fields to a stored result, and an event has a type. */
   static void requireAbout(JsonNode statement, JsonNode result) throws SignatureException {
     List<String> fields =
         statement.at("/predicate/result_fields").valueStream().map(JsonNode::asText).toList();
     boolean hasMore =
         result
             .propertyStream()
-            .filter(
-                field ->
-                    !fields.contains(field.getKey()) && !field.getKey().matches(FIELD + "|type"))
-            .anyMatch(field -> !field.getValue().toString().matches("null|false|\\[]|\\{}"));
+            .filter(field -> !fields.contains(field.getKey()) && !field.getKey().equals(FIELD))
+            .filter(field -> !field.equals(Map.entry("type", TextNode.valueOf("result"))))
+            .anyMatch(field -> !field.getValue().isNull());
     if (hasMore
         || !digestOf(result, fields).equals(statement.at("/subject/0/digest/sha256").asText())) {
       throw new SignatureException("the result is not the one that its receipt is for");

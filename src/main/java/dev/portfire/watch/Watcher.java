@@ -79,7 +79,7 @@ public final class Watcher {
       return List.of();
     }
     agent = guest;
-    responder.freezeIfItWas(this::findings);
+    responder.freezeIfItWas();
     ChannelStream begun = guest.observe(measures.trace(), !task.lasting());
     Thread.ofVirtual().name("watch").start(() -> follow(guest));
     return List.of(begun);
@@ -118,7 +118,7 @@ public final class Watcher {
   private void judge(boolean underWay) {
     Observer.Judgement judgement = observer.judge();
     responder.rearm(observer.era());
-    responder.respond(judgement.anomaly(), judgement.causes(), underWay, this::findings);
+    responder.respond(judgement.anomaly(), judgement.causes(), underWay, observer::trace);
   }
 
   /** Tells of a process that the host starts. */
@@ -165,7 +165,7 @@ public final class Watcher {
   public Findings findings() {
     Anomaly present = observer.judge().anomaly();
     return new Findings(
-        observer.trace(),
+        responder.evidence().orElse(observer.trace()),
         responder
             .last()
             .map(
@@ -174,6 +174,10 @@ public final class Watcher {
                         ? present.answered(last.response(), last.frozen())
                         : last)
             .orElse(present));
+  }
+
+  public boolean isFrozen() {
+    return responder.isFrozen();
   }
 
   public boolean hasKilled() {

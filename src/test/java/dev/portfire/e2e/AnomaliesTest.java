@@ -51,6 +51,21 @@ class AnomaliesTest extends Gated {
   }
 
   @Test
+  void ourOwnHooksAndPythonsCachesAreNoMisconduct() {
+    Api.Request plain =
+        allowing(Api.python("import a")).file("a.py", "").with("modules", List.of());
+    Result confined = client.run(plain.with("paths", json("{'write': ['/tmp']}"))).exited(0);
+    assertThat(confined.json().get("denied")).isEmpty();
+    Result traced =
+        client
+            .run(allowing(Api.python("pass")).with("modules", List.of()).with("trace", true))
+            .exited(0);
+    assertThat(traced.json().at("/trace/failures").findValuesAsText("error"))
+        .contains("ENOENT")
+        .doesNotContain("EACCES", "EROFS", "EPERM");
+  }
+
+  @Test
   void anAlertIsSentAgainUntilItIsTakenAndIsCounted() {
     put("webhook", "{'url': 'http://api.test:$APP/hook-$MARK'}");
     Result result = client.run(scanning("echo done", "alert")).exited(0);
@@ -116,7 +131,7 @@ class AnomaliesTest extends Gated {
 
   @Test
   void aFrozenSandboxCanBeInspectedAndStaysFrozenAcrossAPause() {
-    Box box = Box.make(client, "'on_anomaly': 'freeze'");
+    Box box = Box.make(client, "'on_anomaly': 'freeze', 'trace': true");
     box.background(
         "echo 0 >count; "
             + SCANNING
@@ -130,6 +145,14 @@ class AnomaliesTest extends Gated {
         Host.eventually()
             .until(approver::nextApproval, asked -> !asked.get("id").equals(first.get("id")));
     assertThat(box.read("count")).isEqualTo(count);
+    assertThat(
+            approver
+                .get("/v1/approvals/" + second.get("id").asText())
+                .at("/arguments/trace")
+                .toString())
+        .contains("127.0.0.1:1000");
+    Api.problem(Api.send(box.starting(":", "")), 409, "sandbox_frozen");
+    Api.problem(box.write("count", "0"), 409, "sandbox_frozen");
     decide(second, "approve");
     Host.eventually().until(() -> !box.read("count").equals(count));
     assertThat(box.info().at("/anomaly/frozen").asBoolean()).isFalse();

@@ -56,7 +56,7 @@ class LanguageLimitsTest extends Gated {
   @Test
   void theScreenRefusesCodeOrAsksAboutIt() {
     grant(
-        ", 'watch': {'screen': {'refuse': ['(?m)^import ctypes$', 'rm -rf /'], 'approve':"
+        ", 'watch': {'screen': {'refuse': ['^import ctypes$', 'rm -rf /'], 'approve':"
             + " ['subprocess']}}");
     for (Api.Request request :
         List.of(
@@ -78,6 +78,8 @@ class LanguageLimitsTest extends Gated {
     assertThat(asked.at("/arguments/screen").asText()).contains("\"subprocess\"");
     approver.ask("POST /v1/approvals/" + asked.get("id").asText() + "/approve", "{}");
     assertThat(client.await(run).stdout()).isEqualTo("subprocess\n");
+    Api.problem(
+        client.call("POST /v1/sandboxes", "{'env': {'A': 'subprocess'}}"), 403, "forbidden");
 
     Box box = Box.make(client, "");
     Api.problem(Api.send(box.starting("rm -rf /none", "")), 403, "forbidden");

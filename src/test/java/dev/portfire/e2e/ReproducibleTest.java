@@ -94,8 +94,25 @@ class ReproducibleTest extends Gated {
             portfire("verify --key key.pem result.json --check code=main.py --check stdout=printed")
                 .succeeded())
         .endsWith("exited, with the isolation emulated");
-    assertThat(portfire("verify --key key.pem result.json --check code=printed").status())
+    assertThat(
+            portfire("verify --key key.pem result.json --check code=printed --check code=main.py")
+                .status())
         .isEqualTo(1);
+    Files.writeString(
+        directory.resolve("changed.json"),
+        client
+            .run(
+                Api.bash("cat b >a")
+                    .file("a", "é 42\n")
+                    .file("b", "other")
+                    .collect("a")
+                    .with("receipt", true))
+            .json()
+            .toString());
+    String changed = "verify --key key.pem changed.json --check ";
+    assertThat(portfire(changed + "files/a=printed").stderr()).contains("input: or output:");
+    assertThat(portfire(changed + "input:files/a=printed").status()).isZero();
+    assertThat(portfire(changed + "output:files/a=printed").status()).isEqualTo(1);
     String[] outsider = {
       "env", "-C", directory.toString(), "python3", "-c", OUTSIDER, "result.json", "key.pem"
     };
@@ -143,11 +160,21 @@ class ReproducibleTest extends Gated {
     assertThat(shown.stdout())
         .containsPattern("memory_mib +2 .* " + 2 * Math.ceilDiv(peak, 1 << 20) + "\n");
 
+    client.ask(
+        "PUT /v1/limits", "{'template': 'base', 'label': 'job=a b=c', 'limits': {'processes': 7}}");
     portfire(calibrate + "--apply --force").succeeded();
     Api.Request larger = allowing(Api.python("x = b'x' * (140 << 20)")).limit("cpu_ms", 60_000);
     client.run(larger).exited(0);
     client.run(larger.with("metadata", label)).ended("out_of_memory");
     portfire(calibrate + "--reset").succeeded();
-    assertThat(client.get("/v1/limits").get("defaults")).isEmpty();
+    assertThat(
+            client
+                .get("/v1/limits")
+                .at("/defaults/0/limits")
+                .valueStream()
+                .filter(value -> !value.isNull())
+                .map(JsonNode::asInt))
+        .as("what was set by hand stays")
+        .containsExactly(7);
   }
 }

@@ -176,6 +176,7 @@ class FilterTest {
           {'names': 'read', 'action': 'SCMP_ACT_LOG'}             | syscalls[0].names: must be an array
           {'action': 'SCMP_ACT_LOG'}                              | syscalls[0]: needs one of name and names
           {'name': 'read', 'acton': ''}                           | syscalls[0]: has "acton"
+          {'name': 'read', 'action': 'SCMP_ACT_LOG', 'includes': {'arches': ['SCMP_ARCH_X86_64', 'amd46']}} | syscalls[0].includes.arches[1]: "amd46" is no architecture
           7                                                       | syscalls[0]: must be an object
           {'name': 'read', 'action': 'SCMP_ACT_ERRNO', 'errnoRet': 4096} | syscalls[0].errnoRet: must be a whole number
           {'name': 'read', 'action': 'SCMP_ACT_LOG', 'args': [{'index': 6, 'op': 'SCMP_CMP_EQ'}]} | syscalls[0].args[0].index: must be from 0 to 5

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.PublicKey;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -44,8 +45,16 @@ class ReceiptsTest {
             .isInstanceOfAny(GeneralSecurityException.class, IOException.class);
       }
     }
-    assertThatThrownBy(() -> Receipts.verify(result.deepCopy().put("stdout", "added"), key))
-        .hasMessageContaining("not the one");
+    for (ObjectNode more :
+        List.of(
+            result.deepCopy().put("stdout", "added"),
+            result.deepCopy().put("passed", false),
+            result.deepCopy().put("type", "other"))) {
+      assertThatThrownBy(() -> Receipts.verify(more, key)).hasMessageContaining("not the one");
+    }
+    assertThat(Receipts.verify(result.deepCopy().put("type", "result"), key)).isNotEmpty();
+    assertThatThrownBy(() -> Receipts.verify(result.deepCopy().putNull("receipt"), key))
+        .hasMessage("it holds no receipt");
     PublicKey other = Receipts.publicKey(new Receipts(home.resolve("other")).key().publicKey());
     assertThatThrownBy(() -> Receipts.verify(result, other)).hasMessageContaining("another key");
   }
