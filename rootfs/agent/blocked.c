@@ -23,6 +23,7 @@ enum { ERRNO_BITS = 0xfff, KILLS = 1 << 12, TRAPS = 1 << 13 };
 
 struct listener {
     int fd;
+    bool spent;
     size_t bytes;
     struct sock_filter *filter; /* NULL when free */
 };
@@ -31,7 +32,7 @@ struct blocked blocked_calls[SYSTEM_CALLS];
 
 static struct listener listeners[MAX_LISTENERS];
 static int events = -1, handover[2];
-static size_t kept_bytes;
+static size_t kept_bytes, slots_used;
 
 static int watch(int fd, struct listener *listener)
 {
@@ -52,9 +53,15 @@ int blocked_handover(void)
 }
 
 /* A forked child may hold the descriptor too, so closing alone would not end its events. */
-static void forget(struct listener *listener)
+static void retire(struct listener *listener)
 {
     epoll_ctl(events, EPOLL_CTL_DEL, listener->fd, NULL);
+    listener->spent = true;
+}
+
+/* Freeing a filter rewrites the kernel's code, which is slow, so it waits for the next process. */
+static void forget(struct listener *listener)
+{
     close_fd(&listener->fd);
     kept_bytes -= listener->bytes;
     free(listener->filter);
@@ -74,6 +81,9 @@ static void adopt(void)
         return;
     int fd;
     memcpy(&fd, rights + CMSG_LEN(0), sizeof fd);
+    for (struct listener *each = listeners; each < listeners + slots_used; each++)
+        if (each->filter && each->spent)
+            forget(each);
     size_t slot = 0;
     while (slot < MAX_LISTENERS && listeners[slot].filter)
         slot++;
@@ -82,8 +92,9 @@ static void adopt(void)
         close(fd);
         return;
     }
-    listeners[slot] = (struct listener){fd, (size_t)bytes, memcpy(copy, filter, (size_t)bytes)};
+    listeners[slot] = (struct listener){fd, false, (size_t)bytes, memcpy(copy, filter, (size_t)bytes)};
     kept_bytes += (size_t)bytes;
+    slots_used += slot == slots_used;
     if (watch(fd, &listeners[slot]) < 0)
         forget(&listeners[slot]);
 }
@@ -155,6 +166,6 @@ void blocked_answer(void)
         else if (ready[i].events & EPOLLIN)
             answer(ready[i].data.ptr);
         else
-            forget(ready[i].data.ptr);
+            retire(ready[i].data.ptr);
     }
 }

@@ -12,6 +12,8 @@ import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
+from quickexit import QuickExit, has_finalizer, kinds_of
+
 CONTROL_FD = 3
 READY = b"\0"
 REHEARSE = b"r"
@@ -79,7 +81,7 @@ def vanish() -> list[str]:
     directory = os.environ.pop("PYTHONPATH")
     sys.path.remove(directory)
     del sys.path_importer_cache[directory]
-    del sys.modules["_ctypes"]
+    del sys.modules["_ctypes"], sys.modules["quickexit"]
     preload = read_all(os.open(os.path.join(directory, "preload"), os.O_RDONLY))
     for parent, _, names in os.walk(directory, topdown=False):
         for name in names:
@@ -98,10 +100,10 @@ def import_ahead(names: list[str]) -> None:
     def has_finalizers() -> bool:
         """Among the objects that were made since the last freeze."""
         objects = gc.get_objects()
-        kinds = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
-        kinds -= {io.BytesIO, io.StringIO}
+        kinds = {id(kind) for kind in kinds_of(objects) if has_finalizer(kind)}
+        kinds -= {id(io.BytesIO), id(io.StringIO)}
         return bool(kinds) and any(
-            type(each) in kinds and not (type(each).__module__ == "_io" and each.closed)
+            id(type(each)) in kinds and not (type(each).__module__ == "_io" and each.closed)
             for each in objects
         )
 
@@ -164,7 +166,7 @@ def rehearse() -> bool:
     return False
 
 
-def wake(message: bytes) -> None:
+def wake(message: bytes, quick_exit: "QuickExit | None") -> None:
     """The message: two counts, that many arguments and variables, each ended by NUL; the source."""
     argument_count, variable_count, rest = message.split(b"\0", 2)
     count = int(argument_count)
@@ -177,6 +179,8 @@ def wake(message: bytes) -> None:
             name, _, value = variable.partition(b"=")
             os.environb[name] = value
         publish_command_line()
+    if quick_exit:
+        quick_exit.offer(source)
     if os.access(sys.argv[0], os.F_OK, follow_symlinks=False):
         os.unlink(sys.argv[0])  # the image's own may be another user's, or a link
     fd = os.open(sys.argv[0], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
@@ -201,7 +205,8 @@ def park(_script: str) -> None:
         preload = vanish()
         if preload:
             import_ahead(preload)
-        wake(wait_for_program())
+        quick_exit = None if preload else QuickExit()
+        wake(wait_for_program(), quick_exit)
         if preload:
             reseed()
     except BaseException as error:  # noqa: BLE001 - Python would go on to a half-written file

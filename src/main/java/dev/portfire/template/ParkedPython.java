@@ -22,6 +22,7 @@ import java.util.regex.Pattern;
 public final class ParkedPython {
   private static final String DIRECTORY = "/tmp/.park";
   private static final Bytes RUNNER = Parking.runner("usercustomize.py");
+  private static final Bytes QUICK_EXIT = Parking.runner("quickexit.py");
 
   /** The source passes through the interpreter's memory, which counts against the program's. */
   private static final int MAX_SOURCE = 256 << 10;
@@ -38,7 +39,10 @@ public final class ParkedPython {
   private ParkedPython() {}
 
   public static String fingerprint() {
-    return Digests.of(new String(RUNNER.array(), UTF_8) + Template.environment(Map.of()));
+    return Digests.of(
+        new String(RUNNER.array(), UTF_8)
+            + new String(QUICK_EXIT.array(), UTF_8)
+            + Template.environment(Map.of()));
   }
 
   /** The base template's. */
@@ -53,6 +57,7 @@ public final class ParkedPython {
         .write(
             List.of(
                 new GuestFiles.Upload(DIRECTORY.substring(1) + "/usercustomize.py", RUNNER, false),
+                new GuestFiles.Upload(DIRECTORY.substring(1) + "/quickexit.py", QUICK_EXIT, false),
                 new GuestFiles.Upload(
                     DIRECTORY.substring(1) + "/preload",
                     Bytes.utf8(String.join(" ", python.preload())),

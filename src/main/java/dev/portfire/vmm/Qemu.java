@@ -79,7 +79,10 @@ final class Qemu implements Backend, Snapshotter {
     return String.join(" ", version, BOOT_ARGUMENTS, arguments(new Shape(0, 1), "").toString());
   }
 
-  /** The processor is x86-64-v2, which current Python wheels need. */
+  /**
+   * The processor is x86-64-v2, which current Python wheels need. Without {@code arat} the guest
+   * distrusts its timer, and then ticks 250 times a second even when it is idle.
+   */
   private static List<String> arguments(Shape shape, String memory) {
     return new ArrayList<>(
         List.of(
@@ -95,7 +98,7 @@ final class Qemu implements Backend, Snapshotter {
             "-accel",
             "tcg,tb-size=128",
             "-cpu",
-            "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,-svm",
+            "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+arat,-svm",
             "-smp",
             Integer.toString(shape.vcpus()),
             "-m",

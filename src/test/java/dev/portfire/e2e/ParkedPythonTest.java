@@ -78,6 +78,22 @@ class ParkedPythonTest extends SharedServer {
         .isNotEqualTo(api.output(fresh(source)));
   }
 
+  /** The program hides that it watches, or it would be given the whole exit. */
+  @Test
+  void skipsItsTeardownOnlyIfNothingWaitsForIt() {
+    String source =
+        """
+        import os, sys
+        def see(frame, event, callee, leave=os._exit, write=os.write):
+            if event == 'c_call' and callee is leave: write(1, b'skipped')
+        getattr(sys, 'set' + 'profile')(see)
+        """;
+    assertThat(api.output(python(source))).isEqualTo("skipped");
+    assertThat(api.output(python("import json, math, re\n" + source))).isEqualTo("skipped");
+    assertThat(api.output(python("import curses\n" + source))).isEmpty();
+    assertThat(api.output(python(source + "file = open('f', 'w')"))).isEmpty();
+  }
+
   @Test
   void isPassedOverWhenStartUpWouldDiffer() {
     assertThat(api.output(python("print(__debug__)").with("env", Map.of("PYTHONOPTIMIZE", "1"))))
