@@ -126,7 +126,7 @@ public final class Store implements Closeable {
   static Handle connect(Path file) {
     Jdbi jdbi = Jdbi.create(source(file));
     jdbi.getConfig(SqlStatements.class).setUnusedBindingAllowed(true);
-    return jdbi.open();
+    return jdbi.setStatementBuilderFactory(_ -> new Statements()).open();
   }
 
   /** A query that takes over 30 s is stopped. */

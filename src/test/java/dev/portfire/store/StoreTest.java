@@ -12,6 +12,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.LongUnaryOperator;
 import java.util.stream.Stream;
 import org.jdbi.v3.core.Handle;
 import org.junit.jupiter.api.BeforeEach;
@@ -42,6 +43,31 @@ class StoreTest {
   @BeforeEach
   void fill() throws IOException {
     new Fixture(home).close();
+  }
+
+  @Test
+  void aKeptStatementRunsInsideItselfAndAfterItHasFailed() throws IOException {
+    String sql = "SELECT abs(?)";
+    try (Store store = open(Migrations.CURRENT)) {
+      store.write(
+          database -> {
+            LongUnaryOperator absolute =
+                value -> database.select(sql, value).mapTo(long.class).one();
+            assertThat(absolute.applyAsLong(-1)).isEqualTo(1);
+            assertThat(
+                    database
+                        .select(sql, -20)
+                        .map((row, _) -> absolute.applyAsLong(-3) + row.getLong(1))
+                        .one())
+                .isEqualTo(23);
+            assertThatThrownBy(() -> absolute.applyAsLong(Long.MIN_VALUE))
+                .hasMessageContaining("overflow");
+            assertThat(absolute.applyAsLong(-4)).isEqualTo(4);
+          });
+      int vacuum =
+          store.read(database -> database.select("PRAGMA auto_vacuum").mapTo(int.class).one());
+      assertThat(vacuum).isEqualTo(1);
+    }
   }
 
   @Test
