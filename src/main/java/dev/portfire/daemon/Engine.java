@@ -13,6 +13,7 @@ import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
 import dev.portfire.pool.Guests;
 import dev.portfire.pool.Pool;
+import dev.portfire.pool.PoolSize;
 import dev.portfire.pool.Spares;
 import dev.portfire.pool.WritableGuests;
 import dev.portfire.run.Defaults;
@@ -102,8 +103,12 @@ public final class Engine implements Closeable {
           new Guests(
               backend, options.useSnapshots(), home.path(), owner, defaults, options.patience());
       long vmMib = backend.hostMib(Shape.of(defaults));
-      pool =
-          undo.own(new Pool(guests, catalogue.base(), defaults, options.sizing().poolSize(vmMib)));
+      var poolSize =
+          new PoolSize(
+              options.sizing().poolSize(vmMib),
+              options.sizing().poolMaxSize(vmMib),
+              System::nanoTime);
+      pool = undo.own(new Pool(guests, catalogue.base(), defaults, poolSize));
 
       var budget = new ByteBudget(options.sizing().queueMib() << 20);
       admission =

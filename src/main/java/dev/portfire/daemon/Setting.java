@@ -34,6 +34,7 @@ public enum Setting {
   QEMU_PATH("qemu.path"),
   HELPER_SOCKET("helper.socket"),
   POOL_SIZE("pool.size"),
+  POOL_MAX_SIZE("pool.max-size"),
   SNAPSHOTS_ENABLED("snapshots.enabled"),
   CAPACITY_RUNS("capacity.runs"),
   CAPACITY_MEMORY_MIB("capacity.memory-mib"),

@@ -9,8 +9,10 @@ import java.lang.management.ManagementFactory;
  *
  * @param room for runs and the pool together
  * @param poolSize negative where the operator has not said
+ * @param poolMaxSize the same
  */
-record Sizing(Load room, int poolSize, int queueSize, long queueMib, long freeDiskMib) {
+record Sizing(
+    Load room, int poolSize, int poolMaxSize, int queueSize, long queueMib, long freeDiskMib) {
   private static final int DEFAULT_POOL = 4;
 
   /** The JVM beyond its heap. */
@@ -38,6 +40,7 @@ record Sizing(Load room, int poolSize, int queueSize, long queueMib, long freeDi
             host.heapMib() / 2,
             settings.number(Setting.CAPACITY_CPU_PERCENT, 200L * host.cores(), 1, 10_000_000)),
         (int) settings.number(Setting.POOL_SIZE, -1, 0, 10_000),
+        (int) settings.number(Setting.POOL_MAX_SIZE, -1, 0, 10_000),
         (int) settings.number(Setting.QUEUE_SIZE, 512, 0, 100_000),
         settings.number(
             Setting.QUEUE_MIB,
@@ -49,15 +52,29 @@ record Sizing(Load room, int poolSize, int queueSize, long queueMib, long freeDi
 
   /** The default pool takes at most half of the memory. */
   int poolSize(long vmMib) {
-    long size =
-        poolSize >= 0 ? poolSize : Math.clamp(room.memoryMib() / vmMib / 2, 0, DEFAULT_POOL);
+    long usual = Math.clamp(room.memoryMib() / vmMib / 2, 0, DEFAULT_POOL);
+    return fitting(
+        Setting.POOL_SIZE,
+        poolSize >= 0 ? poolSize : poolMaxSize >= 0 ? Math.min(usual, poolMaxSize) : usual,
+        vmMib);
+  }
+
+  int poolMaxSize(long vmMib) {
+    if (poolMaxSize >= 0 && poolMaxSize < poolSize) {
+      throw new SetupException(
+          "%s is less than %s".formatted(Setting.POOL_MAX_SIZE.key(), Setting.POOL_SIZE.key()));
+    }
+    return poolMaxSize < 0 ? poolSize(vmMib) : fitting(Setting.POOL_MAX_SIZE, poolMaxSize, vmMib);
+  }
+
+  private int fitting(Setting setting, long size, long vmMib) {
     if ((size + 1) * vmMib > room.memoryMib()) {
       throw new SetupException(
           "%s is %d, but one run and a %s of %d need %d MiB"
               .formatted(
                   Setting.CAPACITY_MEMORY_MIB.key(),
                   room.memoryMib(),
-                  Setting.POOL_SIZE.key(),
+                  setting.key(),
                   size,
                   (size + 1) * vmMib));
     }
@@ -66,6 +83,9 @@ record Sizing(Load room, int poolSize, int queueSize, long queueMib, long freeDi
 
   Load forRuns(long vmMib) {
     return new Load(
-        room.runs(), room.memoryMib() - poolSize(vmMib) * vmMib, room.heapMib(), room.cpuPercent());
+        room.runs(),
+        room.memoryMib() - poolMaxSize(vmMib) * vmMib,
+        room.heapMib(),
+        room.cpuPercent());
   }
 }

@@ -1,6 +1,7 @@
 package dev.portfire.pool;
 
 import dev.portfire.model.Backoff;
+import dev.portfire.model.Deadline;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.logging.Logger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,15 +36,22 @@ public final class Pool implements Closeable {
   private static final Duration UPKEEP_EVERY = Duration.ofSeconds(1);
   private static final int UPKEEPS_PER_PING = 5;
 
+  /** For so long after a run has found the pool empty, no cores are spent on rehearsals. */
+  private static final Duration RUSH = Duration.ofSeconds(1);
+
   private final Guests guests;
   private final Template template;
   private final Limits defaults;
   private final Shape shape;
-  private final int size;
+  private final PoolSize size;
   private final Machine machine;
   private final Recipe recipe;
   private final Backoff backoff = new Backoff();
   private final Deque<Guest> warm = new ArrayDeque<>();
+
+  /** Started in a rush, and not rehearsed yet. */
+  private final Deque<Guest> raw = new ArrayDeque<>();
+
   private final CountDownLatch closing = new CountDownLatch(1);
 
   /** Guests that will join the queue: being started, or being pinged. */
@@ -53,7 +62,13 @@ public final class Pool implements Closeable {
 
   private Runnable onReadiness = () -> {};
 
+  private Deadline rushUntil = Deadline.in(Duration.ZERO);
+
   public Pool(Guests guests, Template template, Limits defaults, int size) {
+    this(guests, template, defaults, PoolSize.fixed(size));
+  }
+
+  public Pool(Guests guests, Template template, Limits defaults, PoolSize size) {
     this(
         guests,
         template,
@@ -69,7 +84,12 @@ public final class Pool implements Closeable {
   }
 
   Pool(
-      Guests guests, Template template, Limits defaults, int size, Machine machine, Recipe recipe) {
+      Guests guests,
+      Template template,
+      Limits defaults,
+      PoolSize size,
+      Machine machine,
+      Recipe recipe) {
     this.machine = machine;
     this.recipe = recipe;
     this.guests = guests;
@@ -87,7 +107,8 @@ public final class Pool implements Closeable {
   public synchronized void keepFilled(Runnable listener) {
     onReadiness = listener;
     listener.run();
-    int fillers = Math.max(1, Math.min(size, Runtime.getRuntime().availableProcessors() / 2));
+    int fillers =
+        Math.max(1, Math.min(size.most(), Runtime.getRuntime().availableProcessors() / 2));
     for (int i = 0; i < fillers; i++) {
       repeat("pool-filler", this::fill);
     }
@@ -125,6 +146,9 @@ public final class Pool implements Closeable {
     if (guest != null) {
       return guest;
     }
+    if (pooled) {
+      missed();
+    }
     try {
       return guests.start(wanted, wantedShape);
     } catch (IOException e) {
@@ -133,6 +157,20 @@ public final class Pool implements Closeable {
       }
       throw e;
     }
+  }
+
+  private synchronized void missed() {
+    size.missed();
+    rushUntil = Deadline.in(RUSH);
+    notifyAll();
+  }
+
+  private synchronized boolean isRushed() {
+    return !rushUntil.hasPassed();
+  }
+
+  private synchronized int held() {
+    return warm.size() + raw.size();
   }
 
   @Nullable Guest takeWarm() {
@@ -147,24 +185,22 @@ public final class Pool implements Closeable {
 
   private synchronized @Nullable Guest take() {
     notifyAll();
-    return warm.poll();
+    return warm.isEmpty() ? raw.poll() : warm.poll();
   }
 
   private void fill() throws InterruptedException {
-    if (!pause(awaitVacancy() ? REFILL_DELAY : Duration.ZERO)) {
+    if (!pause(awaitVacancy() && !isRushed() ? REFILL_DELAY : Duration.ZERO)) {
       return;
     }
     try (var undo = new Undo()) {
       Guest guest = undo.own(recipe.start());
-      if (size > 0) {
-        guest.rehearse();
-        guest.parkInPool();
-        guest.limitCpu(defaults.cpuPercent());
-        guest.markWarm();
+      boolean later = isRushed() || size.get() == 0;
+      if (!later) {
+        finish(guest);
       }
       backoff.succeeded();
       setReady(true);
-      admit(undo.keep(guest));
+      admit(undo.keep(guest), later ? raw : warm);
     } catch (IOException | RuntimeException e) {
       setReady(false);
       Duration wait = backoff.failed();
@@ -180,12 +216,19 @@ public final class Pool implements Closeable {
     }
   }
 
+  private void finish(Guest guest) throws IOException {
+    guest.rehearse();
+    guest.parkInPool();
+    guest.limitCpu(defaults.cpuPercent());
+    guest.markWarm();
+  }
+
   /**
    * Reserves a place, and returns whether it had to wait. While not ready, even a full pool probes.
    */
   private synchronized boolean awaitVacancy() throws InterruptedException {
     boolean waited = false;
-    while (!isClosed() && warm.size() + expected >= size && (ready || expected > 0)) {
+    while (!isClosed() && held() + expected >= size.get() && (ready || expected > 0)) {
       wait();
       waited = true;
     }
@@ -198,11 +241,11 @@ public final class Pool implements Closeable {
     notifyAll();
   }
 
-  private void admit(Guest guest) {
+  private void admit(Guest guest, Deque<Guest> queue) {
     synchronized (this) {
       expectOneLess();
-      if (!isClosed() && warm.size() < size) {
-        warm.add(guest);
+      if (!isClosed() && held() < size.get()) {
+        queue.add(guest);
         return;
       }
     }
@@ -213,32 +256,48 @@ public final class Pool implements Closeable {
   private void keepUp() throws InterruptedException {
     for (int round = 0; round < UPKEEPS_PER_PING && pause(UPKEEP_EVERY); round++) {
       takeDead().forEach(guest -> discard(guest, "it died"));
+      for (boolean more = true; more && !isRushed(); ) {
+        more = tend(raw, this::finish);
+      }
     }
     if (template.name().equals(Catalogue.BASE)) {
       guests.closeIdleSnapshots(machine);
     }
-    Guest guest = borrow();
-    if (guest != null) {
-      try {
-        guest.ping();
-        admit(guest);
-      } catch (IOException e) {
-        expectOneLess();
-        discard(guest, Text.cause(e));
-      }
+    tend(warm, Guest::ping);
+  }
+
+  private interface Care {
+    void give(Guest guest) throws IOException;
+  }
+
+  /** Returns whether the queue had a guest. */
+  private boolean tend(Deque<Guest> queue, Care care) {
+    Guest guest = borrow(queue);
+    if (guest == null) {
+      return false;
     }
+    try {
+      care.give(guest);
+      admit(guest, warm);
+    } catch (IOException | RuntimeException e) {
+      expectOneLess();
+      discard(guest, Text.cause(e));
+    }
+    return true;
   }
 
   private synchronized List<Guest> takeDead() {
-    List<Guest> dead = warm.stream().filter(guest -> !guest.isAlive()).toList();
+    List<Guest> dead =
+        Stream.concat(warm.stream(), raw.stream()).filter(guest -> !guest.isAlive()).toList();
     warm.removeAll(dead);
+    raw.removeAll(dead);
     notifyAll();
     return dead;
   }
 
-  private synchronized @Nullable Guest borrow() {
-    expected += warm.isEmpty() ? 0 : 1;
-    return warm.poll();
+  private synchronized @Nullable Guest borrow(Deque<Guest> queue) {
+    expected += queue.isEmpty() ? 0 : 1;
+    return queue.poll();
   }
 
   private static void discard(Guest guest, String reason) {
@@ -264,9 +323,10 @@ public final class Pool implements Closeable {
   }
 
   public int size() {
-    return size;
+    return size.get();
   }
 
+  /** Those that are rehearsed. */
   public synchronized int warm() {
     return warm.size();
   }

@@ -38,7 +38,7 @@ public final class WritableGuests implements Closeable {
             guests,
             base,
             usual.limits(),
-            poolSize,
+            PoolSize.fixed(poolSize),
             machine,
             () -> fitted(guests.start(base, machine, drives), usual));
   }

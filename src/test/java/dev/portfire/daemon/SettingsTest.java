@@ -113,6 +113,10 @@ class SettingsTest {
     assertThat(Sizing.of(with("A", ""), new Sizing.Host(2048, 400, 1)).poolSize(496)).isEqualTo(1);
     assertThatThrownBy(() -> Sizing.of(with("PORTFIRE_POOL_SIZE", "13"), HOST).poolSize(496))
         .hasMessageContaining("portfire.pool.size of 13 need 6944 MiB");
+    assertThat(Sizing.of(with("PORTFIRE_POOL_MAX_SIZE", "6"), HOST).forRuns(496).memoryMib())
+        .isEqualTo(sizing.forRuns(496).memoryMib() - 2 * 496);
+    assertThatThrownBy(() -> Sizing.of(with("PORTFIRE_POOL_MAX_SIZE", "13"), HOST).forRuns(496))
+        .hasMessageContaining("portfire.pool.max-size of 13 need 6944 MiB");
   }
 
   private static Settings with(String variable, String value) {
