@@ -10,6 +10,7 @@ import io.vertx.core.Context;
 import io.vertx.ext.web.RoutingContext;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -113,6 +114,11 @@ final class Exchange {
 
   CompletableFuture<?> hungUp() {
     return hungUp;
+  }
+
+  /** Since the request arrived. */
+  Duration age() {
+    return Visit.of(context).age();
   }
 
   Format format() {

@@ -113,7 +113,10 @@ public final class RestApi {
   private static void report(Run run, Exchange exchange) throws IOException, InterruptedException {
     try (var _ = run.chargeTo(exchange.memory())) {
       if (exchange.format() == Format.RESULT) {
-        exchange.send(200, run.await());
+        RunResult result = run.await();
+        run.serverTiming(exchange.age())
+            .ifPresent(timing -> exchange.header("Server-Timing", timing));
+        exchange.send(200, result);
       } else {
         stream(run, exchange.format(), exchange.reply(200, exchange.format().mediaType()));
       }

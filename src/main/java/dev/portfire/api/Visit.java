@@ -12,6 +12,7 @@ import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Keys;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -25,6 +26,7 @@ public final class Visit {
   private final RoutingContext context;
   private final Supplier<Caller> authentication;
   private final Supplier<Optional<ApiKey>> recognition;
+  private final long arrived = System.nanoTime();
   private volatile @Nullable Caller caller;
   private volatile String operation = "none";
   private volatile @Nullable ErrorCode refusal;
@@ -61,6 +63,10 @@ public final class Visit {
     Caller now = authentication.get();
     caller = now;
     return now;
+  }
+
+  Duration age() {
+    return Duration.ofNanos(System.nanoTime() - arrived);
   }
 
   String tenant() {

@@ -63,6 +63,7 @@ public final class Channel implements Closeable {
   private volatile @Nullable ChannelStream farewell;
 
   private volatile boolean handedOver;
+  private volatile long lastArrival;
 
   Channel(SocketChannel socket) {
     this(socket, new DataInputStream(new BufferedInputStream(Channels.newInputStream(socket))));
@@ -217,6 +218,7 @@ public final class Channel implements Closeable {
     try {
       while (true) {
         Frame frame = Frame.read(in);
+        lastArrival = System.nanoTime();
         ChannelStream stream = streams.get(frame.stream());
         if (frame.type() == Frame.Type.OPEN) {
           knocks.take(frame, this, streams);
@@ -256,6 +258,11 @@ public final class Channel implements Closeable {
 
   public boolean isOpen() {
     return !ended.isDone();
+  }
+
+  /** When the latest frame came, by {@link System#nanoTime}. */
+  public long lastArrival() {
+    return lastArrival;
   }
 
   public boolean wasViolated() {

@@ -36,6 +36,7 @@ final class Performance {
   private @Nullable StepResult compilation;
   private long outputRoom = Steps.MAX_OUTPUT_BYTES;
   private boolean silent;
+  private Duration inGuest = Duration.ZERO;
 
   /** Puts the files in place, and runs nothing. */
   Performance(Run run, Plan plan, Program program, Passage passage, Sandbox sandbox)
@@ -174,6 +175,7 @@ final class Performance {
     var wiring = new Wiring(into, stdin, passage.mask());
     Optional<Exit> exit = execution.run(wiring);
     wiring.flush();
+    inGuest = inGuest.plus(execution.inGuest());
     silent = exit.isEmpty();
     return exit.map(Verdict::of)
         .orElseGet(
@@ -191,6 +193,10 @@ final class Performance {
                     requireNonNullElse(verdict.usage().peakMemoryBytes(), 0L),
                     verdict.limitsHit()))
         .orElse(Watcher.Findings.NONE);
+  }
+
+  Duration inGuest() {
+    return inGuest;
   }
 
   boolean wasKilled() {

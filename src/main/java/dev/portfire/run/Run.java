@@ -13,9 +13,11 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A run as its callers see it. Output is kept here, so a slow reader holds up neither the program
@@ -44,6 +46,7 @@ public final class Run {
   private final CompletableFuture<RunResult> outcome = new CompletableFuture<>();
   private final List<Trace> traces = new ArrayList<>();
   private Runnable onCancel = () -> {};
+  private volatile @Nullable Timeline timeline;
   private boolean started;
   private boolean cancelled;
 
@@ -217,6 +220,16 @@ public final class Run {
 
   synchronized <T> T render(BiFunction<Capture.Rendering, Capture.Rendering, T> compose) {
     return compose.apply(stdout.render(), stderr.render());
+  }
+
+  /** Where its time went, once it is over and if this process saw that. */
+  public Optional<String> serverTiming(Duration total) {
+    return Optional.ofNullable(timeline).map(its -> its.serverTiming(total));
+  }
+
+  void finish(RunResult result, Timeline its) {
+    timeline = its;
+    finish(result);
   }
 
   void finish(RunResult result) {

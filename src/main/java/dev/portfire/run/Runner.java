@@ -134,6 +134,7 @@ public final class Runner {
       throws IOException {
     timeline.begin(Timeline.Phase.EXECUTE);
     Verdict verdict = performance.perform();
+    timeline.waitedForGuest(performance.inGuest());
     timeline.begin(Timeline.Phase.COLLECT);
     Watcher.Findings findings = performance.findings(verdict);
     Denial.Listing denials = passage.finish();

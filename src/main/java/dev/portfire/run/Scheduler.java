@@ -106,9 +106,9 @@ public final class Scheduler implements Closeable {
           recent.add(run, result.weight() + run.outputBytes());
         }
       } finally {
-        run.finish(result);
+        timeline.end();
+        run.finish(result, timeline);
       }
-      timeline.end();
     } finally {
       live.remove(run.id());
     }

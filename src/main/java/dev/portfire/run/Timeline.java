@@ -1,10 +1,13 @@
 package dev.portfire.run;
 
 import dev.portfire.model.Word;
+import java.math.BigDecimal;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 
 /** Where a run's time went. One thread writes it, and others read it after the run's end. */
 public final class Timeline {
@@ -26,6 +29,7 @@ public final class Timeline {
   private final List<Stretch> stretches = new ArrayList<>();
   private Phase phase = Phase.QUEUE;
   private long elapsedNanos;
+  private Duration inGuest = Duration.ZERO;
 
   void begin(Phase next) {
     end();
@@ -37,6 +41,23 @@ public final class Timeline {
     stretches.add(
         new Stretch(phase, began.plusNanos(elapsedNanos), Duration.ofNanos(now - elapsedNanos)));
     elapsedNanos = now;
+  }
+
+  void waitedForGuest(Duration time) {
+    inGuest = time;
+  }
+
+  /** As the value of a Server-Timing header. The guest's time is a part of {@code execute}. */
+  String serverTiming(Duration total) {
+    Map<Phase, Duration> sums = new EnumMap<>(Phase.class);
+    stretches.forEach(stretch -> sums.merge(stretch.phase(), stretch.took(), Duration::plus));
+    var text = new StringBuilder();
+    sums.forEach((each, took) -> text.append(metric(each.word(), took)).append(", "));
+    return text + metric("guest", inGuest) + ", " + metric("total", total);
+  }
+
+  private static String metric(String name, Duration took) {
+    return name + ";dur=" + BigDecimal.valueOf(took.toNanos() / 1000, 3);
   }
 
   public Instant began() {

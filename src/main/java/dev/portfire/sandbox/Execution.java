@@ -46,6 +46,7 @@ public final class Execution {
   private final Measures measures;
   private final Optional<Watcher> watcher;
   private volatile @Nullable Watchdog deadline;
+  private Duration inGuest = Duration.ZERO;
 
   Execution(
       Agent agent,
@@ -73,6 +74,7 @@ public final class Execution {
     Duration timeout = Duration.ofMillis(limits.timeoutMs());
     List<Future<?>> readers = new ArrayList<>();
     long began = System.nanoTime();
+    long sent;
     Exit exit;
     ChannelStream lastSample = null;
     try (var watchdog = agent.channel().within(timeout.plus(patience.grace()), "end the program")) {
@@ -89,6 +91,7 @@ public final class Execution {
           watcher.get().expectProcess();
           lastSample = process.lastSample();
         }
+        sent = System.nanoTime();
         start.write(wakeMessage);
         start.end();
         for (ChannelStream step : steps) {
@@ -101,6 +104,7 @@ public final class Execution {
       try {
         exit = Exit.of(start).within(Duration.ofNanos(System.nanoTime() - began), Shape.of(limits));
       } catch (Silence silence) {
+        inGuest = Duration.ofNanos(System.nanoTime() - sent);
         return Optional.empty();
       }
     }
@@ -110,7 +114,13 @@ public final class Execution {
     if (lastSample != null) {
       watcher.orElseThrow().afterProcess(agent, lastSample, patience.answer());
     }
+    inGuest = Duration.ofNanos(Math.max(0, agent.channel().lastArrival() - sent));
     return Optional.of(exit);
+  }
+
+  /** From sending the start until the guest's last word on it. */
+  public Duration inGuest() {
+    return inGuest;
   }
 
   private static GuestProcess.Pipe drain(
