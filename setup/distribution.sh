@@ -11,15 +11,15 @@ build_runtime() {
 # lay_out DIRECTORY RUNTIME [FIRECRACKER]
 lay_out() {
   mkdir -p "$1"
-  find "${app:?}" -maxdepth 1 -type f -not -name classes.aot -exec cp -t "$1" {} +
+  find "${app:?}" -maxdepth 1 -type f -not -name '*.aot' -exec cp -t "$1" {} +
   cp -r "$2" "${root:?}"/systemd/{apparmor,scripts/{portfire,start-helper,load-apparmor}} "$1"
   [[ -z ${3:-} ]] || cp -L "$3/firecracker" "$3/jailer" "$1"
   printf '%s\n' "${java_flags[@]:?}" >"$1/java-flags"
   # The cache of classes holds only if the jar keeps its time, and archives keep whole seconds.
   touch --date="@$EPOCHSECONDS" "$1/portfire.jar"
   # Cached machine code could need a processor like this one.
-  "$1/runtime/bin/java" "${java_flags[@]}" -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching \
-    -XX:AOTCacheOutput="$1/classes.aot" -cp "$1/portfire.jar" dev.portfire.cli.Rehearsal
+  (cd "$1" && cache_classes runtime/bin/java -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching)
+  [[ -f $1/daemon.aot ]] || die "the packaged daemon does not start"
 }
 
 # add_docs DIRECTORY
@@ -85,7 +85,7 @@ build_distribution() {
   runtime=runtime-$(cat "$jdk/release" <(echo "$java_modules") | short_hash)
   produce "$runtime" "making a Java runtime" build_runtime
   distribution=packages-$({
-    echo "$app" "$runtime" && digest systemd docs monitoring README.md setup/distribution.sh
+    echo "$app" "$runtime" && digest systemd docs monitoring README.md setup/{distribution,products}.sh
     [[ -z $firecracker ]] || cat "$firecracker"/{firecracker,jailer}
   } | short_hash)
   produce "$distribution" "making the packages" make_packages "${cache:?}/$runtime/runtime" "$firecracker"

@@ -41,13 +41,24 @@ build_blank() {
   rm mke2fs.conf
 }
 
-# assemble PRODUCT...: one directory with all that runs, as hard links. The cache of loaded classes
-# lets the client start in half the time.
+# cache_classes JAVA OPTION...: for the jar in this directory. With them the client and the daemon
+# start in half the time.
+cache_classes() {
+  local java=(env -i "PATH=$PATH" LC_ALL=C.UTF-8 "$@" "${java_flags[@]:?}" -cp "$PWD/portfire.jar")
+  "${java[@]}" -XX:AOTCacheOutput=classes.aot dev.portfire.cli.Rehearsal
+  "${java[@]}" -XX:AOTCacheOutput=daemon.aot -Dportfire.app="$PWD" dev.portfire.cli.DaemonRehearsal "$PWD/home" ||
+    rm -f daemon.aot*
+  remove_tree "$PWD/home"
+}
+
+# assemble PRODUCT...: one directory with all that runs, as hard links.
 assemble() {
   local product
   for product; do find "${cache:?}/$product" -maxdepth 1 -type f -exec ln -t . {} +; done
   ln -s "$jdk/bin/java" java
-  ./java "${java_flags[@]:?}" -XX:AOTCacheOutput=classes.aot -cp "$PWD/portfire.jar" dev.portfire.cli.Rehearsal
+  cache_classes ./java
+  # A host that can't run a daemon just now must still get as far as `portfire doctor`.
+  [[ -f daemon.aot ]] || ln classes.aot daemon.aot
 }
 
 need_host_packages() {

@@ -12,18 +12,12 @@ lab_ports=4
 
 ask_lab() { "${app:?}/java" "${java_flags[@]:?}" -cp "$app/portfire.jar" "${root:?}/src/test/lab/Ask.java" "$1"; }
 
-# stage DIRECTORY FIRECRACKER JAVA
+# stage DIRECTORY: the tarball unpacked, and both packages.
 stage() {
   mkdir -m 755 "$1"
-  find "$app" -maxdepth 1 -type f -not -name classes.aot -exec cp -t "$1" {} +
-  cp "$root"/systemd/{apparmor,scripts/load-apparmor} "$1"
-  cp -L "$2/firecracker" "$2/jailer" "$1"
   cp "${distribution:?}"/*.deb "$1/portfire.deb"
   cp "$distribution"/*.tar.gz "$1/portfire.tar.gz"
-  # shellcheck disable=SC2016 # the written script expands these
-  printf '#!/bin/sh\napp=$(dirname "$0")\nLC_ALL=C.UTF-8 exec %s %s -Dportfire.app="$app" -cp "$app/portfire.jar" dev.portfire.cli.Main "$@"\n' \
-    "$3" "${java_flags[*]@Q}" >"$1/portfire"
-  chmod +x "$1/portfire"
+  tar --extract --strip-components=1 --file "$1/portfire.tar.gz" --directory "$1"
   chmod -R a+rX "$1"
 }
 
@@ -55,7 +49,7 @@ start_emulated_lab() {
   produce "$image" "building the lab host" as_root "building the lab host" \
     env PORTFIRE_DEBIAN_MIRROR="${PORTFIRE_DEBIAN_MIRROR:-}" "$root/src/test/lab/image.sh" "$EUID"
   image=${cache:?}/$image
-  stage "$lab/app" "$1" java
+  stage "$lab/app"
   mkfs.erofs --quiet --all-root "$lab/app.erofs" "$lab/app"
 
   say "starting the lab host ..."
@@ -81,8 +75,7 @@ start_emulated_lab() {
 start_direct_lab() {
   LAB_APP=$lab/app LAB_PORT=7411
   chmod 711 "$lab"
-  cp -rL "${jdk:?}" "$lab/jdk"
-  stage "$LAB_APP" "$1" "$lab/jdk/bin/java"
+  stage "$LAB_APP"
   # shellcheck disable=SC2016 # the written script expands it
   printf '#!/bin/sh\nexec %s bash -c "$1"\n' "$( ((EUID == 0)) || echo sudo)" >"$LAB_SHELL"
 }
@@ -95,7 +88,7 @@ start_lab() {
   trap stop_lab EXIT
   LAB_SHELL=$lab/shell
   install -m 700 /dev/null "$LAB_SHELL"
-  if ask_lab kvm; then start_direct_lab "$firecracker"; else start_emulated_lab "$firecracker"; fi
+  if ask_lab kvm; then start_direct_lab; else start_emulated_lab; fi
   export LAB_SHELL LAB_APP LAB_PORT
   "$LAB_SHELL" "$LAB_APP/load-apparmor"
   # shellcheck disable=SC2016 # the lab's shell expands these

@@ -2,13 +2,16 @@ package dev.portfire.e2e;
 
 import static dev.portfire.e2e.Api.python;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -45,6 +48,39 @@ class PoolTest {
     assertThat(Host.sh("stat -c %a " + server.home + "/admin.key")).isEqualTo("600");
     assertThat(server.api.key()).matches("e2b_[0-9a-f]{40}");
     assertThat(server.log()).doesNotContain(server.api.key());
+  }
+
+  @Test
+  void theDaemonStartsFromCachedClasses() {
+    assertThat(Host.sh("cat /proc/" + server.pid() + "/maps")).contains("/daemon.aot");
+  }
+
+  @Test
+  void aReplySaysWhereItsTimeWent() {
+    String timing =
+        Api.send(server.api.posting(python("import time; time.sleep(1)")))
+            .headers()
+            .firstValue("Server-Timing")
+            .orElseThrow();
+    Map<String, Double> phases =
+        Pattern.compile("(\\w+);dur=([0-9.]+)")
+            .matcher(timing)
+            .results()
+            .collect(toMap(phase -> phase.group(1), phase -> Double.valueOf(phase.group(2))));
+    assertThat(phases)
+        .containsOnlyKeys(
+            "queue", "lease", "prepare", "execute", "collect", "record", "guest", "total");
+    assertThat(List.of(900.0, phases.get("guest"), phases.get("execute"), phases.get("total")))
+        .isSorted();
+  }
+
+  @Test
+  void itGrowsWhenRunsFindItEmpty() {
+    try (Server growing = Server.seeded().set("POOL_MAX_SIZE", "1").start().awaitReady()) {
+      assertThat(growing.vms()).isEmpty();
+      assertThat(growing.api.run(python("pass")).exited(0).text("start")).isEqualTo("restored");
+      assertThat(growing.api.count("size")).isEqualTo(1);
+    }
   }
 
   @Test
@@ -111,5 +147,7 @@ class PoolTest {
             .toList();
     assertThat(calls.stream().map(call -> Result.of(call.join()).exited(0).stdout().strip()))
         .containsExactlyElementsOf(IntStream.range(0, 12).mapToObj(Integer::toString).toList());
+    server.awaitIdle(); // which needs those that were started in the rush to be rehearsed
+    assertThat(server.api.run(python("pass")).exited(0).text("start")).isEqualTo("warm");
   }
 }
