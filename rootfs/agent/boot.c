@@ -134,6 +134,7 @@ void boot(void)
     mount_new("devtmpfs", "/dev", MS_NOSUID | MS_NOEXEC, NULL);
     open_console();
     unguarded = access("/unguarded", F_OK) == 0;
+    unwatched = access("/unwatched", F_OK) == 0;
     bool writable = getenv("writable") != NULL; /* from the kernel's command line */
     load_modules("/modules", true);
     load_modules("/modules/writable", writable);

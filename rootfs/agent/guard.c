@@ -21,7 +21,7 @@ enum {
     FILE_RIGHTS = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_READ_FILE | TRUNCATE
 };
 
-bool unguarded;
+bool unguarded, unwatched;
 
 /* Follows a link only where root alone can have put it, or one process could widen the next one's rules. */
 static int open_path(char *path, struct stat *found)

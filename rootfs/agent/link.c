@@ -105,7 +105,7 @@ static void greet(const uint8_t *nonce)
 {
     uint8_t hello[HELLO_BYTES];
     uint32_t capabilities = (1u << OP_COUNT) - 2; /* bit N: operation N */
-    if (unguarded)
+    if (unguarded || unwatched)
         capabilities &= ~(1u << OP_OBSERVE);
     memcpy(hello, nonce, NONCE_BYTES);
     put_u32(put_u32(hello + NONCE_BYTES, PROTOCOL_VERSION), capabilities);

@@ -17,7 +17,7 @@
 #include "../../../rootfs/agent/scratch.h"
 #include "../../../rootfs/agent/shadow.h"
 
-bool unguarded;
+bool unguarded, unwatched;
 
 static int null_fd = -1, zero_fd = -1;
 

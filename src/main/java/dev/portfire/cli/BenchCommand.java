@@ -1,43 +1,34 @@
 package dev.portfire.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import dev.portfire.daemon.Home;
 import dev.portfire.daemon.Setting;
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.Disk;
 import dev.portfire.model.SetupException;
-import dev.portfire.model.Text;
-import dev.portfire.model.Watchdog;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(
     name = "bench",
-    header = "Measures latency, memory, the gate, sandboxes and templates through the real API.",
+    header =
+        "Measures latency, load, memory, the gate, sandboxes and templates through the real API.",
     description =
         "Starts daemons of its own in a temporary home, and prints each figure beside a baseline"
             + " from the same run.")
 final class BenchCommand implements Callable<Integer> {
-  /** The shell does the timing, since starting a process from Java costs a millisecond or two. */
-  private static final String STOPWATCH =
-      "a=$EPOCHREALTIME; \"$@\" || exit; b=$EPOCHREALTIME; echo $((${b/[.,]} - ${a/[.,]}))";
-
-  private static final List<String> BARE = List.of("/usr/bin/python3", "-c", "print(1)");
-  private static final int CHECKPOINTS = 4;
-
   @Option(
       names = "--samples",
       paramLabel = "N",
@@ -86,13 +77,27 @@ final class BenchCommand implements Callable<Integer> {
       description = "Measures only what the default profile and a trace cost.")
   boolean watch;
 
-  private final Samples bare = new Samples();
-  private final Samples warm = new Samples();
-  private final Samples client = new Samples();
-  private final Samples restored = new Samples();
-  private final Samples booted = new Samples();
-  private final Map<Integer, BenchDaemon.Footprint> footprints = new TreeMap<>();
-  private String isolation = "";
+  @Option(
+      names = "--load",
+      paramLabel = "SECONDS",
+      description =
+          "How long each rate of arrivals is held; 0 leaves load out. Default: ${DEFAULT-VALUE}.")
+  int load = 20;
+
+  @Option(
+      names = "--scale",
+      paramLabel = "N",
+      description =
+          "A pool of this size is compared with one of ten times as many; 0, or no load, leaves"
+              + " that out. Default: ${DEFAULT-VALUE}.")
+  int scale = 4;
+
+  @Option(
+      names = "--report",
+      paramLabel = "PATH",
+      description =
+          "The figures on runs go to PATH.json, and a plot to PATH.svg. Default: portfire-bench.")
+  @Nullable String reportPath;
 
   @Override
   public Integer call() throws IOException {
@@ -107,6 +112,9 @@ final class BenchCommand implements Callable<Integer> {
     }
     if (image < 0 || image > 4096) {
       throw new SetupException("--image must be from 1 to 4096");
+    }
+    if (load < 0 || load > 3600 || scale < 0 || scale > 1000) {
+      throw new SetupException("--load must be from 0 to 3600, and --scale from 0 to 1000");
     }
     Settings settings = Settings.ofProcess();
     String launcher =
@@ -128,24 +136,7 @@ final class BenchCommand implements Callable<Integer> {
         }
         return 0;
       }
-      measureWarm(home, launcher);
-      measure(
-          "an empty pool",
-          home,
-          launcher,
-          Map.of(Setting.POOL_SIZE, "0"),
-          "restored",
-          samples,
-          restored);
-      measure(
-          "cold boots",
-          home,
-          launcher,
-          Map.of(Setting.POOL_SIZE, "0", Setting.SNAPSHOTS_ENABLED, "false"),
-          "booted",
-          Math.ceilDiv(samples, 10),
-          booted);
-      report();
+      measureRuns(new BenchHost(home, launcher));
       if (download > 0) {
         measureGate(home, launcher);
       }
@@ -161,21 +152,48 @@ final class BenchCommand implements Callable<Integer> {
     return 0;
   }
 
-  private void measureWarm(Home home, String launcher) throws IOException {
-    Main.say("measuring the warm pool ...");
-    try (var daemon = new BenchDaemon(home, launcher, Map.of())) {
-      isolation = daemon.isolation();
-      if (soak > 0) {
-        soak(daemon);
+  private void measureRuns(BenchHost host) throws IOException {
+    String stem = requireNonNullElse(reportPath, "portfire-bench");
+    Path json = Path.of(stem + ".json").toAbsolutePath();
+    Path svg = Path.of(stem + ".svg").toAbsolutePath();
+    Path directory = requireNonNull(json.getParent());
+    boolean canSave = Files.isDirectory(directory) && Files.isWritable(directory);
+    if (!canSave && reportPath != null) {
+      throw new SetupException("cannot write to " + directory + ". Choose another --report");
+    }
+    Main.logToStderr();
+    var report = new BenchReport();
+    report.fact("cores", BenchHost.CORES);
+    report.fact("processor", processor());
+    report.fact("kernel", System.getProperty("os.version"));
+    var latency = new BenchLatency(host, report, samples);
+    try {
+      latency.measure(soak);
+      if (load > 0) {
+        var underLoad = new BenchLoad(host, report, Duration.ofSeconds(load));
+        latency.judge(underLoad.measure(samples, soak));
+        if (scale > 0) {
+          BenchScale.measure(host, report, scale, Math.ceilDiv(samples, 2), underLoad.calmGap());
+        }
       }
-      for (int i = 0; i < samples; i++) {
-        daemon.settle();
-        bare.add(timeProcess(daemon, BARE));
-        warm.add(daemon.time(Set.of("warm")));
-        daemon.settle();
-        client.add(timeProcess(daemon, List.of(launcher, "run", "-c", "print(1)")));
+      report.printTargets();
+    } finally {
+      if (canSave) {
+        report.save(json, svg);
       }
     }
+    Main.say(
+        canSave
+            ? "wrote " + json + " and " + svg
+            : "saved no report, since " + directory + " cannot be written to");
+  }
+
+  private static String processor() throws IOException {
+    return Files.readAllLines(Path.of("/proc/cpuinfo")).stream()
+        .filter(line -> line.startsWith("model name"))
+        .map(line -> line.replaceFirst(".*?: *", ""))
+        .findFirst()
+        .orElse("an unknown processor");
   }
 
   private void measureGate(Home home, String launcher) throws IOException {
@@ -206,89 +224,17 @@ final class BenchCommand implements Callable<Integer> {
     }
   }
 
-  private void soak(BenchDaemon daemon) throws IOException {
-    int done = 0;
-    for (int checkpoint = 0; checkpoint <= CHECKPOINTS; checkpoint++) {
-      for (; done < (long) soak * checkpoint / CHECKPOINTS; done++) {
-        daemon.time(Set.of("warm", "restored"));
-      }
-      daemon.settle();
-      footprints.put(done, daemon.footprint());
-      Main.say("watching memory: " + done + " of " + soak + " runs");
-    }
-  }
-
-  private void measure(
-      String what,
-      Home home,
-      String launcher,
-      Map<Setting, String> settings,
-      String start,
-      int count,
-      Samples into)
-      throws IOException {
-    Main.say("measuring " + what + " ...");
-    try (var daemon = new BenchDaemon(home, launcher, settings)) {
-      for (int i = 0; i < count; i++) {
-        daemon.settle();
-        into.add(daemon.time(Set.of(start)));
-      }
-    }
-  }
-
-  private static double timeProcess(BenchDaemon daemon, List<String> command) throws IOException {
-    Process process =
-        daemon
-            .inHome(
-                new ProcessBuilder(
-                    Stream.concat(Stream.of("bash", "-c", STOPWATCH, "-"), command.stream())
-                        .toList()))
-            .redirectErrorStream(true)
-            .start();
-    process.getOutputStream().close();
-    try (InputStream in = process.getInputStream();
-        var _ = new Watchdog(Duration.ofMinutes(2), process::destroyForcibly)) {
-      String output = new String(in.readAllBytes(), UTF_8);
-      if (!output.matches("1\n[0-9]+\n")) {
-        throw new IOException(command.getFirst() + " printed " + Text.quote(output));
-      }
-      return Long.parseLong(output.substring(2).strip()) / 1e3;
-    }
-  }
-
-  private void report() {
-    print(
-        "print(1), with isolation %s, on %d cores%n",
-        isolation, Runtime.getRuntime().availableProcessors());
-    print("%-34s %7s %9s %9s", "", "samples", "p50 ms", "p99 ms");
-    row("the host's python3 -c", bare, "");
-    row(
-        "warm pool, request to reply",
-        warm,
-        format("%.2f x the host's python3", warm.median() / bare.median()));
-    row(
-        "empty pool, request to reply",
-        restored,
-        format("%.1f x faster than a cold boot", booted.median() / restored.median()));
-    row("cold boot, request to reply", booted, "");
-    row(
-        "portfire run, whole process",
-        client,
-        format("%.0f ms over the API call", client.median() - warm.median()));
-    if (!footprints.isEmpty()) {
-      print("%n%-18s %13s %12s %8s", "the daemon, after", "resident MiB", "descriptors", "threads");
-      footprints.forEach(
-          (runs, held) ->
-              print(
-                  "%-18s %13d %12d %8d",
-                  runs + " runs", held.residentMib(), held.descriptors(), held.threads()));
-    }
-  }
-
   static void row(String name, Samples samples, String comparison) {
     print(
         "%-34s %7d %9.1f %9.1f  %s",
         name, samples.count(), samples.median(), samples.percentile(99), comparison);
+    if (!samples.phases().isEmpty()) {
+      print(
+          "    %s",
+          samples.phases().entrySet().stream()
+              .map(phase -> format("%s %.2f", phase.getKey(), phase.getValue()))
+              .collect(joining(", ")));
+    }
   }
 
   @com.google.errorprone.annotations.FormatMethod

@@ -18,20 +18,22 @@ import java.util.stream.Stream;
  * What the default profile and a trace cost, beside a daemon whose guests have neither. They take
  * turns.
  */
-record BenchWatch(BenchDaemon bare, BenchDaemon guarded) {
+record BenchWatch(BenchDaemon bare, BenchDaemon filtered, BenchDaemon guarded) {
   private static final int ROUNDS = 5;
-  private static final Map<Setting, String> SETTINGS = Map.of(Setting.SANDBOXES_POOL_SIZE, "0");
+  private static final int WARM_UP = 55;
+  private static final Map<Setting, String> SETTINGS =
+      Map.of(Setting.POOL_SIZE, "1", Setting.SANDBOXES_POOL_SIZE, "0");
   private static final Map<String, Object> LIMITS =
       Map.of("cpu_percent", 100, "timeout_ms", 600_000);
   private static final List<String> COPYING =
-      List.of("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100000");
+      List.of("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=50000");
   private static final List<String> OPENING =
       List.of(
           "python3",
           "-Sc",
           """
           import posix
-          for _ in range(20000):
+          for _ in range(10000):
               posix.close(posix.open('/usr/lib/os-release', 0))
               posix.access('/none', 0)
           """);
@@ -43,14 +45,20 @@ record BenchWatch(BenchDaemon bare, BenchDaemon guarded) {
                 launcher,
                 SETTINGS,
                 Unguarded.from(app, directory.resolve("app")));
+        var filtered =
+            new BenchDaemon(
+                homeIn(directory, "filtered"),
+                launcher,
+                SETTINGS,
+                Unguarded.withProfile(app, directory.resolve("filtering-app")));
         var guarded = new BenchDaemon(homeIn(directory, "guarded"), launcher, SETTINGS)) {
-      var bench = new BenchWatch(bare, guarded);
+      var bench = new BenchWatch(bare, filtered, guarded);
       BenchCommand.print(
           "%nwith isolation %s%n%-34s %7s %9s %9s",
           guarded.isolation(), "a warm print(1)", "samples", "p50 ms", "p99 ms");
       bench.measureWarm(samples);
-      bench.measureTracing("200,000 reads and writes of a byte", COPYING);
-      bench.measureTracing("20,000 opens, and as many failures", OPENING);
+      bench.measureTracing("100,000 reads and writes of a byte", COPYING);
+      bench.measureTracing("10,000 opens, and as many failures", OPENING);
     }
   }
 
@@ -61,27 +69,35 @@ record BenchWatch(BenchDaemon bare, BenchDaemon guarded) {
 
   private void settle() throws IOException {
     bare.settle();
+    filtered.settle();
     guarded.settle();
   }
 
   /** The first ones warm the JVMs up, and give the guarded daemon a baseline to score against. */
   private void measureWarm(int samples) throws IOException {
-    var without = new Samples();
-    var with = new Samples();
-    for (int round = -samples; round < samples; round++) {
-      for (BenchDaemon daemon : round % 2 == 0 ? List.of(bare, guarded) : List.of(guarded, bare)) {
-        settle();
-        double milliseconds = daemon.time(Set.of("warm"));
-        if (round >= 0) {
-          (daemon.equals(bare) ? without : with).add(milliseconds);
+    List<BenchDaemon> daemons = List.of(bare, filtered, guarded);
+    List<Samples> times = List.of(new Samples(), new Samples(), new Samples());
+    for (int round = -WARM_UP; round < samples; round++) {
+      for (int turn = 0; turn < daemons.size(); turn++) {
+        int next = Math.floorMod(round + turn, daemons.size());
+        if (round < 0) {
+          daemons.get(next).time(Set.of("warm", "restored"));
+        } else {
+          settle();
+          daemons.get(next).time(Set.of("warm"), times.get(next));
         }
       }
     }
-    BenchCommand.row("no filter, probe or score", without, "");
-    BenchCommand.row(
-        "the default",
-        with,
-        BenchCommand.format("%+.1f%%", 100 * (with.median() / without.median() - 1)));
+    List<String> titles =
+        List.of(
+            "no filter, probe or score",
+            "the default profile alone",
+            "with probes and a score, as usual");
+    for (int i = 0; i < titles.size(); i++) {
+      double share = times.get(i).median() / times.getFirst().median() - 1;
+      BenchCommand.row(
+          titles.get(i), times.get(i), i == 0 ? "" : BenchCommand.format("%+.1f%%", 100 * share));
+    }
   }
 
   private void measureTracing(String title, List<String> command) throws IOException {

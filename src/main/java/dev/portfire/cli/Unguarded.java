@@ -17,6 +17,16 @@ public final class Unguarded {
 
   /** Makes it in a new directory, and returns the variables that have a daemon use it. */
   public static Map<String, String> from(Path app, Path directory) throws IOException {
+    return marked(app, directory, "unguarded");
+  }
+
+  /** The same, but with the default profile's filter. */
+  static Map<String, String> withProfile(Path app, Path directory) throws IOException {
+    return marked(app, directory, "unwatched");
+  }
+
+  private static Map<String, String> marked(Path app, Path directory, String name)
+      throws IOException {
     Files.createDirectory(directory);
     for (Path file : Disk.list(app)) {
       if (!file.getFileName().toString().startsWith("initramfs")) {
@@ -27,7 +37,7 @@ public final class Unguarded {
     try (OutputStream out = Files.newOutputStream(initramfs);
         var more = new CpioArchiveOutputStream(out)) {
       Files.copy(app.resolve("initramfs"), out);
-      var mark = new CpioArchiveEntry("unguarded"); // which the agent's boot.c looks for
+      var mark = new CpioArchiveEntry(name); // which the agent's boot.c looks for
       mark.setMode(CpioConstants.C_ISREG);
       more.putArchiveEntry(mark);
       more.closeArchiveEntry();

@@ -10,11 +10,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** What the host has free just now. */
-record Headroom(FileStore disk, long leastDiskMib) {
+public record Headroom(FileStore disk, long leastDiskMib) {
   private static final Pattern AVAILABLE = Pattern.compile("MemAvailable: +(\\d+) kB");
 
   /** Where it can't be learnt there is none, so runs wait. */
-  static long memoryMib() {
+  public static long memoryMib() {
     try {
       Matcher line = AVAILABLE.matcher(Files.readString(Path.of("/proc/meminfo")));
       return line.find() ? Long.parseLong(line.group(1)) >> 10 : 0;

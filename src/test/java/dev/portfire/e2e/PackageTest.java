@@ -57,7 +57,15 @@ class PackageTest {
                     "--samples",
                     "1",
                     "--soak",
-                    "0")
+                    "0",
+                    "--load",
+                    "0",
+                    "--download",
+                    "0",
+                    "--sandboxes",
+                    "0",
+                    "--report",
+                    directory + "/report")
                 .succeeded())
         .contains("warm pool");
   }

@@ -2,18 +2,23 @@ package dev.portfire.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** That the benchmark works, and that runs leak nothing countable. Its timings are not judged. */
 @Tag("long")
 class SoakTest {
   @Test
-  void descriptorsAndThreadsStayFlat() {
+  void descriptorsAndThreadsStayFlat(@TempDir Path directory) throws IOException {
     String report =
         Shell.run(
                 Map.of(),
@@ -27,7 +32,13 @@ class SoakTest {
                 "--sandboxes",
                 "6",
                 "--file",
-                "64")
+                "64",
+                "--load",
+                "3",
+                "--scale",
+                "1",
+                "--report",
+                directory + "/report")
             .succeeded();
     assertThat(report)
         .contains(
@@ -40,6 +51,16 @@ class SoakTest {
             "x the VMM's own",
             "a file of 64 MiB",
             "at 6");
+    JsonNode saved = Api.parse(Files.readString(directory.resolve("report.json")));
+    assertThat(saved.get("latencies").findValuesAsText("id"))
+        .contains("bare", "floor", "warm", "empty", "scheduled", "scale_1", "scale_10");
+    assertThat(saved.get("load")).hasSize(5).allMatch(rate -> rate.get("failed").asInt() == 0);
+    assertThat(saved.get("targets"))
+        .filteredOn(target -> target.get("id").asText().equals("burst_unanswered"))
+        .singleElement()
+        .matches(target -> target.get("met").asBoolean());
+    assertThat(Files.readString(directory.resolve("report.svg")))
+        .contains("<svg", "warm pool, request to reply");
     List<MatchResult> rows =
         Pattern.compile("(?m)^\\d+ runs +\\d+ +(\\d+) +(\\d+)$").matcher(report).results().toList();
     assertThat(rows).hasSize(5);
