@@ -10,7 +10,7 @@ from os import __file__ as os_file
 from os import _exit, listdir
 
 # A copy, since a program may replace what is in the real one.
-__builtins__ = dict(__builtins__)  # type: ignore[name-defined, used-before-def]
+__builtins__ = dict(__builtins__)  # type: ignore[assignment, arg-type]
 
 # How a script's end shows, and how the collector ages objects, is not promised between versions.
 KNOWN_VERSION = (3, 13)
@@ -37,7 +37,7 @@ UNCAUGHT = frozenset({"last_exc", "last_type", "last_value", "last_traceback"})
 def kinds_of(objects: list[object]) -> list[type]:
     """A set would call the program's metaclasses."""
     kinds = list(map(type, objects))
-    return list(dict(zip(map(id, kinds), kinds)).values())  # noqa: B905 - older Pythons park too
+    return list(dict(zip(map(id, kinds), kinds)).values())
 
 
 def has_finalizer(kind: type) -> bool:

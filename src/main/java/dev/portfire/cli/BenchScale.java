@@ -126,7 +126,8 @@ final class BenchScale {
       writers.add(
           Waits.start(
               () -> {
-                for (RemoteService client : clients) { store(client, RECORDS_EACH_TENANT / WRITERS);
+                for (RemoteService client : clients) {
+                  store(client, RECORDS_EACH_TENANT / WRITERS);
                 }
                 return keys;
               }));
