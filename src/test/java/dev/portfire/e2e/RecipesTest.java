@@ -98,8 +98,9 @@ class RecipesTest extends SharedServer {
                   .with("language", language)
                   .with("profile", profile)
                   .with("env", Map.of("TZ", "UTC")));
-      assertThat(result.exited(0).stdout() + result.stderr() + result.json().get("denied"))
-          .isEqualTo("42\n[]");
+      assertThat(result.exited(0).stdout() + result.json().get("denied")).isEqualTo("42\n[]");
+      assertThat(result.stderr())
+          .matches(profile.equals("strict") ? "Warning: disabling flag --expose_wasm .*\n" : "");
     }
   }
 
