@@ -156,16 +156,20 @@ static void answer(const struct listener *listener)
     ioctl(listener->fd, SECCOMP_IOCTL_NOTIF_SEND, &reply);
 }
 
-void blocked_answer(void)
+bool blocked_answer(void)
 {
     struct epoll_event ready[16];
+    bool any_spent = false;
     int count = epoll_wait(events, ready, COUNT(ready), 0);
     for (int i = 0; i < count; i++) {
-        if (!ready[i].data.ptr)
+        if (!ready[i].data.ptr) {
             adopt();
-        else if (ready[i].events & EPOLLIN)
+        } else if (ready[i].events & EPOLLIN) {
             answer(ready[i].data.ptr);
-        else
+        } else {
             retire(ready[i].data.ptr);
+            any_spent = true;
+        }
     }
+    return any_spent;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "probes.h"
@@ -17,7 +18,8 @@ extern struct blocked blocked_calls[SYSTEM_CALLS];
 
 /* Returns a descriptor that is readable when blocked_answer has work. */
 int blocked_open(void);
-void blocked_answer(void);
+/* Returns whether the last process under some filter has begun to exit. */
+bool blocked_answer(void);
 
 /* Where a child sends its filter and the listener. */
 int blocked_handover(void);

@@ -33,6 +33,9 @@ static const struct {
     /* The cgroup alone decides when memory is out, whatever the size of the VM around it. */
     {"/proc/sys/vm/overcommit_memory", "1"},
     {"/proc/sys/vm/oom_dump_tasks", "0"},
+    /* These would wake a guest that waits. */
+    {"/proc/sys/vm/compaction_proactiveness", "0"},
+    {"/proc/sys/kernel/watchdog", "0"},
     /* Less kernel for a program to reach. A kernel that lacks the feature lacks its switch. */
     {"/proc/sys/kernel/modules_disabled", "1"},
     {"/proc/sys/kernel/dmesg_restrict", "1"},

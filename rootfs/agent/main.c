@@ -89,14 +89,15 @@ int main(void)
             processes_check_scratch();
             scratch_clear_events();
         }
-        if (fds[BLOCKED].revents)
-            blocked_answer();
+        bool exiting = fds[BLOCKED].revents && blocked_answer();
         /* The link comes first: a SIGIO that follows a hang-up must not be acted on before it. */
         link_receive(fds + LINK);
         /* A program's last knock is told before its death. */
         doors_answer(fds + DOOR);
         if (fds[SIGNALS].revents)
             handle_signals(fds[SIGNALS].fd);
+        if (exiting)
+            processes_notice_exits();
         jobs_pump(fds + jobs);
         streams_pump(fds + STREAMS);
         link_flush();

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "launch.h"
@@ -296,9 +297,6 @@ static void record_death(struct process *process, int status)
     uint32_t findings = process->findings;
     if (started && scratch_is_full())
         findings |= HIT_SCRATCH;
-    if (cgroup_read(group, "pids.current", "") > 0)
-        cgroup_kill(group);
-
     if (cgroup_read(group, "pids.events", "max ") > 0)
         findings |= HIT_PROCESSES;
     uint64_t cpu = started ? cpu_used(process) : 0;
@@ -310,7 +308,20 @@ void processes_reaped(pid_t pid, int status)
 {
     for (size_t i = 0; i < MAX_PROCESSES; i++) {
         struct process *process = &processes[i];
-        if ((process->state == SPAWNED || process->state == STARTED) && process->pid == pid)
+        if ((process->state != SPAWNED && process->state != STARTED) || process->pid != pid)
+            continue;
+        if (cgroup_read(&process->group, "pids.current", "") > 0)
+            cgroup_kill(&process->group);
+        record_death(process, status);
+    }
+}
+
+void processes_notice_exits(void)
+{
+    for (struct process *process = processes; process < processes + MAX_PROCESSES; process++) {
+        int status;
+        if (process->state == STARTED && is_exiting(process->pid, &status) && WIFEXITED(status) &&
+            cgroup_read(&process->group, "pids.current", "") == 1)
             record_death(process, status);
     }
 }

@@ -23,5 +23,8 @@ struct death {
     uint64_t wall_us, cpu_us;
 };
 
+/* Whether its main thread is past its last instruction, and with what status. */
+bool is_exiting(pid_t pid, int *status);
+
 /* Adds what the group knows of memory. */
 void report_write(uint8_t report[REPORT_BYTES], const struct cgroup *group, struct death death);

@@ -9,7 +9,7 @@ trap 'rm -rf --one-file-system tree; chown -R "$1" .' EXIT
 # In a mount namespace of its own, an interrupted build leaves nothing mounted.
 bootstrap_as=(unshare --mount env)
 bootstrap tree --mode=root --variant=apt \
-  --include=systemd-sysv,udev,dbus,kmod,linux-image-cloud-amd64,openssh-server,openjdk-25-jre-headless,procps,curl \
+  --include=systemd-sysv,udev,dbus,kmod,linux-image-cloud-amd64,openssh-server,procps,curl \
   --include=nginx,postgresql,python3,git,openssl,apparmor
 
 ssh-keygen -q -t ed25519 -N '' -C lab -f key

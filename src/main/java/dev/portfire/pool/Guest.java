@@ -33,6 +33,7 @@ public final class Guest implements Closeable {
   private final Traits traits;
   private final WarmUp warmUp;
   private final Patience patience;
+  private volatile Runnable onClose = () -> {};
   private Start start;
   private long hostCpuPercent;
   private boolean hasNode;
@@ -268,8 +269,13 @@ public final class Guest implements Closeable {
     return agent.channel().isOpen();
   }
 
+  void onClose(Runnable action) {
+    onClose = action;
+  }
+
   @Override
   public void close() {
+    onClose.run();
     agent.close();
     vm.close();
   }

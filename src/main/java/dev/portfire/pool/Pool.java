@@ -47,6 +47,8 @@ public final class Pool implements Closeable {
   private final Machine machine;
   private final Recipe recipe;
   private final Backoff backoff = new Backoff();
+  private final Pace pace =
+      new Pace(Runtime.getRuntime().availableProcessors(), Duration.ofSeconds(2));
   private final Deque<Guest> warm = new ArrayDeque<>();
 
   /** Started in a rush, and not rehearsed yet. */
@@ -141,20 +143,24 @@ public final class Pool implements Closeable {
 
   /** The caller owns the guest, and closes it. */
   public Guest lease(Template wanted, Shape wantedShape) throws IOException {
-    boolean pooled = wanted.equals(template) && wantedShape.equals(shape);
-    Guest guest = pooled ? takeWarm() : null;
-    if (guest != null) {
-      return guest;
-    }
-    if (pooled) {
-      missed();
-    }
-    try {
+    if (!wanted.equals(template) || !wantedShape.equals(shape)) {
       return guests.start(wanted, wantedShape);
+    }
+    Guest guest = takeWarm();
+    return guest != null ? guest : startInTurn();
+  }
+
+  private Guest startInTurn() throws IOException {
+    missed();
+    try (var undo = new Undo()) {
+      Pace.Turn turn = undo.own(pace.awaitTurn());
+      Guest meanwhile = takeWarm();
+      Guest guest = meanwhile != null ? meanwhile : guests.start(template, shape);
+      turn.endSoon();
+      guest.onClose(undo.keep(turn)::close);
+      return guest;
     } catch (IOException e) {
-      if (pooled) {
-        setReady(false);
-      }
+      setReady(false);
       throw e;
     }
   }

@@ -121,10 +121,13 @@ final class Qemu implements Backend, Snapshotter {
             "unix:io/qmp.sock,server=on,wait=off"));
   }
 
+  /** The unused interval timer wakes QEMU 36 times a second, but saved sandboxes have one. */
   private static List<String> arguments(Machine machine, String memory) {
     List<String> arguments = arguments(machine.shape(), memory);
     if (machine.isWritable()) {
       QemuKeeper.addDrives(arguments);
+    } else {
+      Collections.addAll(arguments, "-machine", "pit=off");
     }
     return arguments;
   }

@@ -22,6 +22,23 @@ class GuestTest extends SharedServer {
             "CapPrm:\t0000000000000000");
   }
 
+  /** The agent may report an exit before the kernel has finished it. */
+  @Test
+  void theExitCodeIsTheProgramsOwnHoweverItLeaves() {
+    for (String leaving :
+        List.of(
+            "held = bytearray(30 << 20); os._exit(7)",
+            "ctypes.CDLL(None).syscall(60, 7)",
+            "open('/proc/self/comm', 'w').write(') R 4 4 4 4 4 4'); os._exit(7)",
+            "threading.Timer(0.2, os._exit, [7]).start(); ctypes.CDLL(None).syscall(60, 3)",
+            "os.fork() or os._exit(3); os.wait(); os._exit(7)",
+            "os.fork() or time.sleep(999); os._exit(7)")) {
+      Result result =
+          api.run(python("import ctypes, os, threading, time; print(1, flush=True); " + leaving));
+      assertThat(result.exited(7).stdout()).as(leaving).isEqualTo("1\n");
+    }
+  }
+
   @Test
   void theRootIsReadOnly() {
     assertThat(
