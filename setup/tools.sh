@@ -138,6 +138,22 @@ ensure_witnesses() {
   export TEST_DSSE=$cache/$name
 }
 
+install_clients() {
+  python3 -m pip install --quiet --target python --requirement "$root/src/test/clients/requirements.txt"
+  cp "$root/src/test/clients/package.json" .
+  npm install --silent --ignore-scripts --no-audit --no-fund
+}
+
+# Other people's clients of the daemon: E2B's SDKs, MCP's, and those that read its OpenAPI document.
+ensure_clients() {
+  need nodejs=node npm=npm
+  python3 -m pip --version &>/dev/null || install_packages python3-pip
+  local name
+  name=clients-$({ python3 --version && digest src/test/clients/{requirements.txt,package.json}; } | short_hash)
+  produce "$name" "installing E2B's SDKs and other clients" install_clients
+  export TEST_CLIENTS=$cache/$name
+}
+
 ensure_wasi_compiler() {
   need clang=clang lld=wasm-ld wasi-libc=/usr/lib/wasm32-wasi/libc.a
   compgen -G "$(clang -print-resource-dir)/lib/wasi/libclang_rt.*" >/dev/null || install_packages libclang-rt-dev-wasm32

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "changes.h"
+#include "details.h"
 #include "disk.h"
 #include "job.h"
 #include "tree.h"
@@ -14,7 +15,7 @@
 static int (*const errands[])(struct reader *) = {
     tree_send, tree_receive, tree_move,    tree_remove,  watch_directory,
     jobs_list, disk_grow,    disk_flush,   volume_mount, volume_settle,
-    changes_send,
+    changes_send, details_change,
 };
 
 int errand_run(struct reader *request)

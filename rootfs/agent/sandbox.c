@@ -87,6 +87,21 @@ void sandbox_hold(struct stream *stream, struct reader *request)
     stream_succeed(stream, NULL, 0);
 }
 
+/* A process gains a privilege only with both: no other mount honours a set-uid bit. */
+void sandbox_allow_sudo(struct stream *stream, struct reader *request)
+{
+    enum { NEW_PROCESSES = 1, SET_UID = 2 };
+    uint32_t flags = take_u32(request);
+    unsigned long always = MS_REMOUNT | MS_BIND | MS_NODEV | MS_NOATIME;
+    errno = EINVAL;
+    if (whole.directory < 0 || mount(NULL, "/", NULL, always | (flags & SET_UID ? 0 : MS_NOSUID), NULL) < 0) {
+        stream_fail(stream, errno, "remount the root");
+        return;
+    }
+    users_may_rise = flags & NEW_PROCESSES;
+    stream_succeed(stream, NULL, 0);
+}
+
 void sandbox_usage(struct stream *stream, struct reader *request)
 {
     (void)request;

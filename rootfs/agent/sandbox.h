@@ -23,4 +23,5 @@ uint64_t sandbox_refused_forks(void);
 
 void sandbox_confine(struct stream *stream, struct reader *request);
 void sandbox_hold(struct stream *stream, struct reader *request);
+void sandbox_allow_sudo(struct stream *stream, struct reader *request);
 void sandbox_usage(struct stream *stream, struct reader *request);

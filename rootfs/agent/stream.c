@@ -33,7 +33,7 @@ static void (*const operations[OP_COUNT])(struct stream *, struct reader *) = {
     [OP_FEED] = attach_input,       [OP_FOLLOW] = attach_output,
     [OP_DIAL] = attach_port,        [OP_ERRAND] = files_errand,
     [OP_RENEW] = scratch_renew,     [OP_OBSERVE] = observe_configure,
-    [OP_SAMPLE] = observe_sample,
+    [OP_SAMPLE] = observe_sample,   [OP_SUDO] = sandbox_allow_sudo,
 };
 
 static struct stream streams[MAX_STREAMS];

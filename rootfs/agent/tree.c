@@ -10,10 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "details.h"
 #include "record.h"
 #include "util.h"
 
-enum { WITH_CONTENT = 1, FOLLOW = 2, TO_THE_END = 4, MAX_DEPTH = 256 };
+enum { WITH_CONTENT = 1, FOLLOW = 2, TO_THE_END = 4, WITH_DETAILS = 8, MAX_DEPTH = 256 };
 
 static uint8_t buffer[4 * MAX_DATA];
 
@@ -33,9 +34,9 @@ static int send_entry(const struct walk *walk, const struct stat *status)
     uint64_t time = (uint64_t)status->st_mtim.tv_sec * 1000 + (uint64_t)status->st_mtim.tv_nsec / 1000000;
     if (send_string(name + (*name == '/')) < 0 || send_string(target) < 0 ||
         send_u64(status->st_mode) < 0 || send_u64((uint64_t)status->st_size) < 0 ||
-        send_u64(time) < 0 || send_u64(status->st_uid) < 0)
+        send_u64(time) < 0 || send_u64(status->st_uid) < 0 || send_u64(status->st_gid) < 0)
         return -1;
-    return send_u64(status->st_gid);
+    return walk->flags & WITH_DETAILS ? details_send(walk->path, status) : 0;
 }
 
 /* A file in /proc has a size of nothing, so a single file is read to its end. */

@@ -7,8 +7,13 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include <linux/capability.h>
+
+bool users_may_rise;
 
 void die(const char *what, const char *object)
 {
@@ -43,13 +48,25 @@ int write_text(int directory, const char *path, const char *text)
     return fd < 0 ? -1 : write_all(fd, text, strlen(text));
 }
 
+static int use_kept_capabilities(void)
+{
+    struct __user_cap_header_struct self = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[2] = {0};
+    if (syscall(SYS_capget, &self, sets) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT(sets); i++)
+        sets[i].effective = sets[i].permitted;
+    return (int)syscall(SYS_capset, &self, sets);
+}
+
 int become_user(uint32_t uid, uint32_t gid)
 {
     /* The agent is exempt from the OOM killer, and its children would inherit that. */
     if (write_text(AT_FDCWD, "/proc/self/oom_score_adj", "0") < 0 || setgroups(0, NULL) < 0 ||
+        (users_may_rise && prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0) ||
         setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0)
         return -1;
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return users_may_rise ? use_kept_capabilities() : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
 
 int make_parents(char *path)

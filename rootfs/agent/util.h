@@ -14,6 +14,9 @@ _Noreturn void die(const char *what, const char *object);
 void close_fd(int *fd);
 #define AUTO_CLOSE __attribute__((cleanup(close_fd)))
 
+/* Then become_user keeps root's capabilities until an exec, and sets no no_new_privs. */
+extern bool users_may_rise;
+
 /* These return 0, or -1 with errno set. */
 int write_all(int fd, const void *data, size_t length);
 int write_text(int directory, const char *path, const char *text);

@@ -47,6 +47,7 @@ enum operation {
     OP_RENEW,
     OP_OBSERVE,
     OP_SAMPLE,
+    OP_SUDO,
     OP_COUNT,
 };
 

@@ -8,19 +8,17 @@ base_files=$(dirname "${BASH_SOURCE[0]}")
 make_tree() {
   # shellcheck disable=SC2016 # the hook's own shell expands these
   extract tree --include='?essential' --include=python3,mawk,procps,netbase,tzdata,xz-utils \
-    --include=ca-certificates,curl,git,python3-pip,python3-venv,python3-requests "${@/#/--include=}" \
+    --include=ca-certificates,curl,git,sudo,python3-pip,python3-venv,python3-requests "${@/#/--include=}" \
     --extract-hook='ls "$1/var/cache/apt/archives" | sed -n "s/_[a-z0-9]*\.deb$//p" >packages'
 
   # What the packages' scripts would have done, as far as a read-only root needs it.
   cp tree/usr/share/base-passwd/passwd.master tree/etc/passwd
   cp tree/usr/share/base-passwd/group.master tree/etc/group
-  cp tree/usr/share/base-files/profile tree/etc/profile
+  install -m 644 "$base_files/profile.sh" tree/etc/profile
   cp tree/usr/share/libc-bin/nsswitch.conf tree/etc/nsswitch.conf
   echo 'user:x:1000:1000::/home/user:/bin/bash' >>tree/etc/passwd
   echo 'user:x:1000:' >>tree/etc/group
   mkdir -p tree/etc/profile.d
-  # shellcheck disable=SC2016 # a login expands these
-  echo '[ "$(id -u)" = 0 ] || PATH=$HOME/.local/bin:$PATH' >tree/etc/profile.d/home.sh
   echo portfire >tree/etc/hostname
   printf '127.0.0.1\tlocalhost portfire\n::1\tlocalhost ip6-localhost\n' >tree/etc/hosts
   echo 'nameserver 127.0.0.1' >tree/etc/resolv.conf
@@ -45,6 +43,15 @@ make_tree() {
   rm -rf tree/usr/share/{perl,perl5,gitweb} tree/usr/lib/x86_64-linux-gnu/{perl,libperl.*} tree/usr/bin/perl5*-linux-gnu
   find tree/usr/share/doc -type f -not -name copyright -delete
   find tree -type f -perm /6000 -exec chmod ug-s {} +
+
+  # But for this one, whose bit counts only in a sandbox that was made with `sudo`.
+  chmod u+s tree/usr/bin/sudo
+  rm -f tree/etc/sudoers
+  printf '%s\n' 'Defaults !pam_session, !pam_setcred, !pam_acct_mgmt, !use_pty, !syslog, !fqdn, !env_reset' \
+    'Defaults secure_path="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", always_set_home' \
+    'root, user ALL=(ALL:ALL) NOPASSWD: ALL' '@includedir /etc/sudoers.d' >tree/etc/sudoers
+  chmod 440 tree/etc/sudoers
+  echo 'auth required pam_deny.so' | tee tree/etc/pam.d/sudo{,-i} >tree/etc/pam.d/other
 }
 
 # The guest's own Python, run by the guest's own loader.

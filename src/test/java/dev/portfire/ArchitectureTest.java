@@ -17,6 +17,8 @@ class ArchitectureTest {
       Stream.of(
               "cli",
               "daemon",
+              "e2b",
+              "mcp",
               "api",
               "build",
               "run",
@@ -73,7 +75,11 @@ class ArchitectureTest {
   void theCoreIsPlainJava() {
     noClasses()
         .that()
-        .resideOutsideOfPackages("dev.portfire.daemon..", "dev.portfire.api..")
+        .resideOutsideOfPackages(
+            "dev.portfire.daemon..",
+            "dev.portfire.e2b..",
+            "dev.portfire.mcp..",
+            "dev.portfire.api..")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("io.quarkus..", "jakarta..", "io.grpc..")

@@ -83,6 +83,7 @@ public final class Fixture implements Closeable {
         dev.portfire.api.v1.Portfire.getDescriptor(),
         dev.portfire.api.v1.GateProto.getDescriptor(),
         dev.portfire.api.v1.SandboxProto.getDescriptor(),
+        dev.portfire.api.v1.InterpreterProto.getDescriptor(),
         dev.portfire.api.v1.TemplateProto.getDescriptor());
   }
 

@@ -13,6 +13,7 @@ import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Scope;
 import io.netty.channel.ChannelOption;
 import io.netty.handler.timeout.IdleStateHandler;
+import io.quarkus.arc.All;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
@@ -26,6 +27,7 @@ import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -53,10 +55,12 @@ public final class Gatekeeper {
   private static final long TRUSTED_IDLE_HOURS = 26;
 
   private final Core core;
+  private final List<Dialect> dialects;
   private final AtomicInteger visitors = new AtomicInteger();
   private volatile Consumer<Visit.Ended> observer = _ -> {};
 
-  Gatekeeper(Core core) {
+  Gatekeeper(Core core, @All List<Dialect> dialects) {
+    this.dialects = dialects;
     this.core = core;
   }
 
@@ -98,6 +102,12 @@ public final class Gatekeeper {
 
   private void check(RoutingContext context) {
     HttpServerRequest request = context.request();
+    for (Dialect dialect : dialects) {
+      if (dialect.claims(String.valueOf(request.path()))) {
+        Parley.begin(context, core, receive(context), dialect);
+        return;
+      }
+    }
     try {
       if (!isOpen(request)) {
         admit(context);
@@ -125,7 +135,7 @@ public final class Gatekeeper {
     }
   }
 
-  private void admit(RoutingContext context) {
+  private Visit receive(RoutingContext context) {
     var visit = new Visit(context, core.keys());
     visitors.incrementAndGet();
     visit.onEnd(
@@ -133,6 +143,11 @@ public final class Gatekeeper {
           observer.accept(visit.record(core.audit()));
           visitors.decrementAndGet();
         });
+    return visit;
+  }
+
+  private void admit(RoutingContext context) {
+    Visit visit = receive(context);
     core.tenants()
         .charge(
             visit.authenticate(),
@@ -154,7 +169,7 @@ public final class Gatekeeper {
   }
 
   /** A silent run holds its connection for as long as its own deadline allows. */
-  private static void trust(HttpServerRequest request) {
+  static void trust(HttpServerRequest request) {
     io.netty.channel.Channel channel = ((ConnectionBase) request.connection()).channel();
     if (!channel.config().getOption(ChannelOption.SO_KEEPALIVE)) {
       channel.config().setOption(ChannelOption.SO_KEEPALIVE, true);

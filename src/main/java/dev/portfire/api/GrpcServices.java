@@ -86,6 +86,14 @@ public final class GrpcServices {
     }
   }
 
+  /** portfire.v1.Interpreter. */
+  @GrpcService
+  public static final class InterpreterService extends Routed implements BindableService {
+    InterpreterService(Core core) {
+      super(dev.portfire.api.v1.InterpreterGrpc.getServiceDescriptor(), core);
+    }
+  }
+
   /** portfire.v1.Templates. */
   @GrpcService
   public static final class TemplatesService extends Routed implements BindableService {

@@ -88,7 +88,8 @@ public final class OpenApiDetails implements OASFilter {
   private static void describeField(RecordComponent field, boolean reply, Schema record) {
     String name = Route.wireName(field);
     Schema schema = requireNonNull(record.getProperties().get(name), name);
-    if (field.getAccessor().isAnnotationPresent(JsonInclude.class)) {
+    if (field.getAccessor().isAnnotationPresent(JsonInclude.class)
+        || field.getDeclaringRecord().isAnnotationPresent(JsonInclude.class)) {
       return;
     }
     if (reply && !requireNonNullElse(record.getRequired(), List.of()).contains(name)) {

@@ -8,7 +8,7 @@ import java.io.OutputStream;
 import java.time.Duration;
 
 /** A response that a virtual thread writes to, at the client's pace. A short one is sent whole. */
-final class Reply extends OutputStream {
+public final class Reply extends OutputStream {
   private static final int CHUNK = 64 << 10;
 
   /** For a client to take one chunk. */
@@ -47,7 +47,7 @@ final class Reply extends OutputStream {
     pending = Buffer.buffer();
   }
 
-  void end() throws IOException {
+  public void end() throws IOException {
     onEnd.run();
     await(response.end(pending));
   }

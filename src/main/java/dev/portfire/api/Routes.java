@@ -184,6 +184,7 @@ public final class Routes {
               GateRoutes.ALL,
               SandboxRoutes.ALL,
               GuestRoutes.ALL,
+              CellRoutes.ALL,
               StorageRoutes.ALL,
               TemplateRoutes.ALL,
               WatchRoutes.ALL)

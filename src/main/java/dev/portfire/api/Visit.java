@@ -60,7 +60,11 @@ public final class Visit {
 
   /** Checks the key each time, since it may have been revoked while a body was arriving. */
   Caller authenticate() {
-    Caller now = authentication.get();
+    return authenticate(authentication);
+  }
+
+  Caller authenticate(Supplier<Caller> proof) {
+    Caller now = proof.get();
     caller = now;
     return now;
   }

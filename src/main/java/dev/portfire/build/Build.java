@@ -176,8 +176,12 @@ final class Build {
     return Digests.hex(digest);
   }
 
+  boolean allowsRoot() {
+    return host.gate().grants().allowsRoot(order.tenant().name());
+  }
+
   void requireAllowed(Accounts.User user) {
-    if (user.uid() == 0 && !host.gate().grants().allowsRoot(order.tenant().name())) {
+    if (user.uid() == 0 && !allowsRoot()) {
       throw new Refusal(
           ErrorCode.FORBIDDEN,
           "a RUN as root is more than the tenant's grant allows. Put a USER before it, or have the"

@@ -11,6 +11,7 @@ import dev.portfire.model.Digests;
 import dev.portfire.model.Text;
 import dev.portfire.model.Waits;
 import dev.portfire.run.Json;
+import dev.portfire.template.Shipped;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -79,13 +80,19 @@ record Recipes(Build build, String mirror) {
         .orElse("");
   }
 
+  /** The recipes that it is made of, as a pattern. */
+  private static String partsOf(String name) {
+    return name.equals(Shipped.INTERPRETER) ? "(" + name + "|data-science)" : name;
+  }
+
   private static SortedMap<String, byte[]> scriptsOf(String name) throws IOException {
     SortedMap<String, byte[]> scripts = new TreeMap<>();
     for (ClassPath.ResourceInfo resource :
         ClassPath.from(requireNonNull(Recipes.class.getClassLoader())).getResources()) {
       if (resource
           .getResourceName()
-          .matches(RESOURCES + "(debian\\.sh|base/.*|recipes/[^/]*|recipes/" + name + "/.*)")) {
+          .matches(
+              RESOURCES + "(debian\\.sh|base/.*|recipes/[^/]*|recipes/" + partsOf(name) + "/.*)")) {
         scripts.put(
             resource.getResourceName().substring(RESOURCES.length()),
             resource.asByteSource().read());

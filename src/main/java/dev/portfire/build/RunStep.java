@@ -107,6 +107,9 @@ final class RunStep {
   private Exit run(Agent agent, Accounts.User user, Map<String, String> env, Mask mask)
       throws IOException {
     agent.setClock(Instant.now()).await();
+    if (build.allowsRoot()) {
+      agent.sudo(Agent.Sudo.ON).await();
+    }
     if (!command.script().isEmpty()) {
       agent.shadow(SCRIPT, "", Bytes.utf8(command.script())).await();
     }

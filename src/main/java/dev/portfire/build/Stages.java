@@ -264,8 +264,12 @@ final class Stages {
 
     private void copy(Instruction step, Words words) throws IOException {
       Optional<String> from = words.flag("from");
-      Tree tree = from.isPresent() ? source(from.get()).tree(build.work()) : build.context();
-      stack = new CopyStep(build, stack).copy(step, words, tree, from.isEmpty());
+      boolean isUpload = from.filter(name -> name.startsWith("@")).isPresent();
+      Tree tree =
+          isUpload
+              ? build.upload("dockerfile", from.get().substring(1))
+              : from.isPresent() ? source(from.get()).tree(build.work()) : build.context();
+      stack = new CopyStep(build, stack).copy(step, words, tree, from.isEmpty() || isUpload);
     }
 
     private List<String> commandOf(String text) {

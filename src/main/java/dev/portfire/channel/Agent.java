@@ -121,6 +121,30 @@ public final class Agent implements Closeable {
         Operation.CONFINE, new Payload().u64(memoryMib << 20).u32(processes).u32(cpuPercent));
   }
 
+  /** What a guest's users can gain. The bits are those of the agent's sandbox.c. */
+  public enum Sudo {
+    OFF(0),
+    /** New processes can use it once it is on, and gain nothing until then. */
+    LATER(1),
+    /** New processes can become root, and file work is held to no user's rights. */
+    ON(3);
+
+    private final int bits;
+
+    Sudo(int bits) {
+      this.bits = bits;
+    }
+  }
+
+  /** One in an old sandbox cannot. It knows no file's details either. */
+  public boolean canSudo() {
+    return channel.knows(Operation.SUDO);
+  }
+
+  public ChannelStream sudo(Sudo state) throws IOException {
+    return channel.open(Operation.SUDO, new Payload().u32(state.bits));
+  }
+
   /** Freezes or thaws all jobs, with their deadlines. */
   public ChannelStream hold(boolean frozen) throws IOException {
     return channel.open(Operation.HOLD, new Payload().u32(frozen ? 1 : 0));

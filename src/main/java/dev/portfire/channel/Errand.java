@@ -14,7 +14,8 @@ enum Errand {
   FLUSH(7),
   MOUNT(8),
   SETTLE(9),
-  CHANGES(10);
+  CHANGES(10),
+  CHANGE_DETAILS(11);
 
   private final int code;
 

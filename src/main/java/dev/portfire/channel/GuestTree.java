@@ -1,5 +1,7 @@
 package dev.portfire.channel;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.portfire.model.Bytes;
 import dev.portfire.model.Word;
 import java.io.Closeable;
@@ -7,6 +9,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.time.Instant;
+import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** A writable guest's files, by absolute paths, with one account's rights. */
@@ -19,6 +23,7 @@ public final class GuestTree {
   /** In a mode to write: a file that is replaced keeps its own. */
   public static final long UNLESS_IT_EXISTS = 1L << 32;
 
+  public static final int MAX_ATTRIBUTES = 64;
   private static final int MAX_PATH = 4096;
   private static final long LATEST_MS = 253_402_300_799_000L;
 
@@ -33,13 +38,21 @@ public final class GuestTree {
     }
   }
 
+  /**
+   * @param leadsTo the kind of a link's target, or zero if there is none
+   * @param attributes the extended ones under {@code user.}, without that
+   */
+  public record Details(int leadsTo, String owner, String group, Map<String, String> attributes) {}
+
   /** What a reading brings beside the nodes. The bits are those of the agent's tree.c. */
   public enum Contents {
     NONE(0),
     /** As much of each file as its node says, or less if it shrinks. */
     OF_ALL(1),
     /** One file to its end, whatever size it claims. */
-    OF_ONE(5);
+    OF_ONE(5),
+    /** No content, but each node's {@link Reading#details}. */
+    DETAILS(8);
 
     private final int bits;
 
@@ -81,7 +94,7 @@ public final class GuestTree {
       throws IOException {
     Payload request =
         new Payload().string(path).u32(contents.bits | (follow ? 2 : 0)).u32(depth).u64(offset);
-    return new Reading(Errand.SEND.run(channel, account, request), contents != Contents.NONE);
+    return new Reading(Errand.SEND.run(channel, account, request), (contents.bits & 1) != 0);
   }
 
   public Writing write(boolean followLinks) throws IOException {
@@ -95,6 +108,14 @@ public final class GuestTree {
 
   public ChannelStream remove(String path, boolean recursive) throws IOException {
     return Errand.REMOVE.run(channel, account, new Payload().string(path).u32(recursive ? 1 : 0));
+  }
+
+  /** A number of -1 stays as it is. */
+  public ChannelStream change(
+      String path, int uid, int gid, int mode, Map<String, String> attributes) throws IOException {
+    Payload request = new Payload().string(path).u32(uid).u32(gid).u32(mode).u32(attributes.size());
+    attributes.forEach((name, value) -> request.string("user." + name).string(value));
+    return Errand.CHANGE_DETAILS.run(channel, account, request);
   }
 
   /** For {@link #changes}. */
@@ -143,6 +164,20 @@ public final class GuestTree {
               records.within(0, 0xffffffffL));
       inFile = withContents && node.kind() == FILE;
       return node;
+    }
+
+    /** The last node's, if they were asked for. They must be read before the next. */
+    public Details details() throws IOException {
+      var details =
+          new Details((int) records.within(0, 0xffff) & KIND_BITS, text(), text(), new TreeMap<>());
+      for (int count = 0; records.within(0, count < MAX_ATTRIBUTES ? 1 : 0) == 1; count++) {
+        details.attributes().put(text(), text());
+      }
+      return details;
+    }
+
+    private String text() throws IOException {
+      return new String(records.string(MAX_PATH).array(), UTF_8);
     }
 
     /** More of the last node's content, good until the next call. Null at its end. */

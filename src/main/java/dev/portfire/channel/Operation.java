@@ -28,7 +28,8 @@ enum Operation {
   ERRAND(24),
   RENEW(25),
   OBSERVE(26),
-  SAMPLE(27);
+  SAMPLE(27),
+  SUDO(28);
 
   private final int code;
 

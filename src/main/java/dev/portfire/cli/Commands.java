@@ -30,6 +30,7 @@ final class Commands {
       case "run" -> List.of(RunCommand.class);
       case "exec" -> List.of(ExecCommand.class);
       case "cp" -> List.of(CopyCommand.class);
+      case "mcp" -> List.of(McpCommand.class);
       default ->
           List.of(
               RunCommand.class,
@@ -43,6 +44,7 @@ final class Commands {
               StorageCommands.VolumesCommand.class,
               StorageCommands.StorageCommand.class,
               ServeCommand.class,
+              McpCommand.class,
               SetupCommand.class,
               DoctorCommand.class,
               SelftestCommand.class,

@@ -237,6 +237,15 @@ final class RemoteService implements Service {
     }
   }
 
+  /** A message of JSON-RPC, and the reply to it. */
+  String relay(String path, Map<String, String> headers, byte[] message) throws IOException {
+    HttpURLConnection call = prepare("POST", path, "application/json, text/event-stream");
+    headers.forEach(call::setRequestProperty);
+    try (InputStream in = succeeded(send(call, "application/json", message)).getInputStream()) {
+      return new String(in.readAllBytes(), UTF_8);
+    }
+  }
+
   boolean isReady() throws IOException {
     return send("GET", "/q/health/ready", "application/json", null).getResponseCode() == 200;
   }
@@ -268,16 +277,21 @@ final class RemoteService implements Service {
 
   private HttpURLConnection send(String method, String path, String accept, byte @Nullable [] body)
       throws IOException {
-    HttpURLConnection call = prepare(method, path, accept);
+    return send(
+        prepare(method, path, accept),
+        path.contains("/stdin?") ? "application/octet-stream" : "application/json",
+        body);
+  }
+
+  private HttpURLConnection send(HttpURLConnection call, String type, byte @Nullable [] body)
+      throws IOException {
     return reaching(
         () -> {
           if (body != null) {
             // In any other mode, the JDK silently repeats a POST whose connection breaks.
             call.setFixedLengthStreamingMode(body.length);
             call.setDoOutput(true);
-            call.setRequestProperty(
-                "Content-Type",
-                path.contains("/stdin?") ? "application/octet-stream" : "application/json");
+            call.setRequestProperty("Content-Type", type);
             try (OutputStream out = call.getOutputStream()) {
               out.write(body);
             }
@@ -317,6 +331,12 @@ final class RemoteService implements Service {
     try (InputStream in = call.getErrorStream()) {
       if (in != null && "application/problem+json".equals(call.getContentType())) {
         throw new Refused(Trees.read(new String(in.readNBytes(MAX_PROBLEM_BYTES), UTF_8)));
+      }
+      if (in != null
+          && call.getURL().getPath().endsWith("/mcp")
+          && Trees.read(new String(in.readNBytes(MAX_PROBLEM_BYTES), UTF_8)).get("error")
+              instanceof Map<?, ?> error) {
+        throw new IOException(Text.printable(String.valueOf(error.get("message")), 2000));
       }
     }
     throw new IOException(url + " answered with HTTP " + status + ", and not as Portfire does");

@@ -15,12 +15,14 @@ import java.util.stream.Stream;
  */
 record PortToken(String text, boolean inQuery) {
   private static final String HEADER = "Portfire-Token";
+  private static final String E2B_HEADER = "E2B-Traffic-Access-Token";
   private static final String PAIR = Inlet.PARAMETER + "=";
 
   /** Takes every form of it out of the request, so that the guest never sees it. */
   static PortToken takeFrom(Request request) {
     HttpHead head = request.head();
     Optional<String> header = head.all(HEADER).stream().findFirst();
+    Optional<String> pass = head.all(E2B_HEADER).stream().findFirst();
     List<String> query =
         request.query().isEmpty()
             ? List.of()
@@ -30,7 +32,7 @@ record PortToken(String text, boolean inQuery) {
             .flatMap(line -> Stream.of(line.split(";", -1)))
             .map(String::strip)
             .toList();
-    head.remove(HEADER).remove("Cookie");
+    head.remove(HEADER).remove(E2B_HEADER).remove("Cookie");
     head.headers()
         .removeIf(line -> line.name().equalsIgnoreCase("Referer") && line.value().contains(PAIR));
     others(cookies, "; ").ifPresent(rest -> head.add("Cookie", rest));
@@ -45,6 +47,9 @@ record PortToken(String text, boolean inQuery) {
     }
     // A browser keeps pages apart by their origins, so it must not reach two guests at one.
     String label = request.host().orElse("").toLowerCase(Locale.ROOT).split("\\.", -1)[0];
+    if (pass.isPresent()) {
+      return new PortToken(label + "-" + pass.get(), false);
+    }
     Optional<String> given = own(query, label);
     if (given.isPresent()) {
       return new PortToken(given.get(), true);

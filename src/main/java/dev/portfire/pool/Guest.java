@@ -8,6 +8,7 @@ import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
+import dev.portfire.template.Kernel;
 import dev.portfire.template.ParkedNode;
 import dev.portfire.template.ParkedPython;
 import dev.portfire.template.Toolchain;
@@ -127,6 +128,9 @@ public final class Guest implements Closeable {
       prepareProbes();
       warmUp.preload(true);
       warmUp.inSandbox();
+    }
+    try (var _ = agent.channel().within(patience.boot().multipliedBy(3), "load its interpreter")) {
+      Kernel.park(agent, traits);
       agent.disks().flush();
     }
   }

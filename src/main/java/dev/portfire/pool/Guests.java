@@ -14,6 +14,7 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
 import dev.portfire.profile.Guard;
+import dev.portfire.template.Kernel;
 import dev.portfire.template.ParkedPython;
 import dev.portfire.template.Template;
 import dev.portfire.template.Traits;
@@ -71,6 +72,7 @@ public final class Guests {
             processor(),
             System.getProperty("os.version"),
             ParkedPython.fingerprint(),
+            Kernel.fingerprint(),
             Arrays.toString(Guard.USUAL.filter().array()),
             GuestProcess.Allowance.of(defaults).toString());
   }

@@ -306,8 +306,10 @@ public final class Pool implements Closeable {
     return queue.poll();
   }
 
-  private static void discard(Guest guest, String reason) {
-    LOG.warning("replacing the pooled VM " + guest.id() + ": " + reason);
+  private void discard(Guest guest, String reason) {
+    if (!isClosed()) {
+      LOG.warning("replacing the pooled VM " + guest.id() + ": " + reason);
+    }
     Thread.startVirtualThread(guest::close);
   }
 

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param rootImage the name of the file that its disk lies on
  * @param lineage passes to whatever inherits its processes
  * @param built null for the base template
+ * @param sudo only with root
  */
 record Blueprint(
     String template,
@@ -26,7 +27,8 @@ record Blueprint(
     List<Mount> mounts,
     Gate.Wishes wishes,
     String lineage,
-    @Nullable Built built) {
+    @Nullable Built built,
+    boolean sudo) {
   /** A volume in a sandbox. */
   record Mount(String volumeId, String name, String path, boolean writable, long bytes) {}
 
@@ -55,16 +57,18 @@ record Blueprint(
         mounts,
         wishes,
         otherLineage,
-        other.name().equals(Catalogue.BASE) ? null : new Built(other.digest(), other.traits()));
+        other.name().equals(Catalogue.BASE) ? null : new Built(other.digest(), other.traits()),
+        sudo);
   }
 
   Blueprint withRoot(boolean allowed) {
-    return new Blueprint(template, rootImage, limits, allowed, mounts, wishes, lineage, built);
+    return new Blueprint(
+        template, rootImage, limits, allowed, mounts, wishes, lineage, built, sudo && allowed);
   }
 
   Blueprint with(Network network) {
     return new Blueprint(
-        template, rootImage, limits, root, mounts, wishes.with(network), lineage, built);
+        template, rootImage, limits, root, mounts, wishes.with(network), lineage, built, sudo);
   }
 
   Stream<Mount> writers() {
@@ -75,6 +79,9 @@ record Blueprint(
   Optional<String> objection(Blueprint other) {
     if (root && !other.root) {
       return Optional.of("it may hold processes of root, which is not allowed now");
+    }
+    if (!sudo && other.sudo) {
+      return Optional.of("it was saved without sudo");
     }
     if (!wishes.confinement().containsAll(other.wishes.confinement())) {
       return Optional.of("its processes lack the profile that is asked for now");

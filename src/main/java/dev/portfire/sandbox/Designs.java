@@ -9,6 +9,7 @@ import dev.portfire.template.Catalogue;
 import dev.portfire.template.Template;
 import dev.portfire.tenant.Tenant;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** What a new sandbox is to be, from its request and what its tenant is allowed. */
@@ -28,10 +29,16 @@ record Designs(Sandboxes.Host host, SandboxOptions options, Presences presences,
     if (Fields.isTrue(request.root()) && !granted) {
       throw Refusal.of(ErrorCode.FORBIDDEN, "root", "is more than the tenant's grant allows");
     }
+    if (Fields.isTrue(request.sudo()) && (!granted || Objects.equals(request.root(), false))) {
+      throw Refusal.of(ErrorCode.FORBIDDEN, "sudo", "needs root, and a grant that allows it");
+    }
     boolean root =
         requireNonNullElse(
             request.root(),
-            granted && (template.traits().needsRoot() || (saved != null && saved.root())));
+            granted
+                && (Fields.isTrue(request.sudo())
+                    || template.traits().needsRoot()
+                    || (saved != null && saved.root())));
     template.requireAllowed(root);
     return new Blueprint(
             "",
@@ -44,7 +51,8 @@ record Designs(Sandboxes.Host host, SandboxOptions options, Presences presences,
             volumes.resolve(tenant.name(), requireNonNullElse(request.volumes(), List.of())),
             host.gate().remember(tenant.name(), request.wishes()),
             "",
-            null)
+            null,
+            root && requireNonNullElse(request.sudo(), saved != null && saved.sudo()))
         .on(template, saved != null ? saved.lineage() : Ids.next());
   }
 }

@@ -84,6 +84,15 @@ public record FileInfo(
           String type,
       @Schema(description = "Relative to the directory.") String name) {}
 
+  static FileKind kindOf(int bits) {
+    return switch (bits) {
+      case GuestTree.FILE -> FileKind.FILE;
+      case GuestTree.DIRECTORY -> FileKind.DIRECTORY;
+      case GuestTree.LINK -> FileKind.SYMLINK;
+      default -> FileKind.OTHER;
+    };
+  }
+
   /**
    * @param root the path that the node's name is relative to
    */
@@ -92,13 +101,7 @@ public record FileInfo(
         node.name().length() == 0
             ? root
             : (root.equals("/") ? "" : root) + "/" + new String(node.name().array(), UTF_8);
-    FileKind kind =
-        switch (node.kind()) {
-          case GuestTree.FILE -> FileKind.FILE;
-          case GuestTree.DIRECTORY -> FileKind.DIRECTORY;
-          case GuestTree.LINK -> FileKind.SYMLINK;
-          default -> FileKind.OTHER;
-        };
+    FileKind kind = kindOf(node.kind());
     return new FileInfo(
         path.substring(path.lastIndexOf('/') + 1),
         path,

@@ -7,6 +7,7 @@ import dev.portfire.gate.Inlet;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Keys;
 import dev.portfire.tenant.Scope;
 import java.io.IOException;
 import java.security.MessageDigest;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** Guests' HTTP ports. A token is for one port of one sandbox, for as long as that lives. */
 public final class Ports implements Inlet.Doors {
   private static final Pattern TOKEN =
-      Pattern.compile("([1-9][0-9]{0,4})-([a-z0-9]{20})-[0-9a-f]{32}");
+      Pattern.compile("([1-9][0-9]{0,4})-([a-z0-9]{20})-(?:[0-9a-f]{32}|([a-z0-9]+-[0-9a-f]{40}))");
 
   /** A port of a sandbox. */
   @Schema
@@ -35,9 +36,11 @@ public final class Ports implements Inlet.Doors {
 
   private final Lives lives;
   private final Uses uses;
+  private final Keys keys;
   private volatile @Nullable String urlPattern;
 
-  Ports(Lives lives, Uses uses) {
+  Ports(Lives lives, Uses uses, Keys keys) {
+    this.keys = keys;
     this.lives = lives;
     this.uses = uses;
   }
@@ -45,6 +48,18 @@ public final class Ports implements Inlet.Doors {
   /** Its star stands for a port's own label. */
   public void servedAt(String pattern) {
     urlPattern = pattern;
+  }
+
+  /** What follows a port's label in its host name, with the listener's own port. */
+  public Optional<String> domain() {
+    return Optional.ofNullable(urlPattern)
+        .filter(pattern -> pattern.contains("://*."))
+        .map(pattern -> pattern.substring(pattern.indexOf("*.") + 2));
+  }
+
+  /** What a key's pass must be for, to open all of a sandbox's ports. */
+  public static String matterOf(String sandbox) {
+    return "traffic " + sandbox;
   }
 
   public PortAccess get(Caller caller, PortRequest request) {
@@ -80,8 +95,10 @@ public final class Ports implements Inlet.Doors {
         (port == 0 ? Optional.<Life>empty() : lives.find(parts.group(2)))
             .filter(
                 found ->
-                    MessageDigest.isEqual(
-                        tokenOf(found.row(), port).getBytes(UTF_8), token.getBytes(UTF_8)))
+                    parts.group(3) != null
+                        ? keys.callerOfPass(parts.group(3), matterOf(found.id())).has(Scope.RUN)
+                        : MessageDigest.isEqual(
+                            tokenOf(found.row(), port).getBytes(UTF_8), token.getBytes(UTF_8)))
             .orElseThrow(() -> new Refusal(ErrorCode.UNAUTHENTICATED, "the token is not valid"));
     try (Use use = uses.open(life, Transitions.NO_KEY, new CompletableFuture<>())) {
       use.attempt(

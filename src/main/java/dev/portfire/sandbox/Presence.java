@@ -66,6 +66,7 @@ final class Presence implements Closeable {
   private volatile boolean distrusted;
   private volatile boolean closed;
   private boolean mayBeStopped;
+  private boolean sudo;
   private long gateMib;
 
   /**
@@ -100,6 +101,7 @@ final class Presence implements Closeable {
     this.reservations = reservations;
     this.patience = patience;
     mayBeStopped = agent == null;
+    sudo = blueprint.sudo();
     gateMib = permit.heapMib();
   }
 
@@ -186,6 +188,9 @@ final class Presence implements Closeable {
     try (var _ = agent().channel().within(patience.boot(), "be watched")) {
       List<ChannelStream> steps = new ArrayList<>(holder.measures().hooks().install(agent()));
       steps.addAll(watcher.isPresent() ? watcher.get().attach(agent()) : List.of());
+      if (agent().canSudo()) {
+        steps.add(tellSudo());
+      }
       for (ChannelStream step : steps) {
         step.await();
       }
@@ -199,6 +204,18 @@ final class Presence implements Closeable {
       }
     }
     ready = true;
+  }
+
+  private ChannelStream tellSudo() throws IOException {
+    return agent().sudo(sudo ? Agent.Sudo.ON : Agent.Sudo.OFF);
+  }
+
+  /** The grant may have changed since its start. The guest hears of it before the next request. */
+  void allowSudo(boolean granted) {
+    if (sudo != (granted && blueprint.sudo())) {
+      sudo = !sudo;
+      Undo.quietly(() -> tellSudo().flush());
+    }
   }
 
   /** The heap that is reserved for its passage. */

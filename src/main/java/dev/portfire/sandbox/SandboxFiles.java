@@ -21,7 +21,7 @@ import java.util.Set;
 
 /** The files in sandboxes, each reached with the rights of one of the guest's users. */
 public final class SandboxFiles {
-  private static final int MAX_LISTED = 50_000;
+  static final int MAX_LISTED = 50_000;
   static final int MAX_DEPTH = 256;
 
   /** What a call does at its path. */
@@ -95,7 +95,7 @@ public final class SandboxFiles {
     }
   }
 
-  private static void require(String field, FileInfo file, FileInfo.FileKind kind) {
+  static void require(String field, FileInfo file, FileInfo.FileKind kind) {
     if (file.kind() != kind) {
       throw Refusal.invalid(field, Text.quote(file.path()) + " is not a " + kind.word());
     }

@@ -52,7 +52,70 @@ public record SandboxInfo(
         List<Denial> denied,
     @Schema(description = "Since its VM, or the daemon, started. Null in a list.")
         @Nullable Trace trace,
-    @Schema(description = "Null in a list.") @Nullable Anomaly anomaly) {
+    @Schema(description = "Null in a list.") @Nullable Anomaly anomaly,
+    boolean sudo) {
+
+  /** Without sudo. */
+  public SandboxInfo(
+      String id,
+      String tenant,
+      String keyId,
+      SandboxState state,
+      @Nullable StateReason reason,
+      @Nullable String notice,
+      String template,
+      String templateDigest,
+      Isolation isolation,
+      Start start,
+      SandboxLimits limits,
+      boolean root,
+      List<SandboxRequest.VolumeMount> volumes,
+      Map<String, String> metadata,
+      Instant createdAt,
+      Instant changedAt,
+      @Nullable Instant expiresAt,
+      long ttlMs,
+      long idleMs,
+      OnTimeout onTimeout,
+      boolean autoResume,
+      long keepPausedMs,
+      long storedBytes,
+      @Nullable String policy,
+      @Nullable Network network,
+      List<Denial> denied,
+      @Nullable Trace trace,
+      @Nullable Anomaly anomaly) {
+    this(
+        id,
+        tenant,
+        keyId,
+        state,
+        reason,
+        notice,
+        template,
+        templateDigest,
+        isolation,
+        start,
+        limits,
+        root,
+        volumes,
+        metadata,
+        createdAt,
+        changedAt,
+        expiresAt,
+        ttlMs,
+        idleMs,
+        onTimeout,
+        autoResume,
+        keepPausedMs,
+        storedBytes,
+        policy,
+        network,
+        denied,
+        trace,
+        anomaly,
+        false);
+  }
 
   /** The last is final. */
   public enum SandboxState implements Word {

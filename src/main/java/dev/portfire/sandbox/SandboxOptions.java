@@ -27,7 +27,7 @@ public record SandboxOptions(
     return new LimitPolicy(defaults, runs.ceilings()).within(quota);
   }
 
-  private SandboxInfo.SandboxLimits builtIn() {
+  public SandboxInfo.SandboxLimits builtIn() {
     return new SandboxInfo.SandboxLimits(
         1024,
         100,

@@ -48,7 +48,69 @@ public record SandboxRequest(
     @Nullable Boolean trace,
     @Schema(description = Watch.ON_ANOMALY) @Nullable String onAnomaly,
     Watch.@Nullable Deterministic deterministic,
-    @Nullable Boolean receipt) {
+    @Nullable Boolean receipt,
+    @Schema(description = "With root, and its users may become root by themselves.")
+        @Nullable Boolean sudo) {
+
+  /** Without sudo. */
+  public SandboxRequest(
+      @Nullable String template,
+      @Nullable String snapshot,
+      @Nullable Map<String, String> env,
+      @Nullable Map<String, String> metadata,
+      @Nullable RequestedSandboxLimits limits,
+      @Nullable Boolean root,
+      @Nullable List<VolumeMount> volumes,
+      @Nullable Long ttlMs,
+      @Nullable Long idleMs,
+      @Nullable String onTimeout,
+      @Nullable Boolean autoResume,
+      @Nullable Long keepPausedMs,
+      @Nullable String isolation,
+      @Nullable String policy,
+      @Nullable Network network,
+      @Nullable List<String> secrets,
+      @Nullable List<String> tools,
+      @Nullable Boolean approval,
+      @Nullable Long approvalWaitMs,
+      @Nullable JsonNode profile,
+      @Nullable PathRules paths,
+      @Nullable List<String> modules,
+      @Nullable Boolean restrictBuiltins,
+      @Nullable Boolean trace,
+      @Nullable String onAnomaly,
+      Watch.@Nullable Deterministic deterministic,
+      @Nullable Boolean receipt) {
+    this(
+        template,
+        snapshot,
+        env,
+        metadata,
+        limits,
+        root,
+        volumes,
+        ttlMs,
+        idleMs,
+        onTimeout,
+        autoResume,
+        keepPausedMs,
+        isolation,
+        policy,
+        network,
+        secrets,
+        tools,
+        approval,
+        approvalWaitMs,
+        profile,
+        paths,
+        modules,
+        restrictBuiltins,
+        trace,
+        onAnomaly,
+        deterministic,
+        receipt,
+        null);
+  }
 
   /** Limits, where they differ from the defaults. */
   @Schema(additionalProperties = Schema.False.class)

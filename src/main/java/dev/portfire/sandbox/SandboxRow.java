@@ -119,6 +119,7 @@ record SandboxRow(
         blueprint.wishes().network(),
         denied,
         findings.trace(),
-        findings.anomaly());
+        findings.anomaly(),
+        blueprint.sudo());
   }
 }

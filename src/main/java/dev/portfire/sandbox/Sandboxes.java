@@ -1,6 +1,7 @@
 package dev.portfire.sandbox;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
 
 import dev.portfire.audit.Audit;
 import dev.portfire.channel.Agent;
@@ -69,6 +70,8 @@ public final class Sandboxes implements Closeable {
   private final Snapshots snapshots;
   private final Halts halts;
   private final Ports ports;
+  private final Launcher launcher;
+  private final Cells cells;
 
   public Sandboxes(
       Host host,
@@ -97,7 +100,9 @@ public final class Sandboxes implements Closeable {
     uses = new Uses(lives, transitions, host.gate().grants(), audit, host.patience());
     snapshots = new Snapshots(wards, lives, transitions);
     halts = new Halts(wards, lives, transitions, volumes, snapshots);
-    ports = new Ports(lives, uses);
+    ports = new Ports(lives, uses, host.keys());
+    launcher = new Launcher(wards, host.gate(), options);
+    cells = new Cells(uses, launcher);
   }
 
   /** The root images that sandboxes and snapshots stand on, by their files' names. */
@@ -151,7 +156,9 @@ public final class Sandboxes implements Closeable {
                 "from",
                 origin == null ? blueprint.template() : "snapshot " + origin.saved().locker(),
                 "root",
-                Boolean.toString(blueprint.root())));
+                Boolean.toString(blueprint.root()),
+                "sudo",
+                Boolean.toString(blueprint.sudo())));
     try (var _ = host.catalogue().hold(template)) {
       SandboxRow row = births.bear(caller, draft, 1, (_, _) -> origin).getFirst();
       presences.startPool();
@@ -171,6 +178,16 @@ public final class Sandboxes implements Closeable {
     Life life = lives.find(caller, Scope.READ, id);
     Optional.ofNullable(life.presence()).ifPresent(Presence::look);
     return show(life);
+  }
+
+  /** As it is recorded, for a caller that may use it. Its guest is not asked. */
+  public SandboxInfo standing(Caller caller, String id) {
+    return lives.find(caller, Scope.RUN, id).row().info(host.isolation(), List.of());
+  }
+
+  /** The keys that made those that run, by the sandboxes' ids. It is for no caller's eyes. */
+  public Map<String, String> makers() {
+    return lives.active().stream().collect(toMap(Life::id, life -> life.row().keyId()));
   }
 
   public SandboxInfo.SandboxList list(Caller caller, SandboxQuery query) {
@@ -384,6 +401,10 @@ public final class Sandboxes implements Closeable {
     wards.registry().requireDisk(transaction, tenant, moreBytes, moreBytes);
   }
 
+  public SandboxOptions options() {
+    return options;
+  }
+
   public long running() {
     return lives.active().stream().filter(life -> life.presence() != null).count();
   }
@@ -393,11 +414,19 @@ public final class Sandboxes implements Closeable {
   }
 
   public Processes processes() {
-    return new Processes(uses, wards, host.gate(), options, host.isolation());
+    return new Processes(uses, launcher, host.isolation());
   }
 
   public SandboxFiles files() {
     return new SandboxFiles(uses);
+  }
+
+  public Entries entries() {
+    return new Entries(uses);
+  }
+
+  public Cells cells() {
+    return cells;
   }
 
   public Archives archives() {

@@ -71,6 +71,10 @@ final class Use implements Closeable {
     }
   }
 
+  Presence presence() {
+    return presence;
+  }
+
   Passage passage() {
     return presence.passage();
   }

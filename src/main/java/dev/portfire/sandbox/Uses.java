@@ -25,7 +25,9 @@ record Uses(Lives lives, Transitions transitions, Grants grants, Audit audit, Pa
       if (life.row().is(SandboxInfo.SandboxState.PAUSED) && life.row().lifespan().autoResume()) {
         transitions.resume(life, keyId, null, true);
       }
-      return new Use(this, life, transitions.reach(life), keyId, hungUp);
+      Presence presence = transitions.reach(life);
+      presence.allowSudo(life.row().blueprint().sudo() && grants.allowsRoot(life.row().tenant()));
+      return new Use(this, life, presence, keyId, hungUp);
     }
   }
 

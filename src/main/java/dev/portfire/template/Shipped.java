@@ -21,8 +21,13 @@ public final class Shipped {
               "java", "java",
               "wasm", "wasm"));
 
+  /** For cells, under the name that E2B's clients ask for. */
+  public static final String INTERPRETER = "code-interpreter-v1";
+
   public static final List<String> NAMES =
-      Stream.concat(Stream.of("data-science"), BY_LANGUAGE.values().stream()).distinct().toList();
+      Stream.concat(Stream.of("data-science", INTERPRETER), BY_LANGUAGE.values().stream())
+          .distinct()
+          .toList();
 
   private Shipped() {}
 

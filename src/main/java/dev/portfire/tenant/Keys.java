@@ -1,7 +1,9 @@
 package dev.portfire.tenant;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.hash.Hashing;
 import dev.portfire.audit.Audit;
 import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
@@ -10,6 +12,7 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Word;
 import dev.portfire.store.Store;
+import java.security.MessageDigest;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Comparator;
@@ -91,6 +94,43 @@ public final class Keys {
               throw unauthenticated(reason);
             });
     return new Caller(key.tenant(), id, Set.copyOf(key.scopes()), key.expiresAt());
+  }
+
+  /**
+   * A token that stands for the caller's key in one matter, and ends with that key's secret.
+   *
+   * @return empty if there is no such key
+   */
+  public Optional<String> passOf(String keyId, String matter) {
+    return passesOf(keyId, matter).findFirst();
+  }
+
+  private Stream<String> passesOf(String keyId, String matter) {
+    Stream<String> secrets =
+        keyId.equals(Caller.ADMIN.keyId())
+            ? Stream.of("")
+            : Stream.ofNullable(byId.get(keyId))
+                .flatMap(key -> key.hashes().filter(hash -> key.accepts(hash, clock.instant())));
+    // The database has the keys' hashes, and not the admin's.
+    return secrets.map(
+        secret ->
+            keyId
+                + "-"
+                + Hashing.hmacSha256((adminHash + secret).getBytes(UTF_8))
+                    .hashString(matter, UTF_8)
+                    .toString()
+                    .substring(0, 40));
+  }
+
+  /** Whoever uses the result must keep to the matter. */
+  public Caller callerOfPass(@Nullable String pass, String matter) {
+    String given = requireNonNullElse(pass, "");
+    String keyId = given.split("-", 2)[0];
+    if (passesOf(keyId, matter)
+        .noneMatch(right -> MessageDigest.isEqual(right.getBytes(UTF_8), given.getBytes(UTF_8)))) {
+      throw new Refusal(ErrorCode.UNAUTHENTICATED, "the token is missing, or is not valid");
+    }
+    return callerOf(keyId);
   }
 
   private static Refusal unauthenticated(String reason) {

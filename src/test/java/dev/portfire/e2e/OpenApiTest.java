@@ -204,6 +204,12 @@ class OpenApiTest extends SharedServer {
         get    /v1/sandboxes/{id}/files/list                |
         post   /v1/sandboxes/{id}/files/move                | {'from': 'a', 'to': 'b'}
         delete /v1/sandboxes/{id}/files?path=b              |
+        post   /v1/sandboxes/{id}/cells                     | {'language': 'bash', 'code': 'false'}
+        post   /v1/sandboxes/{id}/contexts                  |
+        get    /v1/sandboxes/{id}/contexts                  |
+        post   /v1/sandboxes/{id}/contexts/{context}/interrupt |
+        post   /v1/sandboxes/{id}/contexts/{context}/restart |
+        delete /v1/sandboxes/{id}/contexts/{context}        |
         get    /v1/sandboxes/{id}/usage                     |
         get    /v1/sandboxes/{id}/ports/{port}              |
         post   /v1/sandboxes/{id}/snapshots                 | {'name': 'name'}
@@ -259,6 +265,7 @@ class OpenApiTest extends SharedServer {
                       .replace("{id}", id)
                       .replace("{pid}", pid)
                       .replace("{port}", "80")
+                      .replace("{context}", "bash")
                       .replace("{name}", "name"),
               cells[2].replace("TAR", "\0".repeat(1024)));
       String place = placeOf(cells[0], cells[1].replaceFirst("\\?.*", ""));
@@ -298,7 +305,9 @@ class OpenApiTest extends SharedServer {
             .flatMap(service -> service.getMethods().stream())
             .map(method -> method.getName())
             .filter(
-                name -> !Set.of("Stream", "Interact", "StreamExec", "StreamBuild").contains(name))
+                name ->
+                    !Set.of("Stream", "Interact", "StreamExec", "StreamCell", "StreamBuild")
+                        .contains(name))
             .toList();
     assertThat(document.get("paths").findValuesAsText("operationId"))
         .containsExactlyInAnyOrderElementsOf(methods);

@@ -1,0 +1,130 @@
+package dev.portfire.mcp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.Suppliers;
+import dev.portfire.api.Core;
+import dev.portfire.api.Dialect;
+import dev.portfire.api.Parley;
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Ids;
+import dev.portfire.model.Refusal;
+import dev.portfire.sandbox.Client;
+import io.modelcontextprotocol.spec.McpSchema;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Streamable HTTP. A session is only a name, under which a request can be cancelled. */
+@Singleton
+final class Mcp implements Dialect {
+  private static final int MAX_BODY = 16 << 20;
+  private static final String JSON = "application/json";
+  private static final String SESSION = "Mcp-Session-Id";
+  private static final Pattern LOCAL_PAGE =
+      Pattern.compile("(?i)https?://(localhost|127\\.0\\.0\\.1|\\[::1])(:[0-9]{1,5})?");
+
+  private record Pending(String keyId, String session, String request) {}
+
+  /** The SDK is loaded at the first call, so that it costs other users no time. */
+  private final Supplier<Protocol> protocol;
+
+  private final Map<Pending, CompletableFuture<Boolean>> pending = new ConcurrentHashMap<>();
+
+  Mcp(Core core) {
+    protocol = Suppliers.memoize(() -> new Protocol(core));
+  }
+
+  @Override
+  public boolean claims(String path) {
+    return path.equals("/mcp") || path.equals("/mcp/");
+  }
+
+  @Override
+  public void serve(Parley call) throws IOException {
+    call.isFor("Mcp");
+    if (!call.header("Origin").stream().allMatch(LOCAL_PAGE.asMatchPredicate())) {
+      throw Refusal.of(ErrorCode.FORBIDDEN, "Origin", "only a page on the loopback may call this");
+    }
+    call.admit();
+    if (!call.method().equals("POST")) {
+      call.setHeader("Allow", "POST");
+      throw new Refusal(
+          ErrorCode.METHOD_NOT_ALLOWED, "this server sends nothing unasked, and keeps no sessions");
+    }
+    List<String> versions = protocol.get().protocolVersions();
+    if (!call.header("MCP-Protocol-Version").stream().allMatch(versions::contains)) {
+      throw Refusal.invalid("MCP-Protocol-Version", "must be one of " + versions);
+    }
+    switch (protocol.get().parse(call.body(MAX_BODY))) {
+      case McpSchema.JSONRPCRequest request -> answer(call, request);
+      case McpSchema.JSONRPCMessage other -> {
+        if (other instanceof McpSchema.JSONRPCNotification notice
+            && notice.method().equals("notifications/cancelled")
+            && notice.params() instanceof Map<?, ?> fields) {
+          Optional.ofNullable(pending.get(keyOf(call, fields.get("requestId"))))
+              .ifPresent(stop -> stop.complete(true));
+        }
+        call.send(202, JSON, new byte[0]);
+      }
+    }
+  }
+
+  private static Pending keyOf(Parley call, @Nullable Object request) {
+    return new Pending(
+        call.client().caller().keyId(), call.header(SESSION).orElse(""), String.valueOf(request));
+  }
+
+  private void answer(Parley call, McpSchema.JSONRPCRequest request) throws IOException {
+    Client client = call.client();
+    Pending key = keyOf(call, request.id());
+    var cancelled = new CompletableFuture<Boolean>();
+    pending.put(key, cancelled);
+    try {
+      byte[] reply =
+          protocol
+              .get()
+              .answer(
+                  new Client(
+                      client.caller(),
+                      client.memory(),
+                      CompletableFuture.anyOf(cancelled, client.hungUp())),
+                  request);
+      if (request.method().equals("initialize")) {
+        call.setHeader(SESSION, Ids.next());
+      }
+      call.send(200, JSON, reply);
+    } finally {
+      pending.remove(key, cancelled);
+    }
+  }
+
+  @Override
+  public void refuse(Parley call, Refusal refusal) throws IOException {
+    if (refusal.code() == ErrorCode.UNAUTHENTICATED) {
+      call.setHeader("WWW-Authenticate", "Bearer");
+    }
+    if (refusal.code().isRetryable()) {
+      call.setHeader("Retry-After", "1");
+    }
+    ObjectNode reply = JsonNodeFactory.instance.objectNode().put("jsonrpc", "2.0").putNull("id");
+    reply
+        .putObject("error")
+        .put(
+            "code",
+            refusal.code() == ErrorCode.MALFORMED_JSON
+                ? McpSchema.ErrorCodes.PARSE_ERROR
+                : McpSchema.ErrorCodes.INVALID_REQUEST)
+        .put("message", refusal.getMessage());
+    call.send(refusal.code().status(), JSON, reply.toString().getBytes(UTF_8));
+  }
+}
