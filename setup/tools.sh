@@ -176,7 +176,7 @@ lint() {
   cd "${root:?}" || exit
 
   say shellcheck
-  find portfire test package .ci/run setup rootfs kernel-config systemd src -type f \( -name '*.sh' -o -perm -u+x \) \
+  find portfire test package .ci/run examples setup rootfs kernel-config systemd src -type f \( -name '*.sh' -o -perm -u+x \) \
     -not -name '*.py' -print0 |
     xargs -0 shellcheck --external-sources
   say gcc
@@ -185,8 +185,9 @@ lint() {
   done
   say "ruff and mypy"
   "$tools/bin/ruff" check .
-  "$tools/bin/ruff" format --check rootfs
-  PYTHONPATH=$tools python3 -m mypy --strict --no-warn-unused-ignores rootfs/runners rootfs/base rootfs/recipes
+  "$tools/bin/ruff" format --check rootfs examples
+  PYTHONPATH=$tools python3 -m mypy --strict --no-warn-unused-ignores --no-site-packages \
+    rootfs/runners rootfs/base rootfs/recipes examples
   say "Spotless, Error Prone and NullAway"
   rm -rf target/lint
   maven -Plint -Doutput.directory="$root/target/lint" spotless:check test-compile

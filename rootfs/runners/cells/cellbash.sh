@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A bash context. Each cell is sourced at the top level, so all that it declares stays.
 exec {portfire_in}<&0 {portfire_out}>&1 {portfire_err}>&2 </dev/null
-portfire_count=0
+portfire_count=0 portfire_mark=
 declare -A portfire_before
 
 portfire_read() { IFS= read -r -d '' -u "$portfire_in" "$1"; }

@@ -19,7 +19,9 @@ def test_a_command_has_its_variables_its_output_and_its_code(box):
 
 
 def test_sudo_and_root(box):
-    assert box.commands.run("sudo id -u; sudo -u nobody id -un; id -u").stdout == "0\nnobody\n1000\n"
+    assert (
+        box.commands.run("sudo id -u; sudo -u nobody id -un; id -u").stdout == "0\nnobody\n1000\n"
+    )
     assert box.commands.run("grep CapEff /proc/self/status").stdout.split()[1] == "0" * 16
     assert box.commands.run("pwd", user="root").stdout == "/root\n"
 
@@ -101,7 +103,11 @@ def test_a_watch_that_is_polled(box):
     watch = box.files.watch_dir("polled", recursive=True, include_entry=True)
     box.files.write("polled/a", "1")
     first = eventually(watch.get_new_events)[0]
-    assert (first.name, first.type.value, first.entry.path) == ("a", "create", "/home/user/polled/a")
+    assert (first.name, first.type.value, first.entry.path) == (
+        "a",
+        "create",
+        "/home/user/polled/a",
+    )
     watch.stop()
     with pytest.raises(e2b.FileNotFoundException):
         box.files.watch_dir("missing")

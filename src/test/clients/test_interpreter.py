@@ -33,14 +33,22 @@ def test_the_first_context_has_its_modules_loaded(box):
     [
         ("python", "import os; x = 6", "print(x * 7, os.getenv('A'))", "nope", "NameError"),
         ("js", "const x = await 6", "console.log(x * 7, process.env.A)", "nope", "ReferenceError"),
-        ("ts", "import {env} from 'node:process'; let x: number = 6", "console.log(x * 7, env.A)", "let 1", "SyntaxError"),
+        (
+            "ts",
+            "import {env} from 'node:process'; let x: number = 6",
+            "console.log(x * 7, env.A)",
+            "let 1",
+            "SyntaxError",
+        ),
         ("bash", "declare x=6", "echo $((x * 7)) $A", "false", "ExitStatus"),
     ],
 )
 def test_each_language_keeps_its_state(box, language, first, second, failing, name):
     assert box.run_code(first, language=language).error is None
     assert box.run_code(failing, language=language).error.name == name
-    assert box.run_code(second, language=language, envs={"A": "é\u2028"}).logs.stdout == ["42 é\u2028\n"]
+    assert box.run_code(second, language=language, envs={"A": "é\u2028"}).logs.stdout == [
+        "42 é\u2028\n"
+    ]
     assert "é" not in box.run_code(second, language=language).logs.stdout[0]
 
 
@@ -67,18 +75,31 @@ def test_rich_results(box):
     assert box.run_code("{'a': [1]}").results[0].json == {"a": [1]}
     assert box.run_code("({a: [1]})", language="js").results[0].json == {"a": [1]}
     shown = box.run_code("from IPython.display import *; display(Markdown('*a*')); 'b'").results
-    assert [(each.markdown or each.text, each.is_main_result) for each in shown] == [("*a*", False), ("b", True)]
+    assert [(each.markdown or each.text, each.is_main_result) for each in shown] == [
+        ("*a*", False),
+        ("b", True),
+    ]
     error = box.run_code("def f(): raise KeyError(7)\nf()").error
     assert (error.name, error.value) == ("KeyError", "7") and "def f()" in error.traceback
 
 
 def test_charts(box):
     line = chart(box, "plt.plot([1, 2], [3, 4], label='a'); plt.xlabel('Time (s)')")
-    assert (line.x_unit, line.elements[0].label, line.elements[0].points) == ("s", "a", [(1, 3), (2, 4)])
+    assert (line.x_unit, line.elements[0].label, line.elements[0].points) == (
+        "s",
+        "a",
+        [(1, 3), (2, 4)],
+    )
     bars = chart(box, "plt.barh(['a', 'b'], [5, 6])")
     assert [(bar.label, bar.value) for bar in bars.elements] == [("a", 5), ("b", 6)]
     (spread,) = chart(box, "plt.boxplot([[1, 2, 3, 4, 99]], tick_labels=['a'])").elements
-    assert (spread.label, spread.min, spread.median, spread.max, spread.outliers) == ("a", 1, 3, 4, [99])
+    assert (spread.label, spread.min, spread.median, spread.max, spread.outliers) == (
+        "a",
+        1,
+        3,
+        4,
+        [99],
+    )
     both = chart(box, "_, (a, b) = plt.subplots(2); a.pie([1, 3]); b.scatter([1], [2])")
     assert [each.type.value for each in both.elements] == ["pie", "scatter"]
     assert [each.angle for each in both.elements[0].elements] == [90, 270]

@@ -20,7 +20,9 @@ BOTH = pytest.mark.parametrize("way", ["http", "stdio"])
 @asynccontextmanager
 async def connected(way):
     if way == "stdio":
-        server = StdioServerParameters(command=os.environ["TEST_LAUNCHER"], args=["mcp"], env=dict(os.environ))
+        server = StdioServerParameters(
+            command=os.environ["TEST_LAUNCHER"], args=["mcp"], env=dict(os.environ)
+        )
     else:
         server = streamable_http_client(URL + "/mcp", http_client=create_mcp_http_client(KEY))
     async with Client(server) as client:
@@ -34,8 +36,8 @@ async def connected(way):
 
 
 async def until_running(count):
-    async with asyncio.timeout(PATIENCE):
-        while httpx.get(URL + "/v1/pool", headers=KEY).json()["running"] != count:
+    async with asyncio.timeout(PATIENCE), httpx.AsyncClient(headers=KEY) as api:
+        while (await api.get(URL + "/v1/pool")).json()["running"] != count:
             await asyncio.sleep(0.1)
 
 
@@ -85,7 +87,9 @@ def test_a_sandbox_and_plots():
             await call("run_code", code="x = int(open('a').read())", **own)
             assert await call("run_code", code="x * 7", **own) == ["42"]
             assert (await call("run_code", code=plot, **own))[0].mime_type == "image/png"
-            task = asyncio.create_task(call("run_command", command="echo 7 >a; sleep 999", timeout_ms=3_000_000, **own))
+            task = asyncio.create_task(
+                call("run_command", command="echo 7 >a; sleep 999", timeout_ms=3_000_000, **own)
+            )
             while await call("read_file", path="a", **own) != ["7\n"]:
                 assert not task.done()
             task.cancel()

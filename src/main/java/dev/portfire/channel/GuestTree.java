@@ -39,6 +39,8 @@ public final class GuestTree {
   }
 
   /**
+   * More of a node.
+   *
    * @param leadsTo the kind of a link's target, or zero if there is none
    * @param attributes the extended ones under {@code user.}, without that
    */

@@ -81,8 +81,8 @@ final class McpCommand implements Callable<Integer> {
     }
     if (Objects.equals(fields.get("method"), "notifications/cancelled")
         && fields.get("params") instanceof Map<?, ?> params
-        && params.get("requestId") instanceof Object cancelled) {
-      unanswered.remove(cancelled);
+        && params.get("requestId") != null) {
+      unanswered.remove(params.get("requestId"));
     }
     room.acquire();
     var _ =

@@ -38,20 +38,22 @@ record Egress(
     }
     List<String> allow = requireNonNullElse(asked.allowOut, List.of());
     List<String> deny = requireNonNullElse(asked.denyOut, List.of());
-    deny.forEach(
-        rule ->
-            Span.of(rule)
-                .orElseThrow(
-                    () ->
-                        Refusal.invalid(
-                            "denyOut", Text.quote(rule) + " is no address and no range")));
+    List<Span> denied =
+        deny.stream()
+            .map(
+                rule ->
+                    Span.of(rule)
+                        .orElseThrow(
+                            () ->
+                                Refusal.invalid(
+                                    "denyOut", Text.quote(rule) + " is no address and no range")))
+            .toList();
     if (allow.contains(EVERYTHING)) {
       return granted;
     }
     if (deny.contains(EVERYTHING) || Objects.equals(asked.internet, false)) {
       return new Network(allow, null, null, null);
     }
-    List<Span> denied = deny.stream().flatMap(rule -> Span.of(rule).stream()).toList();
     for (String rule : allow) {
       Span spared =
           Span.of(rule)

@@ -198,7 +198,7 @@ record ProcessCalls(Sandboxes sandboxes) {
 
   private void streamInput(Call call) throws IOException {
     long pid = 0;
-    for (Optional<Asked> next; (next = Frames.next(call)).isPresent(); ) {
+    for (Optional<Asked> next = Frames.next(call); next.isPresent(); next = Frames.next(call)) {
       Asked message = next.get();
       if (message.has("start")) {
         pid = pidOf(message.object("start"));

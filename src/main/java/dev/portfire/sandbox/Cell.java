@@ -100,7 +100,8 @@ final class Cell {
     if (event.type().equals("started")) {
       var data =
           new SequenceInputStream(
-              new ByteArrayInputStream(interpreter.greeting()), new ByteArrayInputStream(request));
+              new ByteArrayInputStream(interpreter.greeting().array()),
+              new ByteArrayInputStream(request));
       // If it takes none, it has ended, and that shows in its output.
       var _ =
           Waits.start(

@@ -44,7 +44,7 @@ final class Contexts {
    * @param isNew whether it has just been started
    * @param greeting must reach it before the cell
    */
-  record Interpreter(int pid, boolean isNew, byte[] greeting) {}
+  record Interpreter(int pid, boolean isNew, Bytes greeting) {}
 
   /** Cells take turns in it. */
   static final class Slot {
@@ -181,7 +181,7 @@ final class Contexts {
   synchronized Interpreter interpreterOf(Use use, Slot slot, Launcher launcher) throws IOException {
     find(use, slot.context.id());
     if (slot.pid > 0) {
-      return new Interpreter(slot.pid, false, new byte[0]);
+      return new Interpreter(slot.pid, false, Bytes.EMPTY);
     }
     Login login = Login.of(use, slot.context.user());
     Map<String, String> env = launcher.environment(use, login, false, null);
@@ -194,7 +194,7 @@ final class Contexts {
         slot.pid,
         parked.isEmpty(),
         parked.isEmpty()
-            ? new byte[0]
+            ? Bytes.EMPTY
             : Kernel.greeting(use.row().blueprint().sudo(), slot.context.cwd(), env));
   }
 

@@ -16,6 +16,8 @@ public final class Entries {
   private static final int MAX_ATTRIBUTE_BYTES = 2048;
 
   /**
+   * A file with its details.
+   *
    * @param leadsTo the kind of what a link leads to, or else its own
    * @param attributes those under {@code user.}, without that
    */

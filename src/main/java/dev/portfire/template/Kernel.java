@@ -142,13 +142,13 @@ public enum Kernel implements Word {
   }
 
   /** What makes a parked one a context's own. */
-  public static byte[] greeting(boolean sudo, String directory, Map<String, String> environment) {
+  public static Bytes greeting(boolean sudo, String directory, Map<String, String> environment) {
     Map<String, String> variables = new HashMap<>(environment);
     variables.remove("MPLBACKEND"); // it has its own
     String text =
         Stream.concat(Stream.of(sudo ? "sudo" : "", directory), pairsOf(variables))
             .collect(joining("\0"));
-    return ("%08d".formatted(text.getBytes(UTF_8).length) + text).getBytes(UTF_8);
+    return Bytes.utf8("%08d".formatted(text.getBytes(UTF_8).length) + text);
   }
 
   public static byte[] request(String mark, Map<String, String> variables, String code) {
