@@ -82,7 +82,9 @@ final class Commands {
         .setParameterExceptionHandler(
             (failure, _) ->
                 Main.fail(
-                    Text.printable(Text.cause(failure), 300)
+                    // Passing it on as a Throwable would make every client open the jar, to verify
+                    // that.
+                    Text.printable(String.valueOf(failure.getMessage()), 300)
                         + ". See: "
                         + failure.getCommandLine().getCommandSpec().qualifiedName()
                         + " --help"))

@@ -4,9 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.portfire.daemon.Setting;
+import dev.portfire.daemon.Settings;
+import dev.portfire.model.Disk;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 
 /** The client's work against a stand-in daemon, so that the JVM can cache the classes it loads. */
 public final class Rehearsal {
@@ -18,6 +23,19 @@ public final class Rehearsal {
           .getBytes(UTF_8);
 
   private Rehearsal() {}
+
+  /** One class that the cache lacks costs the opening of the whole jar. */
+  private static void findNoDaemon() throws IOException {
+    Path home = Files.createTempDirectory(Path.of("."), "rehearsal");
+    try {
+      System.setProperty(Setting.HOME.key(), home.toAbsolutePath().toString());
+      Disk.lock(home.resolve("daemon.lock"), Duration.ZERO).close();
+      var _ = Settings.ofProcess().home().daemon();
+      var _ = Trust.inExactly(home.resolve("daemon.crt"));
+    } finally {
+      Disk.removeTree(home);
+    }
+  }
 
   public static void main(String[] arguments) throws IOException {
     HttpServer server =
@@ -32,6 +50,7 @@ public final class Rehearsal {
           }
         });
     server.start();
+    findNoDaemon();
     System.setProperty(Setting.URL.key(), "http://127.0.0.1:" + server.getAddress().getPort());
     System.setProperty(Setting.KEY.key(), "rehearsal");
     System.exit(Main.execute("run", "-c", "print()") | Main.execute("run", "--json", "-c", ""));

@@ -35,6 +35,21 @@ class CliTest extends SharedServer {
     return Shell.run(environment, "", "bash", "-c", "set -o pipefail; " + script, Host.launcher());
   }
 
+  /** Opening the jar would take a third of its time. */
+  @Test
+  void aPlainRunTakesAllItsClassesFromTheCache() {
+    String loaded =
+        portfire(
+                Map.of("PORTFIRE_HOME", server.home, "PORTFIRE_JAVA_OPTIONS", "-Xlog:class+load"),
+                "",
+                "run",
+                "-c",
+                "print(1)")
+            .succeeded();
+    assertThat(loaded).contains("dev.portfire.cli.Main source: shared objects file");
+    assertThat(loaded.lines().filter(line -> line.contains("portfire.jar"))).isEmpty();
+  }
+
   @Test
   void usesTheDaemonOfItsHomeAndAddsNothing() {
     assertThat(
