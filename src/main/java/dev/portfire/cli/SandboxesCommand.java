@@ -57,6 +57,9 @@ final class SandboxesCommand {
     @Option(names = "--root", description = "Lets calls name the user root.")
     @Nullable Boolean root;
 
+    @Option(names = "--sudo", description = "With root, and sudo works in it.")
+    @Nullable Boolean sudo;
+
     @Option(
         names = "--volume",
         paramLabel = "NAME:PATH[:ro]",
@@ -91,6 +94,8 @@ final class SandboxesCommand {
               limits,
               "root",
               root,
+              "sudo",
+              sudo,
               "isolation",
               isolation,
               "policy",

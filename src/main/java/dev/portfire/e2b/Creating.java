@@ -41,6 +41,9 @@ record Creating(Sandboxes sandboxes, Templates templates, Gate gate, Views views
       throw new Refusal(
           ErrorCode.UNKNOWN_FIELD, "Failed to start MCP gateway: mcp is not supported by Portfire");
     }
+    if (call.parley().header("Idempotency-Key").isPresent()) {
+      throw Asked.unsupported("Idempotency-Key", "is not supported by Portfire for a sandbox");
+    }
     String name = TemplateCalls.ours(asked.required("templateID"));
     String snapshot =
         name.equals(Catalogue.BASE)

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
  * it, so its calls count as that key's, and it ends with that key.
  */
 final class Passes {
-  private static final int MAX_REMEMBERED = 10_000;
+  private static final int MAX_REMEMBERED = 2000;
 
   private record Holder(String sandbox, String keyId) {}
 
@@ -51,9 +51,15 @@ final class Passes {
         .orElseThrow(() -> Refusal.notFound("key", caller.keyId()));
   }
 
-  String forSandbox(Caller caller, String id) {
-    holders.put(new Holder(id, caller.keyId()), true);
-    return of(caller, "sandbox " + id);
+  String forSandbox(Caller caller, SandboxInfo sandbox) {
+    return of(caller, "sandbox " + remember(caller, sandbox).id());
+  }
+
+  private SandboxInfo remember(Caller caller, SandboxInfo sandbox) {
+    if (!caller.keyId().equals(sandbox.keyId())) {
+      holders.put(new Holder(sandbox.id(), caller.keyId()), true);
+    }
+    return sandbox;
   }
 
   String forTraffic(Caller caller, String id) {
@@ -80,7 +86,8 @@ final class Passes {
       }
       case GUEST, RPC, RPC_STREAM, INTERPRETER -> {
         String id = enter(call, door);
-        return Optional.of(standing(call.client().caller(), id));
+        Caller caller = call.client().caller();
+        return Optional.of(remember(caller, standing(caller, id)));
       }
     }
     return Optional.empty();
@@ -101,7 +108,6 @@ final class Passes {
                   call.header("E2B-Traffic-Access-Token").orElse(null), Ports.matterOf(id)));
     } else {
       call.admit(() -> keys.callerOfPass(token.orElse(null), "sandbox " + id));
-      holders.put(new Holder(id, call.client().caller().keyId()), true);
     }
     if (!call.header("E2b-Sandbox-Port").orElse("49983").matches("49983|49999")) {
       throw Asked.unsupported(

@@ -36,7 +36,7 @@ record Views(Sandboxes sandboxes, Passes passes) {
   /** With the tokens that let the caller in. */
   ObjectNode access(Caller caller, SandboxInfo sandbox) {
     return brief(sandbox)
-        .put("envdAccessToken", passes.forSandbox(caller, sandbox.id()))
+        .put("envdAccessToken", passes.forSandbox(caller, sandbox))
         .put("trafficAccessToken", passes.forTraffic(caller, sandbox.id()))
         .put("domain", sandboxes.ports().domain().orElse("localhost"));
   }
