@@ -91,6 +91,19 @@ def vanish() -> list[str]:
     return preload.decode().split()
 
 
+def import_quietly(names: list[str]) -> None:
+    """A notice about a slow first import would reach the stderr of every run."""
+    stderr, nothing = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nothing, 2)
+    try:
+        for name in names:
+            __import__(name)
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+        os.close(nothing)
+
+
 def import_ahead(names: list[str]) -> None:
     """Imports them, and spares the program's exit the work of taking them apart again."""
     import atexit
@@ -122,8 +135,7 @@ def import_ahead(names: list[str]) -> None:
     most_blocks = 0
     atexit.register(leave)  # first, so that it runs last
     gc.freeze()
-    for name in names:
-        __import__(name)
+    import_quietly(names)
     imported = sys.modules.keys() - started
     gc.collect()
     if not has_finalizers():

@@ -13,7 +13,7 @@ const proxy = createServer((asked, answer) => {
 await once(proxy.listen(0, "127.0.0.1"), "listening");
 
 // The rest need tools, prompts and resources of the suite's own, or what this server does not offer.
-for (const scenario of ["server-initialize", "ping", "tools-list", "dns-rebinding-protection"]) {
+for (const scenario of ["server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"]) {
   const url = `http://127.0.0.1:${proxy.address().port}/mcp`;
   const suite = spawn("node_modules/.bin/conformance", ["server", "--url", url, "--scenario", scenario], { stdio: "inherit" });
   const [code] = await once(suite, "exit");

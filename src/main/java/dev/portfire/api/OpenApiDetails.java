@@ -44,8 +44,10 @@ public final class OpenApiDetails implements OASFilter {
                         .addRequired("data_base64"))
                 .addOneOf(
                     event("trace").addProperty("trace", reference("Trace")).addRequired("trace"))
-                .addOneOf(event("result").addAllOf(reference("RunResult")))
-                .addOneOf(event("error").addAllOf(reference("Problem"))))
+                .addOneOf(reference("ResultEvent"))
+                .addOneOf(reference("ErrorEvent")))
+        .addSchema("ResultEvent", eventWith("result", "RunResult"))
+        .addSchema("ErrorEvent", eventWith("error", "Problem"))
         .addSecurityScheme(
             "bearer",
             OASFactory.createSecurityScheme().type(SecurityScheme.Type.HTTP).scheme("bearer"))
@@ -117,6 +119,11 @@ public final class OpenApiDetails implements OASFilter {
 
   private static Schema reference(String name) {
     return OASFactory.createSchema().ref(name);
+  }
+
+  /** Generators of clients stumble over an allOf that has properties beside it. */
+  private static Schema eventWith(String type, String fields) {
+    return OASFactory.createSchema().addAllOf(reference(fields)).addAllOf(event(type));
   }
 
   private static Schema event(Object... types) {

@@ -67,7 +67,7 @@ record WarmUp(Agent agent, Traits traits, Patience patience) {
   /** A held process is killed where it waits, which exercises the agent at little cost. */
   void exerciseAgent(boolean writable) throws IOException {
     if (writable) {
-      job(List.of("bash", "-c", ":"));
+      job(List.of("bash", "-lc", "sleep 0 && :"));
     } else {
       process(List.of("true"), true, List.of());
     }
