@@ -320,8 +320,8 @@ void processes_notice_exits(void)
 {
     for (struct process *process = processes; process < processes + MAX_PROCESSES; process++) {
         int status;
-        if (process->state == STARTED && is_exiting(process->pid, &status) && WIFEXITED(status) &&
-            cgroup_read(&process->group, "pids.current", "") == 1)
+        if (process->state == STARTED && cgroup_read(&process->group, "pids.current", "") == 1 &&
+            is_exiting(process->pid, &status) && WIFEXITED(status))
             record_death(process, status);
     }
 }

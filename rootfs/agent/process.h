@@ -29,10 +29,10 @@ const struct cgroup *process_running(void);
 /* Ignores a pid that it did not spawn, such as an adopted orphan's. */
 void processes_reaped(pid_t pid, int status);
 
-/* Notes against every running process whether the scratch space is full. */
 /* Reports a plain exit without waiting while the kernel frees the process's memory. */
 void processes_notice_exits(void);
 
+/* Notes against every running process whether the scratch space is full. */
 void processes_check_scratch(void);
 
 /* Kills what is past a deadline. Returns the milliseconds until it next wants a turn, or -1. */

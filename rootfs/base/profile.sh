@@ -1,11 +1,9 @@
 # shellcheck shell=sh
 # /etc/profile. Every command from E2B's clients is a login, so unlike Debian's it starts no process.
-# shellcheck disable=SC3028 # bash has it, and sh asks
-if [ "${EUID:-$(id -u)}" = 0 ]; then
-  PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
-else
-  PATH=$HOME/.local/bin:/usr/local/bin:/usr/bin:/bin
-fi
+case $HOME::$PATH: in
+/root::* | *:"$HOME"/.local/bin:*) ;;
+*) PATH=$HOME/.local/bin:$PATH ;;
+esac
 export PATH
 
 # shellcheck source=/dev/null

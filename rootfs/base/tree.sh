@@ -51,7 +51,9 @@ make_tree() {
     'Defaults secure_path="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", always_set_home' \
     'root, user ALL=(ALL:ALL) NOPASSWD: ALL' '@includedir /etc/sudoers.d' >tree/etc/sudoers
   chmod 440 tree/etc/sudoers
-  echo 'auth required pam_deny.so' | tee tree/etc/pam.d/sudo{,-i} >tree/etc/pam.d/other
+  printf '%s\n' 'auth required pam_rootok.so' {account,session}' required pam_permit.so' |
+    tee tree/etc/pam.d/{sudo,sudo-i,su,su-l,runuser,runuser-l} >/dev/null
+  echo 'auth required pam_deny.so' >tree/etc/pam.d/other
 }
 
 # The guest's own Python, run by the guest's own loader.

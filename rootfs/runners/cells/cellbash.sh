@@ -40,14 +40,18 @@ trap : INT
 while portfire_read portfire_mark && portfire_read portfire_variables; do
   portfire_take_variables "${portfire_variables:?}"
   portfire_read portfire_code
-  portfire_stopped=
+  portfire_stopped='' portfire_failed='' portfire_last=''
   # An interrupt makes every level return, down to this one.
   set -o functrace
   trap 'portfire_stopped=yes; trap "((\${#BASH_SOURCE[@]} == 1)) || return 130" DEBUG' INT
+  # So does a failure under `set -e`, which would otherwise end the shell.
+  set -o errtrace
+  trap 'portfire_last=$?; [[ $- != *e* || $BASHPID != "$$" ]] ||
+    { set +e; portfire_failed=$portfire_last; trap "((\${#BASH_SOURCE[@]} == 1)) || return 1" DEBUG; }' ERR
   portfire_on_both "B$((++portfire_count))"
-  # shellcheck source=/dev/null
-  . /dev/fd/9 9<<<"${portfire_code-}" {portfire_in}<&-
-  portfire_status=$?
+  # shellcheck source=/dev/null disable=SC2043 # a `continue` in the cell ends this loop
+  for _ in once; do . /dev/fd/9 9<<<"${portfire_code-}" {portfire_in}<&-; done
+  portfire_status=${portfire_failed:-$?}
   { set +o errexit +o xtrace +o verbose; } 2>/dev/null
   trap : INT
   trap - DEBUG

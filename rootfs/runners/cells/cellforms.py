@@ -31,7 +31,7 @@ def plain(value: Any) -> Any:
         return [plain(each) for each in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if isinstance(value, str | int):
+    if isinstance(value, str) or (isinstance(value, int) and value.bit_length() < 3000):
         return value
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None

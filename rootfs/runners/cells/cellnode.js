@@ -9,7 +9,10 @@ const { inspect, types } = require("node:util");
 const vm = require("node:vm");
 
 const PIECE = 4000;
-const IMPORT = /^import\s+(?:([\w$*{][^;"'`]*?)\s+from\s+)?(["'][^"'\n]+["']);?/gm;
+const TEXT = /`(?:\\[^]|[^`\\])*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\/\/.*|\/\*[^]*?\*\//;
+const IMPORT = /^import\s+(?:([\w$*{][^;"'`]*?)\s+from\s+)?(["'][^"'\n]+["']);?/;
+const EXPORT = /^export\s+(?:default\s+|(?=(?:const|let|var|class|function|async)\b))/;
+const MODULE_SYNTAX = new RegExp(`(${TEXT.source})|${IMPORT.source}|${EXPORT.source}|(\\bawait import\\()`, "gm");
 const isTypeScript = process.argv[2] === "typescript";
 const writers = [process.stdout, process.stderr].map((stream) => stream.write.bind(stream));
 const session = new Session();
@@ -46,10 +49,10 @@ function scriptOf(code) {
     if (compiled.status !== 0) throw compiled.error ?? new SyntaxError(compiled.stderr.trim());
     code = compiled.stdout;
   }
-  return code
-    .replace(IMPORT, (_, clause, name) => (clause ? declarationsOf(clause, name) : `await __portfire.load(${name});`))
-    .replace(/\bawait import\(/g, "await __portfire.load(")
-    .replace(/^export\s+(?=(const|let|var|class|function|async)\b)/gm, "");
+  return code.replace(MODULE_SYNTAX, (_, text, clause, name, call) => {
+    if (name) return clause ? declarationsOf(clause, name) : `await __portfire.load(${name});`;
+    return text ?? (call ? "await __portfire.load(" : "");
+  });
 }
 
 async function valueOf({ objectId, value, unserializableValue }) {

@@ -12,6 +12,7 @@ from contextlib import suppress
 from cellwire import Cell, Wire
 
 PR_SET_DUMPABLE, PR_SET_NO_NEW_PRIVS = 4, 38
+MOST = 50_000
 PLOTS = "module://matplotlib_inline.backend_inline"
 FIRST_PLOT = "import matplotlib.pyplot as p; p.plot([1]); p.gcf().canvas.draw(); p.close()"
 
@@ -61,7 +62,7 @@ def describe(error: BaseException, traceback: str) -> dict[str, str]:
     value = ""
     with suppress(Exception):
         value = str(error)
-    return {"name": type(error).__name__, "value": value, "traceback": traceback}
+    return {"name": type(error).__name__, "value": value[:MOST], "traceback": traceback[-MOST:]}
 
 
 class Context:
@@ -82,7 +83,7 @@ class Context:
             self.wire.on_both(b"B%d" % self.shell.execution_count)
             failure = self.shell.run(cell.code)
             ignore_interrupts()
-        except KeyboardInterrupt as error:
+        except (KeyboardInterrupt, Exception) as error:  # noqa: BLE001 - showing a value may fail
             ignore_interrupts()
             return error
         return failure

@@ -118,7 +118,7 @@ def test_a_template_build(tmp_path):
         .from_base_image()
         .copy("*.txt", "/srv/", mode=0o600)
         .set_envs({"WORD": 'a "b"'})
-        .run_cmd("echo said; echo $WORD $(id -un) | sudo tee /built")
+        .run_cmd("touch made && echo said; echo $WORD $(id -un) | sudo tee /built")
         .set_start_cmd("echo up >/tmp/started; sleep 999", e2b.wait_for_file("/tmp/started"))
     )
     log = []

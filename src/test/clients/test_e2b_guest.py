@@ -23,6 +23,8 @@ def test_sudo_and_root(box):
         box.commands.run("sudo id -u; sudo -u nobody id -un; id -u").stdout == "0\nnobody\n1000\n"
     )
     assert box.commands.run("grep CapEff /proc/self/status").stdout.split()[1] == "0" * 16
+    assert box.commands.run("sudo su -c 'id -u'").stdout == "0\n"
+    assert box.commands.run("echo $PATH", envs={"PATH": "/bin:/a"}).stdout.endswith(":/bin:/a\n")
     assert box.commands.run("pwd", user="root").stdout == "/root\n"
 
 
@@ -95,7 +97,7 @@ def test_entries(box):
     assert not box.files.get_info("tree/b").metadata
     box.files.remove("tree")
     box.files.remove("tree")
-    assert not box.files.exists("tree")
+    assert not box.files.exists("tree") and not box.files.exists("/etc/passwd/a")
 
 
 def test_a_watch_that_is_polled(box):

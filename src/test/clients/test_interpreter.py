@@ -83,6 +83,15 @@ def test_rich_results(box):
     assert (error.name, error.value) == ("KeyError", "7") and "def f()" in error.traceback
 
 
+def test_one_bad_display_spoils_nothing_else(box):
+    code = "display(HTML('x' * 17_000_000)); display([2**5000]); 1 / 0"
+    execution = box.run_code("from IPython.display import HTML; " + code)
+    assert (len(execution.results), execution.error.name) == (1, "ZeroDivisionError")
+    assert "dropped" in execution.logs.stderr[0]
+    source = 'import a from "b"\nexport const c = await import("d")'
+    assert box.run_code(f"import fs from 'fs'\n;`\n{source}`", language="js").text == "\n" + source
+
+
 def test_charts(box):
     line = chart(box, "plt.plot([1, 2], [3, 4], label='a'); plt.xlabel('Time (s)')")
     assert (line.x_unit, line.elements[0].label, line.elements[0].points) == (

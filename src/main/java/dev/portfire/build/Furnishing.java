@@ -32,9 +32,16 @@ final class Furnishing {
   }
 
   /** Enough to boot it with a writable root. */
-  static void forStep(Tree tree) throws IOException {
+  static void forStep(Tree tree, Accounts.User user) throws IOException {
     var furnishing = new Furnishing(tree);
     furnishing.addBasics();
+    // In the base template all files are root's, and only a sandbox's start mends that.
+    if (user.home().equals(Traits.BASE.home())
+        && tree.find(tree.resolve(USUAL_HOME))
+            .filter(home -> home.isDirectory() && home.attributes().uid() == 0)
+            .isPresent()) {
+      furnishing.handOver(tree.resolve(USUAL_HOME), user);
+    }
     furnishing.writeLayout(List.of());
   }
 

@@ -86,7 +86,7 @@ final class RunStep {
     Tree tree = stack.tree(build.work());
     Accounts.User user = new Accounts(tree).resolve(stack.config().user());
     build.requireAllowed(user);
-    Furnishing.forStep(tree);
+    Furnishing.forStep(tree, user);
     tree.makeDirectory(Raw.of(stack.config().workdir()));
     build.writeImage(tree, image);
     return user;

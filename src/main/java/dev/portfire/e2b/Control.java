@@ -67,7 +67,7 @@ record Control(Sandboxes sandboxes, Gate gate, Views views) {
     asked.done();
     call.send(
         before.state() == SandboxInfo.SandboxState.PAUSED ? 201 : 200,
-        views.access(call.caller(), sandboxes.resume(call.caller(), request)));
+        views.access(call, sandboxes.resume(call.caller(), request)));
   }
 
   private void update(Call call, Asked asked, SandboxRequest.SandboxUpdate change)
@@ -146,7 +146,7 @@ record Control(Sandboxes sandboxes, Gate gate, Views views) {
     call.send(
         201,
         sandboxes.fork(call.caller(), request).sandboxes().stream()
-            .map(copy -> Map.of("sandbox", views.access(call.caller(), copy)))
+            .map(copy -> Map.of("sandbox", views.access(call, copy)))
             .toList());
   }
 }

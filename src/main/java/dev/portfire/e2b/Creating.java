@@ -116,7 +116,7 @@ record Creating(Sandboxes sandboxes, Templates templates, Gate gate, Views views
     if (call.client().hungUp().isDone()) { // nobody knows its id
       sandboxes.kill(caller, made.id());
     }
-    call.send(201, views.access(caller, made));
+    call.send(201, views.access(call, made));
   }
 
   private static @Nullable Long size(@Nullable Long asked, @Nullable String usual) {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 record Egress(
     @Nullable List<String> allowOut, @Nullable List<String> denyOut, @Nullable Boolean internet) {
   private static final String EVERYTHING = "0.0.0.0/0";
-  private static final int MAX_RULES = 500;
+  private static final int MAX_RULES = 256;
 
   /** Null if nothing was said. */
   static @Nullable Egress of(Asked network, @Nullable Boolean internet) {
@@ -61,7 +61,21 @@ record Egress(
                   () ->
                       Refusal.invalid(
                           "allowOut", "a name there needs " + EVERYTHING + " in denyOut"));
-      denied = denied.stream().flatMap(span -> span.without(spared)).toList();
+      denied =
+          denied.stream()
+              .flatMap(span -> span.without(spared))
+              .distinct()
+              .limit(MAX_RULES + 1)
+              .toList();
+      if (denied.size() > MAX_RULES) {
+        throw Refusal.invalid(
+            "denyOut",
+            "less what allowOut spares, it takes over "
+                + MAX_RULES
+                + " ranges. Deny "
+                + EVERYTHING
+                + ", and allow what is needed");
+      }
     }
     return new Network(granted.allow(), denied.stream().map(Span::toString).toList(), null, null);
   }

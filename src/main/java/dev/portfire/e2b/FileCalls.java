@@ -1,6 +1,7 @@
 package dev.portfire.e2b;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.portfire.channel.GuestError;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.sandbox.Entries;
@@ -20,13 +21,15 @@ record FileCalls(Sandboxes sandboxes) {
   /** A file's metadata are its extended attributes under {@code user.} and this. */
   static final String METADATA = "e2b.";
 
+  private static final int ENOTDIR = 20;
+
   private interface Work {
     Object run(Call call, Asked asked);
   }
 
   List<Endpoint> endpoints() {
     return List.of(
-        on("Stat", (call, asked) -> describe(call, only(call, asked))),
+        on("Stat", (call, asked) -> stat(call, only(call, asked))),
         on("MakeDir", (call, asked) -> makeDirectory(call, only(call, asked))),
         on("Remove", (call, asked) -> remove(call, only(call, asked))),
         on("Move", this::move),
@@ -120,6 +123,17 @@ record FileCalls(Sandboxes sandboxes) {
 
   private Object describe(Call call, FileInfo.AtPath place) {
     return Map.of("entry", viewOf(sandboxes.entries().describe(call.client(), place)));
+  }
+
+  /** Nothing is under a file. */
+  private Object stat(Call call, FileInfo.AtPath place) {
+    try {
+      return describe(call, place);
+    } catch (Refusal refusal) {
+      throw refusal.getCause() instanceof GuestError error && error.errno() == ENOTDIR
+          ? new Refusal(ErrorCode.FILE_NOT_FOUND, refusal.getMessage(), refusal)
+          : refusal;
+    }
   }
 
   private Object makeDirectory(Call call, FileInfo.AtPath place) {

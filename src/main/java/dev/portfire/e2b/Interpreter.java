@@ -77,7 +77,7 @@ record Interpreter(Sandboxes sandboxes) {
             asked.required("code"),
             asked.text("language"),
             asked.text("context_id"),
-            asked.pairs("env_vars"),
+            ProcessCalls.variablesOf(call.sandbox(), asked.pairs("env_vars")),
             most.timeoutMs(),
             most.outputBytes());
     asked.done();

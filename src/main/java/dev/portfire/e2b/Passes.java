@@ -46,13 +46,15 @@ final class Passes {
     this.sandboxes = sandboxes;
   }
 
-  private String of(Caller caller, String matter) {
-    return keys.passOf(caller.keyId(), matter)
-        .orElseThrow(() -> Refusal.notFound("key", caller.keyId()));
+  private String of(Call call, String matter) {
+    return keys.passOf(
+        call.parley().header("Authorization").orElse(null),
+        call.parley().header("X-API-Key").orElse(null),
+        matter);
   }
 
-  String forSandbox(Caller caller, SandboxInfo sandbox) {
-    return of(caller, "sandbox " + remember(caller, sandbox).id());
+  String forSandbox(Call call, SandboxInfo sandbox) {
+    return of(call, "sandbox " + remember(call.caller(), sandbox).id());
   }
 
   private SandboxInfo remember(Caller caller, SandboxInfo sandbox) {
@@ -62,16 +64,16 @@ final class Passes {
     return sandbox;
   }
 
-  String forTraffic(Caller caller, String id) {
-    return of(caller, Ports.matterOf(id));
+  String forTraffic(Call call, String id) {
+    return of(call, Ports.matterOf(id));
   }
 
-  String forVolume(Caller caller, String id) {
-    return of(caller, "volume " + id);
+  String forVolume(Call call, String id) {
+    return of(call, "volume " + id);
   }
 
-  String forUpload(Caller caller, List<String> parts) {
-    return of(caller, "upload " + parts);
+  String forUpload(Call call, List<String> parts) {
+    return of(call, "upload " + parts);
   }
 
   /** Returns the sandbox, for a door that is in one. */
@@ -85,7 +87,7 @@ final class Passes {
         call.admit(() -> keys.callerOfPass(token, "volume " + parts.getFirst()));
       }
       case GUEST, RPC, RPC_STREAM, INTERPRETER -> {
-        String id = enter(call, door);
+        String id = enter(call);
         Caller caller = call.client().caller();
         return Optional.of(remember(caller, standing(caller, id)));
       }
@@ -93,7 +95,7 @@ final class Passes {
     return Optional.empty();
   }
 
-  private String enter(Parley call, Door door) {
+  private String enter(Parley call) {
     Optional<String> token = call.header("X-Access-Token");
     if (token.isEmpty() && call.path().equals("/files") && call.query().containsKey("signature")) {
       Holder signer = signerOf(call);
@@ -101,7 +103,8 @@ final class Passes {
       return signer.sandbox();
     }
     String id = call.header("E2b-Sandbox-Id").orElse("");
-    if (token.isEmpty() && door == Door.INTERPRETER) {
+    // The SDKs show no other token there. It is for whoever may visit a port, so it runs no code.
+    if (token.isEmpty() && call.path().startsWith("/contexts")) {
       call.admit(
           () ->
               keys.callerOfPass(
@@ -133,7 +136,8 @@ final class Passes {
     return sandbox;
   }
 
-  private Holder signerOf(Parley call) {
+  /** Anybody can ask for this search, so it gets no more than one core. */
+  private synchronized Holder signerOf(Parley call) {
     Map<String, String> query = call.query();
     String expiry = query.get("signature_expiration");
     byte[] given = query.getOrDefault("signature", "").getBytes(UTF_8);
@@ -150,8 +154,8 @@ final class Passes {
                 holders.asMap().keySet().stream())
             .filter(
                 holder ->
-                    keys.passOf(holder.keyId(), "sandbox " + holder.sandbox())
-                        .filter(
+                    keys.passesOf(holder.keyId(), "sandbox " + holder.sandbox())
+                        .anyMatch(
                             token ->
                                 MessageDigest.isEqual(
                                     given,
@@ -159,8 +163,7 @@ final class Passes {
                                         signed
                                             + ":"
                                             + token
-                                            + (expiry == null ? "" : ":" + expiry))))
-                        .isPresent())
+                                            + (expiry == null ? "" : ":" + expiry)))))
             .filter(_ -> expiry == null || expiry.matches("-?[0-9]{1,15}"))
             .findFirst()
             .orElseThrow(() -> new Refusal(ErrorCode.UNAUTHENTICATED, "invalid signature"));

@@ -78,7 +78,7 @@ record ProcessCalls(Sandboxes sandboxes) {
   }
 
   /** What E2B puts in every process's environment. */
-  private static Map<String, String> variablesOf(SandboxInfo sandbox, Map<String, String> own) {
+  static Map<String, String> variablesOf(SandboxInfo sandbox, Map<String, String> own) {
     Map<String, String> env =
         new HashMap<>(
             Map.of(

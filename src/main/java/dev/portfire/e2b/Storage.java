@@ -105,7 +105,7 @@ record Storage(Sandboxes sandboxes, Passes passes, Porters porters) {
   }
 
   private ObjectNode withToken(Call call, Volumes.Volume volume) {
-    return viewOf(volume).put("token", passes.forVolume(call.caller(), volume.id()));
+    return viewOf(volume).put("token", passes.forVolume(call, volume.id()));
   }
 
   private void createVolume(Call call) throws IOException {

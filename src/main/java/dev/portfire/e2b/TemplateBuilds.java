@@ -92,7 +92,7 @@ final class TemplateBuilds {
         call.parley().origin()
             + call.parley().path()
             + "?pass="
-            + passes.forUpload(call.caller(), call.parts());
+            + passes.forUpload(call, call.parts());
     call.send(201, Call.object().put("present", present).put("url", url));
   }
 

@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.portfire.sandbox.SandboxInfo;
 import dev.portfire.sandbox.Sandboxes;
-import dev.portfire.tenant.Caller;
 import java.util.Optional;
 
 /** Sandboxes, as E2B's control API shows them. */
@@ -34,10 +33,10 @@ record Views(Sandboxes sandboxes, Passes passes) {
   }
 
   /** With the tokens that let the caller in. */
-  ObjectNode access(Caller caller, SandboxInfo sandbox) {
+  ObjectNode access(Call call, SandboxInfo sandbox) {
     return brief(sandbox)
-        .put("envdAccessToken", passes.forSandbox(caller, sandbox))
-        .put("trafficAccessToken", passes.forTraffic(caller, sandbox.id()))
+        .put("envdAccessToken", passes.forSandbox(call, sandbox))
+        .put("trafficAccessToken", passes.forTraffic(call, sandbox.id()))
         .put("domain", sandboxes.ports().domain().orElse("localhost"));
   }
 

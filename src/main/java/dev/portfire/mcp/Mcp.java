@@ -5,9 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Suppliers;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import dev.portfire.api.Core;
 import dev.portfire.api.Dialect;
 import dev.portfire.api.Parley;
+import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
@@ -15,6 +18,7 @@ import dev.portfire.sandbox.Client;
 import io.modelcontextprotocol.spec.McpSchema;
 import jakarta.inject.Singleton;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -39,6 +43,9 @@ final class Mcp implements Dialect {
   private final Supplier<Protocol> protocol;
 
   private final Map<Pending, CompletableFuture<Boolean>> pending = new ConcurrentHashMap<>();
+
+  private final Cache<Pending, Boolean> cancelledEarly =
+      CacheBuilder.newBuilder().maximumSize(10_000).expireAfterWrite(Duration.ofMinutes(1)).build();
 
   Mcp(Core core) {
     protocol = Suppliers.memoize(() -> new Protocol(core));
@@ -71,17 +78,26 @@ final class Mcp implements Dialect {
         if (other instanceof McpSchema.JSONRPCNotification notice
             && notice.method().equals("notifications/cancelled")
             && notice.params() instanceof Map<?, ?> fields) {
-          Optional.ofNullable(pending.get(keyOf(call, fields.get("requestId"))))
-              .ifPresent(stop -> stop.complete(true));
+          cancel(keyOf(call, fields.get("requestId")));
         }
         call.send(202, JSON, new byte[0]);
       }
     }
   }
 
+  /** It may have overtaken its request. Only within a session is an id never used again. */
+  private void cancel(Pending key) {
+    if (!key.session().isEmpty()) {
+      cancelledEarly.put(key, true);
+    }
+    Optional.ofNullable(pending.get(key)).ifPresent(stop -> stop.complete(true));
+  }
+
   private static Pending keyOf(Parley call, @Nullable Object request) {
     return new Pending(
-        call.client().caller().keyId(), call.header(SESSION).orElse(""), String.valueOf(request));
+        call.client().caller().keyId(),
+        call.header(SESSION).map(Digests::of).orElse(""),
+        Digests.of(String.valueOf(request)));
   }
 
   private void answer(Parley call, McpSchema.JSONRPCRequest request) throws IOException {
@@ -89,6 +105,9 @@ final class Mcp implements Dialect {
     Pending key = keyOf(call, request.id());
     var cancelled = new CompletableFuture<Boolean>();
     pending.put(key, cancelled);
+    if (cancelledEarly.getIfPresent(key) != null) {
+      cancelled.complete(true);
+    }
     try {
       byte[] reply =
           protocol

@@ -93,6 +93,9 @@ final class Protocol implements McpStatelessServerTransport {
     var context = McpTransportContext.create(Map.of(CLIENT, client));
     McpSchema.JSONRPCResponse response;
     try {
+      if (request.params() == null && request.method().matches("initialize|tools/call")) {
+        throw new IllegalArgumentException("params are required");
+      }
       response =
           requireNonNull(handler)
               .handleRequest(context, request)

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.portfire.api.Core;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
@@ -38,7 +39,8 @@ import java.util.regex.Pattern;
 /** What each tool does. The SDK has checked its arguments against its schema. */
 final class Tools {
   private static final Pattern NEEDS_LIBRARIES =
-      Pattern.compile("(?m)^\\s*(import|from) +(numpy|pandas|matplotlib|PIL)\\b");
+      Pattern.compile(
+          "(?m)^\\s*(import|from) +([\\w. ]+, *){0,20}(numpy|pandas|matplotlib|PIL)\\b");
 
   /** A program that only shows its figures would leave no file to collect. */
   private static final String SAVE_FIGURES =
@@ -65,6 +67,9 @@ final class Tools {
   McpSchema.CallToolResult call(Client client, String tool, JsonNode asked) {
     var answer = new Answer(overflow, client.caller());
     try {
+      if (client.hungUp().isDone()) {
+        throw new Refusal(ErrorCode.INTERRUPTED, "the call was cancelled");
+      }
       switch (tool) {
         case "run_code" -> {
           if (asked.has("sandbox_id")) {

@@ -8,6 +8,7 @@ import dev.portfire.model.Waits;
 import dev.portfire.model.Watchdog;
 import dev.portfire.template.Kernel;
 import java.io.ByteArrayInputStream;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.SequenceInputStream;
 import java.time.Duration;
@@ -17,8 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One cell, from its turn to its end. It is seen through even when its client has gone. */
 final class Cell {
-  private static final int SIGINT = 2;
-
   /** Ends the following of an interpreter, which itself goes on. */
   private static final class Over extends RuntimeException {
     Over() {
@@ -31,6 +30,7 @@ final class Cell {
   private final Contexts.Slot slot;
   private final Contexts.Interpreter interpreter;
   private final CellOutput output;
+  private final Duration grace;
   private final CompletableFuture<Boolean> begun = new CompletableFuture<>();
   private final CompletableFuture<CellResult.CellStatus> stopped = new CompletableFuture<>();
   private boolean over;
@@ -40,35 +40,47 @@ final class Cell {
       Contexts contexts,
       Contexts.Slot slot,
       Contexts.Interpreter interpreter,
-      CellOutput output) {
+      CellOutput output,
+      Duration grace) {
     this.use = use;
     this.contexts = contexts;
     this.slot = slot;
     this.interpreter = interpreter;
     this.output = output;
-    // An interpreter that is still starting would die of the signal, or miss it.
-    var _ =
-        begun.runAfterBothAsync(
-            stopped, () -> Undo.quietly(this::signal), Thread::startVirtualThread);
+    this.grace = grace;
+    var _ = stopped.thenRunAsync(this::stop, Thread::startVirtualThread);
   }
 
   void interrupt() {
     stopped.complete(CellResult.CellStatus.INTERRUPTED);
   }
 
-  private synchronized void signal() throws IOException {
+  /**
+   * A new interpreter would die of an early signal. An old one may still be at a cell that a pause
+   * parted from its client. One that takes no notice within the grace loses its state.
+   */
+  private void stop() {
+    if (!begun.isDone() && !interpreter.isNew()) {
+      unlessOver(this::signal);
+    }
+    var _ = begun.thenRunAsync(() -> unlessOver(this::signal), Thread::startVirtualThread);
+    var _ = new Watchdog(grace, () -> unlessOver(this::kill));
+  }
+
+  private synchronized void unlessOver(Closeable step) {
     if (!over) {
-      Contexts.signal(use, interpreter.pid(), SIGINT);
+      Undo.quietly(step);
     }
   }
 
-  /** One that takes no notice of its interrupt within the grace loses its context's state. */
-  CellResult run(String code, Map<String, String> variables, Duration timeout, Duration grace)
-      throws IOException {
+  private void signal() throws IOException {
+    Contexts.signal(use, interpreter.pid(), Contexts.SIGINT);
+  }
+
+  CellResult run(String code, Map<String, String> variables, Duration timeout) throws IOException {
     byte[] request = Kernel.request(output.mark(), variables, code);
     long from = interpreter.isNew() ? 0 : Jobs.NOW;
-    try (var _ = new Watchdog(timeout, () -> stopped.complete(CellResult.CellStatus.TIMED_OUT));
-        var _ = new Watchdog(timeout.plus(grace), () -> Undo.quietly(this::kill))) {
+    try (var _ = new Watchdog(timeout, () -> stopped.complete(CellResult.CellStatus.TIMED_OUT))) {
       return lost(
           new Following(use, interpreter.pid(), from, from, event -> take(event, request))
               .announcing()

@@ -25,6 +25,7 @@ final class CellOutput {
   /** For all of a cell's displays together. */
   static final int MAX_DISPLAY_BYTES = 16 << 20;
 
+  private static final int MAX_EXCEPTION_BYTES = 2 << 20;
   private static final int MAX_DISPLAYS = 10_000;
   private static final int LAST_WORDS = 500;
   private static final JsonMapper JSON =
@@ -46,7 +47,8 @@ final class CellOutput {
   private final Side stdout;
   private final Side stderr;
   private final StringBuilder pieces = new StringBuilder();
-  private long room = MAX_DISPLAY_BYTES;
+  private long shown;
+  private long charged;
   private int displays;
   private boolean overflows;
   private boolean truncated;
@@ -164,8 +166,12 @@ final class CellOutput {
   }
 
   private void gather(char kind, String piece) {
-    room -= piece.length();
-    overflows = overflows || room < 0 || !fits(8L * piece.length());
+    long held = shown + pieces.length() + piece.length();
+    overflows =
+        overflows
+            || held > MAX_DISPLAY_BYTES + MAX_EXCEPTION_BYTES
+            || (held > charged && !fits(8 * (held - charged)));
+    charged = overflows ? charged : Math.max(charged, held);
     pieces.append(overflows ? "" : piece);
     if (kind == '+') {
       return;
@@ -178,7 +184,8 @@ final class CellOutput {
               fields.path("name").asText("Error"),
               fields.path("value").asText(),
               fields.path("traceback").asText());
-    } else if (value.isPresent() && ++displays <= MAX_DISPLAYS) {
+    } else if (value.isPresent() && held <= MAX_DISPLAY_BYTES && ++displays <= MAX_DISPLAYS) {
+      shown = held;
       events.accept(new CellResult.CellEvent("display", null, null, displayOf(value.get()), null));
     } else {
       truncated = true;

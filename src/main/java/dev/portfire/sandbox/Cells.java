@@ -8,7 +8,7 @@ import dev.portfire.model.Ids;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
-import dev.portfire.model.Waits;
+import dev.portfire.model.Undo;
 import dev.portfire.template.Kernel;
 import dev.portfire.watch.Hooks;
 import java.io.IOException;
@@ -140,20 +140,27 @@ public final class Cells {
     use.requireThawed();
     launcher.approve(client, use, request);
     var deadline = Deadline.in(Duration.ofMillis(timeoutMs));
-    awaitTurn(client, slot, deadline);
-    try {
+    var done = new CompletableFuture<Boolean>();
+    try (var turn = new Undo()) {
+      turn.own(() -> done.complete(true));
+      awaitTurn(client, slot.queue(done), deadline);
+      turn.own(() -> slot.present = null);
       var output = new CellOutput(outputBytes, collected, client.memory(), sink);
-      var cell = new Cell(use, contexts, slot, contexts.interpreterOf(use, slot, launcher), output);
-      slot.interrupt = cell::interrupt;
+      var cell =
+          new Cell(
+              use,
+              contexts,
+              slot,
+              contexts.interpreterOf(use, slot, launcher),
+              output,
+              uses.patience().answer());
+      slot.present = cell;
       var _ = client.hungUp().thenRun(cell::interrupt);
       use.note(
           "cell.started",
           Map.of("context", Text.printable(id, 100), "code_sha256", Digests.of(code)));
       use.expectProcess();
-      return cell.run(
-          code, Fields.variables(request.env()), deadline.left(), uses.patience().answer());
-    } finally {
-      slot.turn.release();
+      return cell.run(code, Fields.variables(request.env()), deadline.left());
     }
   }
 
@@ -168,20 +175,15 @@ public final class Cells {
     }
   }
 
-  private static void awaitTurn(Client client, Contexts.Slot slot, Deadline deadline)
-      throws IOException {
-    try {
-      if (slot.turn.tryAcquire(deadline.left().toNanos(), TimeUnit.NANOSECONDS)) {
-        if (!client.hungUp().isDone()) {
-          return;
-        }
-        slot.turn.release();
-      }
-    } catch (InterruptedException e) {
-      throw Waits.interrupted();
+  private static void awaitTurn(Client client, CompletableFuture<?> turn, Deadline deadline) {
+    CompletableFuture.anyOf(turn, client.hungUp())
+        .completeOnTimeout(false, deadline.left().toNanos(), TimeUnit.NANOSECONDS)
+        .join();
+    if (!turn.isDone() || client.hungUp().isDone()) {
+      throw new Refusal(
+          ErrorCode.QUEUE_TIMEOUT,
+          "an earlier cell kept the context busy, and this one did not run");
     }
-    throw new Refusal(
-        ErrorCode.QUEUE_TIMEOUT, "an earlier cell kept the context busy, and this one did not run");
   }
 
   public CellResult.CodeContext create(Client client, CellRequest.ContextRequest request) {
@@ -229,7 +231,8 @@ public final class Cells {
 
   /** Of the cell that runs now, if one does. */
   public CellResult.CodeContext interrupt(Client client, CellRequest.AtContext at) {
-    return change(client, at, "context.interrupted", (_, _, slot) -> slot.interrupt.run());
+    return change(
+        client, at, "context.interrupted", (use, contexts, slot) -> contexts.interrupt(use, slot));
   }
 
   public CellResult.CodeContext restart(Client client, CellRequest.AtContext at) {

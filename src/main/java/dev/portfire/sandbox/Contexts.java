@@ -23,14 +23,17 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One VM's contexts. The list is kept in the guest, so it goes wherever their processes go: into a
  * pause, a fork, and the next daemon. A process starts with its context's first cell.
  */
 final class Contexts {
+  static final int SIGINT = 2;
   private static final int MOST = 32;
   private static final int MAX_FILE_BYTES = 1 << 20;
   private static final String FILE = "/run/portfire/contexts.json";
@@ -49,12 +52,21 @@ final class Contexts {
   /** Cells take turns in it. */
   static final class Slot {
     final CellResult.CodeContext context;
-    final Semaphore turn = new Semaphore(1, true);
-    volatile Runnable interrupt = () -> {};
+    volatile @Nullable Cell present;
+    private final AtomicReference<CompletableFuture<?>> last =
+        new AtomicReference<>(CompletableFuture.completedFuture(true));
     private int pid;
 
     Slot(CellResult.CodeContext context) {
       this.context = context;
+    }
+
+    /** The result is done when the caller's turn comes. That lasts until {@code done} is. */
+    CompletableFuture<?> queue(CompletableFuture<Boolean> done) {
+      var gone = new CompletableFuture<Boolean>();
+      CompletableFuture<?> before = last.getAndSet(gone);
+      var _ = before.runAfterBoth(done, () -> gone.complete(true));
+      return before;
     }
   }
 
@@ -161,6 +173,16 @@ final class Contexts {
       signal(use, pid, 9);
     }
     save(use);
+  }
+
+  /** A cell may be under way that an earlier daemon began, or an earlier VM. */
+  synchronized void interrupt(Use use, Slot slot) throws IOException {
+    Cell cell = slot.present;
+    if (cell != null) {
+      cell.interrupt();
+    } else if (slot.pid > 0) {
+      signal(use, slot.pid, SIGINT);
+    }
   }
 
   /** Unless it has had another since. */

@@ -96,30 +96,30 @@ public final class Keys {
     return new Caller(key.tenant(), id, Set.copyOf(key.scopes()), key.expiresAt());
   }
 
-  /**
-   * A token that stands for the caller's key in one matter, and ends with that key's secret.
-   *
-   * @return empty if there is no such key
-   */
-  public Optional<String> passOf(String keyId, String matter) {
-    return passesOf(keyId, matter).findFirst();
+  /** A token that stands for the key in one matter, and ends with the secret that is shown here. */
+  public String passOf(@Nullable String authorization, @Nullable String apiKey, String matter) {
+    String keyId = authenticate(authorization, apiKey).keyId();
+    return sign(keyId, Digests.of(KeyText.fromHeaders(authorization, apiKey)), matter);
   }
 
-  private Stream<String> passesOf(String keyId, String matter) {
-    Stream<String> secrets =
+  /** Those that hold now: one for each secret that the key has. */
+  public Stream<String> passesOf(String keyId, String matter) {
+    Stream<String> hashes =
         keyId.equals(Caller.ADMIN.keyId())
-            ? Stream.of("")
+            ? Stream.of(adminHash)
             : Stream.ofNullable(byId.get(keyId))
                 .flatMap(key -> key.hashes().filter(hash -> key.accepts(hash, clock.instant())));
-    // The database has the keys' hashes, and not the admin's.
-    return secrets.map(
-        secret ->
-            keyId
-                + "-"
-                + Hashing.hmacSha256((adminHash + secret).getBytes(UTF_8))
-                    .hashString(matter, UTF_8)
-                    .toString()
-                    .substring(0, 40));
+    return hashes.map(hash -> sign(keyId, hash, matter));
+  }
+
+  /** The database has the keys' hashes, and not the admin's. */
+  private String sign(String keyId, String hash, String matter) {
+    return keyId
+        + "-"
+        + Hashing.hmacSha256((adminHash + hash).getBytes(UTF_8))
+            .hashString(matter, UTF_8)
+            .toString()
+            .substring(0, 40);
   }
 
   /** Whoever uses the result must keep to the matter. */

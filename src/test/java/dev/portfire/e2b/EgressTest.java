@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.portfire.gate.Network;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class EgressTest {
@@ -29,6 +30,12 @@ class EgressTest {
             of(List.of("192.0.2.2", "2001:db8::/32"), "192.0.2.1/29", "2001:db8::1", "198.51.100.7")
                 .deny())
         .containsExactly("192.0.2.0/31", "192.0.2.3/32", "192.0.2.4/30", "198.51.100.7/32");
+  }
+
+  @Test
+  void cuttingEndsAtTheGatesLimit() {
+    List<String> spared = IntStream.range(1, 250).mapToObj("2001:db8:%x::1"::formatted).toList();
+    assertThatThrownBy(() -> of(spared, "2001:db8::/32")).hasMessageContaining("over 256 ranges");
   }
 
   @Test

@@ -60,6 +60,22 @@ class CellsTest extends Sandboxed {
   }
 
   @Test
+  void aCellThatAPausePartedFromItsClientCanBeInterrupted() throws IOException {
+    Box box = box("");
+    try (Api.Events events =
+        Box.started(client.stream(posting(box, "x=1; echo; sleep 999", BASH)))) {
+      assertThat(events.next().get("text").asText()).isEqualTo("\n");
+      box.pause();
+    }
+    box.resume();
+    box.tell("POST /contexts/bash/interrupt", "");
+    assertThat(
+            brief(cell(box, "f() { echo $x; (exit 4); echo more; }; set -e; f; echo more", BASH)))
+        .isEqualTo("failed 1");
+    assertThat(brief(cell(box, "echo $x; continue", BASH))).isEqualTo("ok 1");
+  }
+
+  @Test
   void limitsAndLosses() {
     Box box = box("");
     JsonNode cut = cell(box, "echo aéé", BASH + ", 'output_bytes': 4");

@@ -61,12 +61,17 @@ class E2bTest extends Sandboxed {
                 inSandbox(box("").id(), "X-Access-Token", token, "GET /health"),
                 inSandbox(id, "X-Access-Token", traffic, "GET /health"),
                 inSandbox(id, "E2B-Traffic-Access-Token", traffic, "GET /files?path=.profile"),
+                inSandbox(id, "E2B-Traffic-Access-Token", traffic, "POST /execute"),
                 inSandbox(id, "X-Other", token, "GET /contexts"),
                 inSandbox(id, "X-API-Key", token, "GET /v2/sandboxes"),
                 inSandbox(id, "X-API-Key", token, "GET /v1/sandboxes")))
         .containsOnly(401);
     assertThat(api.newClient("").call("GET /sandboxes/" + id, "").statusCode()).isEqualTo(404);
     String keyId = logged(id, "sandbox.created", 1).getFirst().get("key_id").asText();
+    api.ask("POST /v1/keys/" + keyId + "/rotate", "{'grace_ms': 600000}");
+    String inGrace =
+        owner.ask("POST /sandboxes/" + id + "/connect", "").get("envdAccessToken").asText();
+    assertThat(inGrace).as("the old secret gets no token of the new one's").isEqualTo(token);
     api.ask("DELETE /v1/keys/" + keyId, "");
     assertThat(inSandbox(id, "X-Access-Token", token, "GET /health")).isEqualTo(401);
   }
