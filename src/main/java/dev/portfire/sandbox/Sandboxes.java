@@ -374,26 +374,7 @@ public final class Sandboxes implements Closeable {
   }
 
   public SandboxInfo.StorageKeyRotation rotateKey(Caller caller) {
-    caller.require(Scope.ADMIN);
-    try {
-      int count = wards.lockers().rotate();
-      wards
-          .store()
-          .write(
-              transaction ->
-                  wards
-                      .audit()
-                      .append(
-                          transaction,
-                          caller.did(
-                              "storage.key.rotated",
-                              "",
-                              "",
-                              Map.of("rewrapped", Integer.toString(count)))));
-      return new SandboxInfo.StorageKeyRotation(count);
-    } catch (IOException e) {
-      throw Wards.failure("rotate the storage key", e);
-    }
+    return wards.rotateKey(caller);
   }
 
   /** Refuses more than the tenant's quota of disk, once the transaction has counted it. */

@@ -11,6 +11,8 @@ import dev.portfire.storage.Locker;
 import dev.portfire.storage.Lockers;
 import dev.portfire.store.Store;
 import dev.portfire.store.StoredJson;
+import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Scope;
 import dev.portfire.tenant.Tenants;
 import java.io.IOException;
 import java.time.InstantSource;
@@ -43,6 +45,25 @@ record Wards(
       store.sync();
     }
     ids.forEach(id -> Undo.quietly(() -> lockers.destroy(id)));
+  }
+
+  SandboxInfo.StorageKeyRotation rotateKey(Caller caller) {
+    caller.require(Scope.ADMIN);
+    try {
+      int count = lockers.rotate();
+      store.write(
+          transaction ->
+              audit.append(
+                  transaction,
+                  caller.did(
+                      "storage.key.rotated",
+                      "",
+                      "",
+                      Map.of("rewrapped", Integer.toString(count)))));
+      return new SandboxInfo.StorageKeyRotation(count);
+    } catch (IOException e) {
+      throw failure("rotate the storage key", e);
+    }
   }
 
   static void putVariables(Locker locker, Map<String, String> env) throws IOException {

@@ -100,6 +100,13 @@ class AccessTest extends SharedServer {
       WatchFiles       | GET /v1/sandboxes/BOX/files/watch | 'id': 'BOX'         | run     | not_found
       ReadArchive      | GET /v1/sandboxes/BOX/archive | 'id': 'BOX'         | run     | not_found
       WriteArchive     | PUT /v1/sandboxes/BOX/archive | 'request': {'id': 'BOX'} | run     | not_found
+      RunCell          | POST /v1/sandboxes/BOX/cells  | 'id': 'BOX', 'code': '' | run | not_found
+      StreamCell       | -                             | 'id': 'BOX', 'code': '' | run | not_found
+      CreateContext    | POST /v1/sandboxes/BOX/contexts | 'id': 'BOX'       | run     | not_found
+      ListContexts     | GET /v1/sandboxes/BOX/contexts | 'id': 'BOX'        | run     | not_found
+      InterruptContext | POST /v1/sandboxes/BOX/contexts/bash/interrupt | 'id': 'BOX' | run | not_found
+      RestartContext   | POST /v1/sandboxes/BOX/contexts/bash/restart | 'id': 'BOX' | run | not_found
+      DeleteContext    | DELETE /v1/sandboxes/BOX/contexts/bash | 'id': 'BOX' | run    | not_found
       HaltTenant       | POST /v1/tenants/OWNER/halt   | 'name': 'OWNER'     | run     | not_found
       CreateVolume     | POST /v1/volumes              | 'tenant': 'OWNER'   | run     | not_found
       ListSnapshots    | GET /v1/snapshots             | 'tenant': 'OWNER'   | read    | not_found
