@@ -35,8 +35,9 @@ class InterpreterTest extends Sandboxed {
     admin.ask("DELETE /v1/sandboxes/" + Api.parse(made.body()).get("id").asText(), "");
   }
 
+  /** Without the sites' authority, whose variables would make every context start afresh. */
   private Clients clients() {
-    grant(", 'root': true");
+    api.ask("PUT /v1/grants/" + tenant, "{'network': {'allow': ['api.test']}, 'root': true}");
     return new Clients(client, directory, Map.of());
   }
 
