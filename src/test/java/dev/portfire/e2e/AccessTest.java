@@ -228,12 +228,11 @@ class AccessTest extends SharedServer {
   }
 
   private static String overGrpc(Api client, String operation, String body) {
-    String service =
+    var service =
         Fixture.services()
             .filter(each -> each.findMethodByName(operation) != null)
             .findFirst()
-            .orElseThrow()
-            .getFullName();
+            .orElseThrow();
     Shell reply =
         Shell.run(
             Map.of(),
@@ -244,19 +243,13 @@ class AccessTest extends SharedServer {
             "-import-path",
             "src/main/proto",
             "-proto",
-            "gate.proto",
-            "-proto",
-            "sandbox.proto",
-            "-proto",
-            "portfire.proto",
-            "-proto",
-            "template.proto",
+            service.getFile().getName(),
             "-H",
             "x-api-key: " + client.key(),
             "-d",
             body.replace('\'', '"'),
             URI.create(client.url()).getAuthority(),
-            service + "/" + operation);
+            service.getFullName() + "/" + operation);
     Matcher code = Pattern.compile("portfire-code: (\\w+)").matcher(reply.stdout());
     return reply.status() == 0 ? "ok" : code.find() ? code.group(1) : reply.toString();
   }
