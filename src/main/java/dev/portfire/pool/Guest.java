@@ -245,6 +245,11 @@ public final class Guest implements Closeable {
     return vm.id();
   }
 
+  /** Adds what its VMM and its console have said. */
+  public IOException explain(IOException failure) {
+    return vm.explain(failure);
+  }
+
   public Agent agent() {
     return agent;
   }

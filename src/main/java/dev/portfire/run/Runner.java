@@ -134,6 +134,10 @@ public final class Runner {
       throws IOException {
     timeline.begin(Timeline.Phase.EXECUTE);
     Verdict verdict = performance.perform();
+    if (performance.fellSilent()) {
+      var silence = new IOException("its guest fell silent");
+      LOG.warning("run " + run.id() + ": " + Text.cause(sandbox.explain(silence)));
+    }
     timeline.waitedForGuest(performance.inGuest());
     timeline.begin(Timeline.Phase.COLLECT);
     Watcher.Findings findings = performance.findings(verdict);

@@ -59,6 +59,10 @@ public final class Sandbox implements Closeable {
     return guest.start();
   }
 
+  public IOException explain(IOException failure) {
+    return guest.explain(failure);
+  }
+
   public boolean canBeWatched() {
     return agent.canGuard();
   }

@@ -77,6 +77,7 @@ class FailureTest {
       assertThat(result.json().at("/usage/cpu_ms").isNull())
           .as("what the guest never said is not made up")
           .isTrue();
+      assertThat(server.log()).contains("run " + result.text("id") + ": its guest fell silent");
       server.awaitIdle();
       assertThat(server.remainsOf(List.of(vm))).isEmpty();
     }

@@ -285,7 +285,9 @@ final class Server implements Closeable {
       stop("TERM");
       assertThat(remainsOf(vms)).isEmpty();
       assertThat(vms()).isEmpty();
-      assertThat(pid.isEmpty() ? "" : log()).doesNotContain("SEVERE", "ERROR", "Exception");
+      String log = pid.isEmpty() ? "" : log();
+      log.lines().filter(line -> line.contains("fell silent")).forEach(System.err::println);
+      assertThat(log).doesNotContain("SEVERE", "ERROR", "Exception");
     } finally {
       Host.sh((helper.isEmpty() ? "" : "kill " + helper + "; ") + "rm -rf " + directory);
       LAB_SLOTS.add(slot);
