@@ -82,11 +82,7 @@ record Control(Sandboxes sandboxes, Gate gate, Views views) {
       throw Refusal.notFound("running sandbox", call.id());
     }
     Asked asked = call.body();
-    update(
-        call,
-        asked,
-        new SandboxRequest.SandboxUpdate(
-            call.id(), Creating.ttlMs(asked), null, null, null, null, null, null));
+    update(call, asked, SandboxRequest.SandboxUpdate.ofTtl(call.id(), Creating.ttlMs(asked)));
   }
 
   /** With none, it is kept for as long as the operator allows. */

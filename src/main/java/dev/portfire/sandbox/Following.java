@@ -60,6 +60,7 @@ final class Following {
       (piece.stderr() ? stderr : stdout).take(piece);
     }
     Jobs.End end = follower.end();
+    use.presence().newcomers().ended(pid);
     // What was held back at a cut may be most of a secret.
     if (!end.stdoutTruncated()) {
       stdout.flush();

@@ -92,6 +92,7 @@ record Launcher(Wards wards, Gate gate, SandboxOptions options) {
                   Duration.ofMillis(timeoutMs),
                   outputBytes,
                   labelOf(info)));
+      use.presence().newcomers().started(pid);
       use.note(
           "process.started",
           Map.of(

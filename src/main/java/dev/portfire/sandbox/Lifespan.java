@@ -38,7 +38,6 @@ record Lifespan(
   }
 
   Lifespan withTtl(@Nullable Long asked, SandboxOptions options) {
-    return changedBy(
-        new SandboxRequest.SandboxUpdate(null, asked, null, null, null, null, null, null), options);
+    return changedBy(SandboxRequest.SandboxUpdate.ofTtl(null, asked), options);
   }
 }

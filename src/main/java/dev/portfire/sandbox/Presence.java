@@ -58,6 +58,8 @@ final class Presence implements Closeable {
   /** Whoever wants the processes frozen: a capture, or a passage that waits for an approval. */
   private final Set<Object> holders = new HashSet<>();
 
+  private final Newcomers newcomers = new Newcomers(Duration.ofMillis(500));
+
   private volatile Passage passage;
   private volatile Optional<Watcher> watcher;
   private volatile @Nullable Anomaly condemned;
@@ -128,6 +130,10 @@ final class Presence implements Closeable {
   /** Brings what is known of its programs up to date. */
   void look() {
     watcher.ifPresent(each -> each.refresh(FOR_A_SAMPLE));
+  }
+
+  Newcomers newcomers() {
+    return newcomers;
   }
 
   void expectProcess() {
@@ -286,6 +292,7 @@ final class Presence implements Closeable {
   /** Whether it works or not, {@link #connect} or close it. */
   void capture(Image into, boolean withMemory) throws IOException {
     Duration limit = patience.image(blueprint.limits().shape());
+    Waits.sleep(withMemory ? newcomers.headStartLeft() : Duration.ZERO);
     settle(limit);
     try (var _ = agent().channel().within(limit, "write out its files")) {
       agent().disks().flush();

@@ -144,7 +144,11 @@ public record SandboxRequest(
       @Nullable Long keepPausedMs,
       @Nullable Map<String, String> metadata,
       @Schema(description = "Replaces its rules, and ends its connections.")
-          @Nullable Network network) {}
+          @Nullable Network network) {
+    public static SandboxUpdate ofTtl(@Nullable String id, @Nullable Long ttlMs) {
+      return new SandboxUpdate(id, ttlMs, null, null, null, null, null, null);
+    }
+  }
 
   /** A pause. */
   @Schema(additionalProperties = Schema.False.class)

@@ -275,10 +275,7 @@ public final class Sandboxes implements Closeable {
                 life, caller.keyId(), request.ttlMs(), requireNonNullElse(request.memory(), true));
           } else if (request.ttlMs() != null
               && wards.clock().millis() + ttlMs > life.row().phase().dueAt()) {
-            update(
-                caller,
-                life,
-                new SandboxRequest.SandboxUpdate(null, ttlMs, null, null, null, null, null, null));
+            update(caller, life, SandboxRequest.SandboxUpdate.ofTtl(null, ttlMs));
           }
         });
   }
