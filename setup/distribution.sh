@@ -12,7 +12,7 @@ build_runtime() {
 lay_out() {
   mkdir -p "$1"
   find "${app:?}" -maxdepth 1 -type f -not -name '*.aot' -exec cp -t "$1" {} +
-  cp -r "$2" "${root:?}"/systemd/{apparmor,scripts/{portfire,start-helper,load-apparmor}} "$1"
+  cp -r "$2" "${root:?}"/systemd/{apparmor,scripts/{portfire,start-helper,start-runtime,load-apparmor}} "$1"
   [[ -z ${3:-} ]] || cp -L "$3/firecracker" "$3/jailer" "$1"
   printf '%s\n' "${java_flags[@]:?}" >"$1/java-flags"
   # The cache of classes holds only if the jar keeps its time, and archives keep whole seconds.
@@ -48,7 +48,7 @@ Maintainer: The Portfire project
 Installed-Size: $(du -sk "$1" | cut -f1)
 Depends: libc6, libgcc-s1, libstdc++6, zlib1g
 Recommends: apparmor, mmdebstrap, debian-archive-keyring, curl
-Suggests: qemu-system-x86
+Suggests: qemu-system-x86, runsc, runc
 Section: admin
 Priority: optional
 Description: runs untrusted code in a fresh Firecracker microVM per task

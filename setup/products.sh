@@ -21,7 +21,9 @@ build_helper() { gcc "${c_flags[@]}" -static -s -o portfire-helper "$root"/src/m
 # The same inputs give the same bytes, so snapshots outlive a rebuild.
 build_initramfs() {
   mkdir tree
-  gcc "${c_flags[@]}" -static -s -o tree/init "$root"/rootfs/agent/*.c
+  gcc "${c_flags[@]}" -static -s -o portfire-agent "$root"/rootfs/agent/*.c
+  gcc "${c_flags[@]}" -shared -fPIC -nostdlib -s -o portfire-stat.so "$root/rootfs/preload/stat.c"
+  cp portfire-agent tree/init
   cp -r "$1/modules" tree
   find tree -exec touch --date=@0 {} +
   (cd tree && find init modules | LC_ALL=C sort | cpio --quiet --create --format=newc --owner=0:0 --reproducible) >initramfs
@@ -86,7 +88,7 @@ choose_kernel() {
 }
 
 # What comes from Debian can change under the same name, so those that use it hash its content.
-initramfs_name() { echo "initramfs-$({ digest rootfs/agent && echo "$kernel" && cat "$cache/$kernel/vmlinux.sha256"; } | short_hash)"; }
+initramfs_name() { echo "initramfs-$({ digest rootfs/agent rootfs/preload && echo "$kernel" && cat "$cache/$kernel/vmlinux.sha256"; } | short_hash)"; }
 
 # Sets $app, the assembled directory, and $kernel.
 build_products() {

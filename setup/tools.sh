@@ -180,7 +180,7 @@ lint() {
     -not -name '*.py' -print0 |
     xargs -0 shellcheck --external-sources
   say gcc
-  for source in rootfs/agent/*.c src/*/c/*.c; do
+  for source in rootfs/{agent,preload}/*.c src/*/c/*.c; do
     gcc "${c_flags[@]:?}" -Werror -fanalyzer -c -o /dev/null "$source"
   done
   say "ruff and mypy"

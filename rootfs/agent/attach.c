@@ -8,10 +8,11 @@
 #include <unistd.h>
 
 #include "job.h"
+#include "kernel.h"
 #include "link.h"
 #include "util.h"
 
-enum { PIECE_HEADER = 24 };
+enum { PIECE_HEADER = 24, DIAL_MS = 200 };
 
 static void close_own(struct stream *stream)
 {
@@ -119,12 +120,13 @@ void attach_output(struct stream *stream, struct reader *request)
     stream->on_gone = leave;
 }
 
-/* On the loopback a refusal is known at once. A connection that is still pending is queued. */
+/* On the loopback a refusal is known at once, or under gVisor very soon. One still pending is queued. */
 static int dial(const struct sockaddr *address, socklen_t length)
 {
     int error = 0, fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 &&
         (connect(fd, address, length) == 0 || errno == EINPROGRESS) &&
+        (kernel != GVISOR || poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, DIAL_MS) >= 0) &&
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) == 0 &&
         (errno = error) == 0)
         return fd;

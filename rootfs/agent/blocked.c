@@ -19,7 +19,6 @@
 
 /* Past these, a filter's calls fail with ENOSYS and are not counted. */
 enum { MAX_LISTENERS = 1024, MAX_KEPT_BYTES = 4 << 20 };
-enum { ERRNO_BITS = 0xfff, KILLS = 1 << 12, TRAPS = 1 << 13 };
 
 struct listener {
     int fd;

@@ -9,6 +9,9 @@
 
 #include "probes.h"
 
+/* The lower bits of a filter's answer. */
+enum { ERRNO_BITS = 0xfff, KILLS = 1 << 12, TRAPS = 1 << 13 };
+
 struct blocked {
     uint32_t count, verdict;
 };

@@ -16,6 +16,7 @@
 
 #include "disk.h"
 #include "guard.h"
+#include "kernel.h"
 #include "layout.h"
 #include "sandbox.h"
 #include "scratch.h"
@@ -91,14 +92,20 @@ static void switch_root(bool writable)
         die("enter", "the template");
 }
 
+/* What an image has in /run stays in sight. Under gVisor a library may be put there. */
+void mount_run(bool writable)
+{
+    mount_new("tmpfs", layout_is_given() ? "/run/portfire" : "/run", kernel == GVISOR ? 0 : INERT,
+              writable ? "mode=755,size=16777216" : "mode=755,size=2097152");
+}
+
 static void furnish_root(bool writable)
 {
     mount_new("proc", "/proc", INERT, NULL);
     mount_new("sysfs", "/sys", INERT | MS_RDONLY, NULL);
     mount_new("cgroup2", "/sys/fs/cgroup", INERT, NULL);
-    /* What an image has in /run stays in sight. */
-    mount_new("tmpfs", layout_is_given() ? "/run/portfire" : "/run", INERT,
-              writable ? "mode=755,size=16m" : "mode=755,size=2m");
+    cgroups_open();
+    mount_run(writable);
     mount_new("devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
     if (mkdir("/dev/shm", 0755) < 0 || symlink("/proc/self/fd", "/dev/fd") < 0 ||
         symlink("fd/0", "/dev/stdin") < 0 || symlink("fd/1", "/dev/stdout") < 0 ||
@@ -107,7 +114,7 @@ static void furnish_root(bool writable)
     if (writable)
         disk_furnish();
     else
-        scratch_mount();
+        scratch_mount(0);
 }
 
 static void raise_loopback(void)

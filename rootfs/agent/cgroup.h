@@ -1,4 +1,7 @@
-/* A cgroup for each spawned process and all its descendants. Failures return -1 with errno set. */
+/*
+ * A cgroup for each spawned process and all its descendants. A VM has cgroup v2. A container has
+ * what its host lends, and gVisor imitates a part of v1. Failures return -1 with errno set.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -8,23 +11,42 @@
 struct cgroup {
     uint32_t id;
     int directory;
+    char name[48]; /* from the root of a hierarchy */
+    uint64_t cpu_before, host_cpu_before;
 };
 
-/* Where groups are created from now on. */
-void cgroup_nest_in(const char *path);
+enum gauge { CPU_US, MEMORY, CACHE, PEAK_MEMORY, OOM_KILLS, TASKS, REFUSED_FORKS };
+
+struct limits {
+    uint64_t memory;
+    uint32_t tasks, cpu_percent;
+};
+
+/* One of these comes first. They die if they fail. */
+void cgroups_open(void);
+void cgroups_open_lent(void);
+
+int cgroup_make(struct cgroup *group, const char *name, bool has_children);
+
+/* Where cgroup_create puts groups from now on. */
+void cgroup_nest_in(const struct cgroup *group);
 
 int cgroup_create(struct cgroup *group, uint32_t id);
-int cgroup_limit(const struct cgroup *group, uint64_t memory, uint32_t tasks, uint32_t cpu_percent);
+int cgroup_limit_memory(const struct cgroup *group, uint64_t bytes);
+int cgroup_limit(const struct cgroup *group, struct limits limits);
+int cgroup_freeze(const struct cgroup *group, bool frozen);
 void cgroup_kill(const struct cgroup *group);
 
 /* Fails with EBUSY while a member is alive. */
 int cgroup_remove(struct cgroup *group);
 
-/* The number after `key` in one of the group's files, or the file's first when `key` is empty. */
-uint64_t cgroup_read(const struct cgroup *group, const char *file, const char *key);
+/* Its CPU time counts from now on. */
+void cgroup_restart_cpu(struct cgroup *group);
 
-/* Like fork, but the child is born in the group, so that all its memory is charged there. */
+uint64_t cgroup_gauge(const struct cgroup *group, enum gauge gauge);
+
+/* Like fork, but the child is in the group when this returns, and all its memory is charged there. */
 pid_t cgroup_fork(const struct cgroup *group);
 
-/* Whether the kernel's log names this process as the OOM killer's victim. */
+/* Whether this process was killed for memory, as far as the kernel tells. */
 bool was_oom_victim(pid_t pid);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernel.h"
 #include "layout.h"
 #include "util.h"
 
@@ -65,7 +66,13 @@ void disk_furnish(void)
 {
     if (mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777,nr_inodes=16384") < 0)
         die("mount", "/dev/shm");
-    if (is_new && !layout_is_given() &&
+    if (is_new)
+        disk_hand_over();
+}
+
+void disk_hand_over(void)
+{
+    if (!layout_is_given() &&
         (chmod("/tmp", 01777) < 0 || chmod("/var/tmp", 01777) < 0 ||
          chown("/home/user", DEFAULT_USER, DEFAULT_USER) < 0))
         die("hand over", "the user's directories");
@@ -88,12 +95,13 @@ int grow_file_system(const char *path, unsigned long flags, uint64_t bytes)
 
 int disk_grow(struct reader *request)
 {
-    return grow_file_system(DISK, MS_NOATIME, take_u64(request));
+    return is_contained() ? 0 : grow_file_system(DISK, MS_NOATIME, take_u64(request));
 }
 
 int disk_flush(struct reader *request)
 {
     (void)request;
-    sync();
+    if (!is_contained()) /* where it would write out the whole host */
+        sync();
     return 0;
 }

@@ -15,6 +15,9 @@ const char *disk_mount(const char *template);
 /* After it. */
 void disk_furnish(void);
 
+/* Gives the user the directories that the base template leaves to root, or dies. */
+void disk_hand_over(void);
+
 /* Grows the ext4 that is mounted there with those flags, unless it has that size. */
 int grow_file_system(const char *path, unsigned long flags, uint64_t bytes);
 

@@ -10,7 +10,9 @@
 
 #include <linux/filter.h>
 
+#include "kernel.h"
 #include "link.h"
+#include "ports.h"
 #include "steer.h"
 #include "util.h"
 
@@ -56,7 +58,8 @@ void doors_open(void)
         bind(doors[DOOR_TOOLS], (struct sockaddr *)&tools, sizeof tools) < 0 ||
         chmod(tools.sun_path, 0666) < 0 || listen(doors[DOOR_TOOLS], SOMAXCONN) < 0)
         die("listen on", tools.sun_path);
-    steer_prepare();
+    if (!is_contained())
+        steer_prepare();
 }
 
 /* Sees the headers of datagrams that try to leave. The kernel refuses them itself. */
@@ -77,8 +80,23 @@ static int watch_udp(void)
     return setsockopt(doors[DOOR_UDP], SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
 }
 
+static void open_ports(struct stream *stream, struct reader *request)
+{
+    int events = ports_listen(request);
+    if (events < 0 || (doors[DOOR_TCP] < 0 && (steer_home() < 0 || (kernel != GVISOR && watch_udp() < 0)))) {
+        stream_fail(stream, errno, "listen for connections");
+        return;
+    }
+    doors[DOOR_TCP] = events;
+    stream_succeed(stream, NULL, 0);
+}
+
 void doors_open_network(struct stream *stream, struct reader *request)
 {
+    if (is_contained()) {
+        open_ports(stream, request);
+        return;
+    }
     /* Where no program looks. Bound to a mapped address, it still takes both families. */
     struct sockaddr_in6 address = {.sin6_family = AF_INET6,
                                    .sin6_port = htons(1),
@@ -167,7 +185,8 @@ static struct connection *find_room(void)
 static void take_connection(enum door door)
 {
     struct sockaddr_in6 to = {0};
-    int fd = accept4(doors[door], NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int fd = door == DOOR_TCP && is_contained() ? ports_accept()
+                                                : accept4(doors[door], NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return;
     if (door == DOOR_TCP)

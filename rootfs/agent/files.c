@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "errand.h"
+#include "kernel.h"
 #include "process.h"
 #include "sandbox.h"
 #include "transfer.h"
@@ -48,7 +50,7 @@ static void dismiss(struct stream *stream)
 {
     struct worker *worker = stream->owner;
     if (worker->pid > 0)
-        kill(worker->pid, SIGKILL);
+        kill(worker->pid, kernel == GVISOR ? SIGTERM : SIGKILL); /* it may have a draft to remove */
     close_fd(&worker->input);
     close_fd(&worker->output);
     worker->busy = false;
@@ -80,7 +82,7 @@ static int start_worker(struct worker *worker, struct reader *request, int (*job
     if (worker->pid != 0)
         return worker->pid < 0 ? errno : 0;
     if (dup2(reads, STDIN_FILENO) < 0 || dup2(writes, STDOUT_FILENO) < 0 ||
-        close_range(STDERR_FILENO + 1, ~0u, 0) < 0 || become_user(uid, gid) < 0)
+        close_range(STDERR_FILENO + 1, INT_MAX, 0) < 0 || become_user(uid, gid) < 0)
         _exit(errno);
     _exit(transfer_enter(directory) < 0 || job(request) < 0 ? errno : 0);
 }

@@ -14,6 +14,8 @@
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
 
+#include "blocked.h"
+#include "kernel.h"
 #include "util.h"
 
 enum { FIXED_ADDRESSES = 1, TRUNCATE = 1 << 14 };
@@ -60,6 +62,23 @@ static int restrict_paths(struct reader *guard)
     return (int)syscall(SYS_landlock_restrict_self, rules, 0);
 }
 
+/* gVisor has no listeners, so the filter gives at once the answer that the agent would. */
+static int restrict_calls_alone(const struct reader *filter)
+{
+    static struct sock_filter program[BPF_MAXINSNS];
+    errno = EINVAL;
+    if (filter->bad || filter->left > sizeof program)
+        return -1;
+    memcpy(program, filter->next, filter->left);
+    struct sock_fprog whole = {(unsigned short)(filter->left / sizeof *program), program};
+    for (struct sock_filter *step = program; step < program + whole.len; step++)
+        if (step->code == (BPF_RET | BPF_K) && (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_USER_NOTIF)
+            step->k = step->k & KILLS   ? SECCOMP_RET_KILL_THREAD
+                      : step->k & TRAPS ? SECCOMP_RET_TRAP
+                                        : SECCOMP_RET_ERRNO | (step->k & ERRNO_BITS);
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &whole);
+}
+
 /* The filter may forbid sendmsg, so it lets one pass that has a password, which the exec wipes. */
 static int restrict_calls(const struct reader *filter, int handover)
 {
@@ -83,8 +102,8 @@ static int restrict_calls(const struct reader *filter, int handover)
     memcpy(mempcpy(program, exception, sizeof exception), filter->next, filter->left);
     struct sock_fprog whole = {(unsigned short)(COUNT(exception) + filter->left / sizeof *program), program};
     /* Without SPEC_ALLOW, a filter would turn on mitigations that the VM around it makes needless. */
-    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                                SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &whole);
+    unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | (is_contained() ? 0 : SECCOMP_FILTER_FLAG_SPEC_ALLOW);
+    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &whole);
     if (listener < 0)
         return -1;
     union {
@@ -108,5 +127,5 @@ int guard_apply(struct reader guard, int handover)
     for (uint32_t layers = take_u32(&guard); layers > 0 && !guard.bad; layers--)
         if (restrict_paths(&guard) < 0)
             return -1;
-    return restrict_calls(&guard, handover);
+    return kernel == GVISOR ? restrict_calls_alone(&guard) : restrict_calls(&guard, handover);
 }

@@ -10,6 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "kernel.h"
 #include "launch.h"
 #include "record.h"
 #include "sandbox.h"
@@ -97,6 +98,19 @@ static int open_pipes(struct job *job, int theirs[PROCESS_FDS])
     return 0;
 }
 
+static int open_peer(int terminal)
+{
+    enum { FLAGS = O_RDWR | O_NOCTTY | O_CLOEXEC };
+    if (kernel != GVISOR)
+        return ioctl(terminal, TIOCGPTPEER, FLAGS);
+    char path[32];
+    unsigned number = 0;
+    if (ioctl(terminal, TIOCGPTN, &number) < 0)
+        return -1;
+    snprintf(path, sizeof path, "/dev/pts/%u", number);
+    return open(path, FLAGS);
+}
+
 static int open_terminal(struct job *job, int theirs[PROCESS_FDS], const struct winsize *size)
 {
     struct termios modes;
@@ -109,7 +123,7 @@ static int open_terminal(struct job *job, int theirs[PROCESS_FDS], const struct 
     if (tcsetattr(job->input, TCSANOW, &modes) < 0)
         return -1;
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if ((theirs[fd] = ioctl(job->input, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0)
+        if ((theirs[fd] = open_peer(job->input)) < 0)
             return -1;
     return job->outputs[0].fd = fcntl(job->input, F_DUPFD_CLOEXEC, 0);
 }
@@ -118,11 +132,10 @@ static int spawn(struct job *job, struct launch *plan, const struct winsize *siz
 {
     static uint32_t last_group = FIRST_GROUP;
     job->input = job->group.directory = job->outputs[0].fd = job->outputs[1].fd = -1;
-    if (backlog_open(&job->outputs[0], limit) == 0 &&
-        backlog_open(&job->outputs[1], limit) == 0 &&
-        cgroup_create(&job->group, ++last_group) == 0 &&
-        (job->terminal ? open_terminal(job, plan->fds, size) : open_pipes(job, plan->fds)) >= 0 &&
-        (job->pid = cgroup_fork(&job->group)) == 0)
+    bool piped = backlog_open(&job->outputs[0], limit) == 0 && backlog_open(&job->outputs[1], limit) == 0 &&
+                 cgroup_create(&job->group, ++last_group) == 0 && make_as(plan->uid) == 0 &&
+                 (job->terminal ? open_terminal(job, plan->fds, size) : open_pipes(job, plan->fds)) >= 0;
+    if (make_as(0) == 0 && piped && (job->pid = cgroup_fork(&job->group)) == 0)
         launch(plan);
     for (int fd = 0; fd < PROCESS_FDS; fd++)
         close_fd(&plan->fds[fd]);
@@ -230,11 +243,12 @@ void jobs_reaped(pid_t pid, int status)
     for (struct job *job = jobs; job < jobs + used; job++) {
         if (job->pid != pid || job->dead)
             continue;
-        if (sandbox_refused_forks() > job->refused_forks)
+        /* Some kernels count a refusal where the limit is, and others where the fork was. */
+        if (sandbox_refused_forks() > job->refused_forks || cgroup_gauge(&job->group, REFUSED_FORKS) > 0)
             job->findings |= HIT_PROCESSES;
         report_write(job->report, &job->group,
                      (struct death){pid, status, job->findings, sandbox_time() - job->started_at,
-                                    cgroup_read(&job->group, "cpu.stat", "usage_usec ")});
+                                    cgroup_gauge(&job->group, CPU_US)});
         job->dead = job->outputs[0].draining = job->outputs[1].draining = true;
         close_fd(&job->input);
     }

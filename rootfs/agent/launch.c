@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -10,6 +11,7 @@
 
 #include "blocked.h"
 #include "guard.h"
+#include "kernel.h"
 #include "util.h"
 
 enum { HANDOVER_FD = PROCESS_FDS };
@@ -27,25 +29,32 @@ static int take_descriptors(const struct launch *plan)
     int count = plan->fds[CONTROL_FD] < 0 ? CONTROL_FD : PROCESS_FDS;
     for (int fd = 0; fd < count; fd++) {
         /* Opening /dev/stdout needs permission on the pipe itself. */
-        if (dup2(plan->fds[fd], fd) < 0 || fchown(fd, plan->uid, plan->gid) < 0)
+        if (dup2(plan->fds[fd], fd) < 0 || (fchown(fd, plan->uid, plan->gid) < 0 && kernel != GVISOR))
             return -1;
     }
     if (count == CONTROL_FD)
         close(CONTROL_FD);
     if (dup2(blocked_handover(), HANDOVER_FD) < 0 || fcntl(HANDOVER_FD, F_SETFD, FD_CLOEXEC) < 0)
         return -1;
-    return close_range(HANDOVER_FD + 1, ~0u, 0);
+    return close_range(HANDOVER_FD + 1, INT_MAX, 0);
+}
+
+/* In a container no hard limit can be raised. */
+static int limit(int resource, rlim_t soft, rlim_t hard)
+{
+    struct rlimit present;
+    if (is_contained() && getrlimit(resource, &present) == 0)
+        hard = least(hard, present.rlim_max);
+    return setrlimit(resource, &(struct rlimit){least(soft, hard), hard});
 }
 
 static int set_resource_limits(void)
 {
     /* The cgroup limits processes. The kernel's own default shrinks with the VM's memory. */
-    static const struct rlimit unlimited = {RLIM_INFINITY, RLIM_INFINITY};
-    static const struct rlimit files = {1024, 65536};
-    static const struct rlimit none = {0, 0};
-    if (setrlimit(RLIMIT_NPROC, &unlimited) < 0 || setrlimit(RLIMIT_NOFILE, &files) < 0)
+    if ((kernel != GVISOR && limit(RLIMIT_NPROC, RLIM_INFINITY, RLIM_INFINITY) < 0) ||
+        limit(RLIMIT_NOFILE, 1024, 65536) < 0)
         return -1;
-    return setrlimit(RLIMIT_CORE, &none);
+    return limit(RLIMIT_CORE, 0, 0);
 }
 
 void launch(const struct launch *plan)
@@ -57,13 +66,14 @@ void launch(const struct launch *plan)
         become_user(plan->uid, plan->gid) < 0 || signal(SIGPIPE, SIG_DFL) == SIG_ERR ||
         sigprocmask(SIG_SETMASK, &nothing, NULL) < 0)
         give_up("cannot prepare the process");
-    if (chdir(plan->directory) < 0)
-        give_up(plan->directory);
     if (plan->held) {
         for (char ignored; read(CONTROL_FD, &ignored, 1) > 0;) {
         }
         close(CONTROL_FD);
     }
+    /* Only now, since its limits may have put another file system there. */
+    if (chdir(plan->directory) < 0)
+        give_up(plan->directory);
     if (guard_apply(plan->guard, HANDOVER_FD) < 0)
         give_up("cannot apply the profile");
     environ = plan->environment; /* execvp searches this PATH */

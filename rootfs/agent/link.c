@@ -9,6 +9,7 @@
 #include <linux/vm_sockets.h>
 
 #include "guard.h"
+#include "kernel.h"
 #include "stream.h"
 #include "util.h"
 
@@ -37,6 +38,11 @@ static void listen_on_vsock(void)
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
         listen(listener, 4) < 0)
         die("listen on", "vsock");
+}
+
+void link_listen(int socket)
+{
+    listener = socket;
 }
 
 void link_open(void)
@@ -93,7 +99,7 @@ static void accept_host(void)
     int fd = accept4(listener, (struct sockaddr *)&peer, &length, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return;
-    if (peer.svm_cid != VMADDR_CID_HOST) {
+    if (!is_contained() && peer.svm_cid != VMADDR_CID_HOST) {
         close(fd);
         return;
     }
@@ -105,6 +111,8 @@ static void greet(const uint8_t *nonce)
 {
     uint8_t hello[HELLO_BYTES];
     uint32_t capabilities = (1u << OP_COUNT) - 2; /* bit N: operation N */
+    if (is_contained())
+        capabilities |= 1; /* it listens by port */
     if (unguarded || unwatched)
         capabilities &= ~(1u << OP_OBSERVE);
     memcpy(hello, nonce, NONCE_BYTES);

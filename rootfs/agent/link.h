@@ -1,4 +1,4 @@
-/* The one connection to the host: vsock or a virtio-serial port, cut into frames. It never blocks. */
+/* The one connection to the host: vsock, a serial port or a Unix socket, cut into frames. It never blocks. */
 #pragma once
 
 #include <poll.h>
@@ -9,6 +9,9 @@ enum { LINK_POLL_FDS = 2 };
 
 /* Dies when the VM has neither device. */
 void link_open(void);
+
+/* In its place, with a Unix socket. */
+void link_listen(int socket);
 
 void link_watch(struct pollfd fds[LINK_POLL_FDS]);
 

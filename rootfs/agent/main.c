@@ -5,20 +5,26 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "blocked.h"
 #include "boot.h"
+#include "contained.h"
 #include "doors.h"
 #include "files.h"
 #include "job.h"
+#include "kernel.h"
 #include "link.h"
 #include "process.h"
+#include "sandbox.h"
 #include "scratch.h"
 #include "stream.h"
 #include "util.h"
+#include "warden.h"
 
 enum { SIGNALS, SCRATCH, BLOCKED, LINK, DOOR = LINK + LINK_POLL_FDS, STREAMS = DOOR + DOORS };
 
@@ -45,6 +51,7 @@ static void handle_signals(int fd)
         }
         /* One signal may stand for many deaths. */
         int status;
+        warden_count_tasks();
         for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
             processes_reaped(pid, status);
             jobs_reaped(pid, status);
@@ -67,18 +74,30 @@ int main(void)
         errno = EPERM;
         die("run", "outside a guest");
     }
-    boot();
+    const char *lender = getenv("kernel");
+    kernel = !lender ? OWN_KERNEL : strcmp(lender, "gvisor") == 0 ? GVISOR : HOST_KERNEL;
+    int listener = -1;
+    if (is_contained())
+        listener = contained_boot();
+    else
+        boot();
     static struct pollfd fds[STREAMS + STREAM_POLL_FDS + JOB_POLL_FDS];
     fds[SIGNALS] = (struct pollfd){.fd = open_signals(), .events = POLLIN};
     fds[SCRATCH] = (struct pollfd){.fd = scratch_events(), .events = POLLIN};
     fds[BLOCKED] = (struct pollfd){.fd = blocked_open(), .events = POLLIN};
     doors_open();
-    link_open();
-    take_priority();
+    if (is_contained()) {
+        link_listen(listener);
+        contained_ready();
+    } else {
+        link_open();
+        take_priority();
+    }
 
     for (;;) {
         bool ready_now = false;
         int timeout = processes_enforce();
+        warden_look(sandbox_jobs() || process_running(), &timeout);
         link_watch(fds + LINK);
         doors_watch(fds + DOOR);
         size_t jobs = STREAMS + streams_watch(fds + STREAMS, &ready_now);

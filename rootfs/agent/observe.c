@@ -5,6 +5,7 @@
 
 #include "blocked.h"
 #include "bpf.h"
+#include "kernel.h"
 #include "link.h"
 #include "process.h"
 #include "sandbox.h"
@@ -80,7 +81,8 @@ static bool take_sample(size_t *length)
 void observe_configure(struct stream *stream, struct reader *request)
 {
     uint32_t flags = take_u32(request);
-    if (!(tallies = probes_open())) {
+    static struct tallies none; /* a container has no probes, and tells only of blocked calls */
+    if (!(tallies = is_contained() ? &none : probes_open())) {
         stream_fail(stream, errno, "attach the kernel's probes");
         return;
     }
@@ -103,8 +105,8 @@ static void send_when_due(struct stream *stream)
     /* An exit's own report has the rest. */
     const struct cgroup *group = awaited ? NULL : sandbox_jobs() ? sandbox_jobs() : process_running();
     uint8_t result[20], *at = put_u32(result, more);
-    at = put_u64(at, group ? cgroup_read(group, "cpu.stat", "usage_usec ") : 0);
-    put_u64(at, group ? cgroup_read(group, "memory.current", "") : 0);
+    at = put_u64(at, group ? cgroup_gauge(group, CPU_US) : 0);
+    put_u64(at, group ? cgroup_gauge(group, MEMORY) : 0);
     stream_succeed(stream, result, sizeof result);
 }
 

@@ -23,7 +23,7 @@ struct process {
     uint32_t findings;
 
     /* In microseconds, from START on. */
-    uint64_t started_at, deadline, next_check, cpu_before, cpu_limit;
+    uint64_t started_at, deadline, next_check, cpu_limit;
     uint64_t frozen_at; /* zero while it runs */
 
     uint8_t report[REPORT_BYTES];
@@ -99,8 +99,8 @@ static int spawn(uint32_t id, struct launch *plan)
     *process = (struct process){.pid = -1, .fds = {-1, -1, -1, -1}};
     if (cgroup_create(&process->group, id) < 0)
         return errno;
-    if (open_pipes(process->fds, plan->fds) == 0 &&
-        (process->pid = cgroup_fork(&process->group)) == 0)
+    bool piped = make_as(plan->uid) == 0 && open_pipes(process->fds, plan->fds) == 0;
+    if (make_as(0) == 0 && piped && (process->pid = cgroup_fork(&process->group)) == 0)
         launch(plan);
     close_pipes(plan->fds);
     if (process->pid > 0) {
@@ -141,17 +141,12 @@ void process_limit(struct stream *stream, struct reader *request)
     struct process *process = claim(stream, request, id);
     if (!process)
         return;
-    if (cgroup_limit(&process->group, memory, tasks, cpu_percent) < 0)
+    if (cgroup_limit(&process->group, (struct limits){memory, tasks, cpu_percent}) < 0)
         stream_fail(stream, errno, "limit the cgroup");
     else if (scratch_resize(scratch) < 0)
         stream_fail(stream, errno, "resize the scratch space");
     else
         stream_succeed(stream, NULL, 0);
-}
-
-static uint64_t cpu_used(const struct process *process)
-{
-    return cgroup_read(&process->group, "cpu.stat", "usage_usec ") - process->cpu_before;
 }
 
 static void report_when_dead(struct stream *stream)
@@ -170,7 +165,7 @@ void process_start(struct stream *stream, struct reader *request)
         return;
     if (process->state == SPAWNED) {
         process->state = STARTED;
-        process->cpu_before = cpu_used(process);
+        cgroup_restart_cpu(&process->group);
         process->cpu_limit = cpu_limit;
         process->started_at = monotonic_us();
         process->deadline = process->started_at + timeout;
@@ -252,7 +247,7 @@ void process_freeze(struct stream *stream, struct reader *request)
     struct process *process = claim(stream, request, id);
     if (!process)
         return;
-    if (write_text(process->group.directory, "cgroup.freeze", frozen ? "1" : "0") < 0) {
+    if (cgroup_freeze(&process->group, frozen) < 0) {
         stream_fail(stream, errno, "freeze the cgroup");
         return;
     }
@@ -297,9 +292,9 @@ static void record_death(struct process *process, int status)
     uint32_t findings = process->findings;
     if (started && scratch_is_full())
         findings |= HIT_SCRATCH;
-    if (cgroup_read(group, "pids.events", "max ") > 0)
+    if (cgroup_gauge(group, REFUSED_FORKS) > 0)
         findings |= HIT_PROCESSES;
-    uint64_t cpu = started ? cpu_used(process) : 0;
+    uint64_t cpu = started ? cgroup_gauge(group, CPU_US) : 0;
     report_write(process->report, group, (struct death){process->pid, status, findings, wall, cpu});
     process->state = DEAD;
 }
@@ -310,7 +305,7 @@ void processes_reaped(pid_t pid, int status)
         struct process *process = &processes[i];
         if ((process->state != SPAWNED && process->state != STARTED) || process->pid != pid)
             continue;
-        if (cgroup_read(&process->group, "pids.current", "") > 0)
+        if (cgroup_gauge(&process->group, TASKS) > 0)
             cgroup_kill(&process->group);
         record_death(process, status);
     }
@@ -320,7 +315,7 @@ void processes_notice_exits(void)
 {
     for (struct process *process = processes; process < processes + MAX_PROCESSES; process++) {
         int status;
-        if (process->state == STARTED && cgroup_read(&process->group, "pids.current", "") == 1 &&
+        if (process->state == STARTED && cgroup_gauge(&process->group, TASKS) == 1 &&
             is_exiting(process->pid, &status) && WIFEXITED(status))
             record_death(process, status);
     }
@@ -343,7 +338,7 @@ static void check(struct process *process, uint64_t now)
     if (process->cpu_limit > 0) {
         if (cores == 0)
             cores = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-        uint64_t used = cpu_used(process);
+        uint64_t used = cgroup_gauge(&process->group, CPU_US);
         if (used >= process->cpu_limit)
             kill_for(process, KILLED_AT_CPU_LIMIT);
         else /* even on every core it can't use up the rest sooner */

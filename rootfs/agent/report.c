@@ -33,7 +33,7 @@ bool is_exiting(pid_t pid, int *status)
 void report_write(uint8_t report[REPORT_BYTES], const struct cgroup *group, struct death death)
 {
     int status = death.status;
-    if (cgroup_read(group, "memory.events", "oom_kill ") > 0)
+    if (cgroup_gauge(group, OOM_KILLS) > 0)
         death.findings |= HIT_MEMORY;
     if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL)
         death.findings &= ~(uint32_t)KILLED_BY_AGENT; /* it ended by itself just before the kill */
@@ -45,5 +45,5 @@ void report_write(uint8_t report[REPORT_BYTES], const struct cgroup *group, stru
     at = put_u32(at, death.findings);
     at = put_u64(at, death.wall_us);
     at = put_u64(at, death.cpu_us);
-    put_u64(at, cgroup_read(group, "memory.peak", ""));
+    put_u64(at, cgroup_gauge(group, PEAK_MEMORY));
 }

@@ -8,17 +8,19 @@
 
 #include <linux/random.h>
 
+#include "kernel.h"
 #include "util.h"
 
 enum { SEED_BYTES = 64 };
 
+/* A container is never cloned, and has the clock and the randomness of its host. */
 void resync_clock(struct stream *stream, struct reader *request)
 {
     uint64_t micros = take_u64(request);
     struct timespec now = {(time_t)(micros / 1000000), (long)(micros % 1000000) * 1000};
     if (request->bad)
         stream_fail(stream, EINVAL, "read the request");
-    else if (clock_settime(CLOCK_REALTIME, &now) < 0)
+    else if (!is_contained() && clock_settime(CLOCK_REALTIME, &now) < 0)
         stream_fail(stream, errno, "set the clock");
     else
         stream_succeed(stream, NULL, 0);
@@ -39,7 +41,7 @@ void resync_randomness(struct stream *stream, struct reader *request)
 
     /* New entropy alone would reach the generators only at their next scheduled reseed. */
     AUTO_CLOSE int fd = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || ioctl(fd, RNDADDENTROPY, &pool) < 0 || ioctl(fd, RNDRESEEDCRNG) < 0)
+    if (!is_contained() && (fd < 0 || ioctl(fd, RNDADDENTROPY, &pool) < 0 || ioctl(fd, RNDRESEEDCRNG) < 0))
         stream_fail(stream, errno, "reseed the kernel");
     else
         stream_succeed(stream, NULL, 0);

@@ -8,27 +8,18 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "kernel.h"
 #include "util.h"
-
-#define WHOLE "/sys/fs/cgroup/sandbox"
 
 static struct cgroup whole = {.directory = -1}, jobs = {.directory = -1}, workers = {.directory = -1};
 static uint64_t frozen_at, frozen_for;
 
-static void make(struct cgroup *group, const char *path, bool has_children)
-{
-    if (mkdir(path, 0755) < 0 || (group->directory = open(path, O_DIRECTORY | O_CLOEXEC)) < 0 ||
-        (has_children &&
-         write_text(group->directory, "cgroup.subtree_control", "+cpu +memory +pids") < 0))
-        die("create", path);
-}
-
 void sandbox_open(void)
 {
-    make(&whole, WHOLE, true);
-    make(&workers, WHOLE "/workers", false);
-    make(&jobs, WHOLE "/jobs", true);
-    cgroup_nest_in(WHOLE "/jobs");
+    if (cgroup_make(&whole, "sandbox", true) < 0 || cgroup_make(&workers, "sandbox/workers", false) < 0 ||
+        cgroup_make(&jobs, "sandbox/jobs", true) < 0)
+        die("create", "the sandbox's cgroups");
+    cgroup_nest_in(&jobs);
 }
 
 const struct cgroup *sandbox_workers(void)
@@ -53,7 +44,7 @@ bool sandbox_is_frozen(void)
 
 uint64_t sandbox_refused_forks(void)
 {
-    return cgroup_read(&jobs, "pids.events", "max ");
+    return cgroup_gauge(&jobs, REFUSED_FORKS);
 }
 
 void sandbox_confine(struct stream *stream, struct reader *request)
@@ -61,14 +52,13 @@ void sandbox_confine(struct stream *stream, struct reader *request)
     uint64_t memory = take_u64(request);
     uint32_t tasks = take_u32(request), cpu_percent = take_u32(request);
     /* No death frees shared memory, so it must never be able to take all there is. */
-    char most[24], half[32];
-    snprintf(most, sizeof most, "%" PRIu64, memory);
+    char half[32];
     snprintf(half, sizeof half, "size=%" PRIu64, memory / 2);
     if (request->bad)
         stream_fail(stream, EINVAL, "read the request");
-    else if (write_text(whole.directory, "memory.max", most) < 0 ||
-             cgroup_limit(&jobs, memory, tasks, cpu_percent) < 0 ||
-             mount(NULL, "/dev/shm", NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, half) < 0)
+    else if (cgroup_limit_memory(&whole, memory) < 0 ||
+             cgroup_limit(&jobs, (struct limits){memory, tasks, cpu_percent}) < 0 ||
+             (!is_contained() && mount(NULL, "/dev/shm", NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, half) < 0))
         stream_fail(stream, errno, "limit the sandbox");
     else
         stream_succeed(stream, NULL, 0);
@@ -77,7 +67,7 @@ void sandbox_confine(struct stream *stream, struct reader *request)
 void sandbox_hold(struct stream *stream, struct reader *request)
 {
     bool frozen = take_u32(request) != 0;
-    if (write_text(jobs.directory, "cgroup.freeze", frozen ? "1" : "0") < 0) {
+    if (cgroup_freeze(&jobs, frozen) < 0) {
         stream_fail(stream, errno, "freeze the sandbox");
         return;
     }
@@ -94,11 +84,13 @@ void sandbox_allow_sudo(struct stream *stream, struct reader *request)
     uint32_t flags = take_u32(request);
     unsigned long always = MS_REMOUNT | MS_BIND | MS_NODEV | MS_NOATIME;
     errno = EINVAL;
-    if (whole.directory < 0 || mount(NULL, "/", NULL, always | (flags & SET_UID ? 0 : MS_NOSUID), NULL) < 0) {
+    if (whole.directory < 0 ||
+        (is_contained() ? (flags & SET_UID) != 0
+                        : mount(NULL, "/", NULL, always | (flags & SET_UID ? 0 : MS_NOSUID), NULL) < 0)) {
         stream_fail(stream, errno, "remount the root");
         return;
     }
-    users_may_rise = flags & NEW_PROCESSES;
+    users_may_rise = !is_contained() && (flags & NEW_PROCESSES);
     stream_succeed(stream, NULL, 0);
 }
 
@@ -107,9 +99,9 @@ void sandbox_usage(struct stream *stream, struct reader *request)
     (void)request;
     struct statfs disk = {0};
     statfs("/", &disk);
-    uint8_t usage[40], *at = put_u64(usage, cgroup_read(&whole, "cpu.stat", "usage_usec "));
-    at = put_u64(at, cgroup_read(&whole, "memory.current", ""));
-    at = put_u64(at, cgroup_read(&whole, "memory.stat", "\nfile "));
+    uint8_t usage[40], *at = put_u64(usage, cgroup_gauge(&whole, CPU_US));
+    at = put_u64(at, cgroup_gauge(&whole, MEMORY));
+    at = put_u64(at, cgroup_gauge(&whole, CACHE));
     at = put_u64(at, (disk.f_blocks - disk.f_bfree) * (uint64_t)disk.f_bsize);
     put_u64(at, disk.f_bavail * (uint64_t)disk.f_bsize);
     stream_succeed(stream, usage, sizeof usage);

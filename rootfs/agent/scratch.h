@@ -6,8 +6,8 @@
 
 #include "stream.h"
 
-/* Mounts it under the current root, or dies. */
-void scratch_mount(void);
+/* Mounts it under the current root, or dies. A size of zero is the kernel's default. */
+void scratch_mount(uint64_t bytes);
 
 /*
  * An operation, for when no process is left. The first lays an empty tmpfs over what has been
@@ -15,6 +15,7 @@ void scratch_mount(void);
  */
 void scratch_renew(struct stream *stream, struct reader *request);
 
+/* gVisor resizes none, so there another is laid over it. A process that is in the old one stays there. */
 int scratch_resize(uint64_t bytes);
 
 /* Readable when a written file was closed: the last moment before it may be deleted. */

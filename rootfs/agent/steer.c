@@ -11,6 +11,7 @@
 #include <linux/rtnetlink.h>
 
 #include "bpf.h"
+#include "kernel.h"
 #include "util.h"
 
 enum { PORTS = 65536, LOOPBACK_V4 = 1, LOOPBACK_V6 = 2 };
@@ -106,6 +107,20 @@ void steer_prepare(void)
     boot_error = errno;
 }
 
+static int ask_kernel(const struct nlmsghdr *request)
+{
+    struct {
+        struct nlmsghdr header;
+        struct nlmsgerr outcome;
+    } reply;
+    AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (fd < 0 || write_all(fd, request, request->nlmsg_len) < 0 ||
+        read(fd, &reply, sizeof reply) < (ssize_t)sizeof reply)
+        return -1;
+    errno = -reply.outcome.error;
+    return errno ? -1 : 0;
+}
+
 static int make_everything_local(unsigned char family)
 {
     struct {
@@ -128,16 +143,24 @@ static int make_everything_local(unsigned char family)
         {RTA_LENGTH(4), RTA_PREFSRC},
         htonl(INADDR_LOOPBACK),
     };
+    return ask_kernel(&request.header);
+}
+
+/* gVisor has no local routes, but its loopback answers for the whole network of each address. */
+static int claim_half(uint32_t address)
+{
     struct {
         struct nlmsghdr header;
-        struct nlmsgerr outcome;
-    } reply;
-    AUTO_CLOSE int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-    if (kernel < 0 || write_all(kernel, &request, request.header.nlmsg_len) < 0 ||
-        read(kernel, &reply, sizeof reply) < (ssize_t)sizeof reply)
-        return -1;
-    errno = -reply.outcome.error;
-    return errno ? -1 : 0;
+        struct ifaddrmsg network;
+        struct rtattr name;
+        uint32_t address;
+    } request = {
+        {sizeof request, RTM_NEWADDR, NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE, 0, 0},
+        {.ifa_family = AF_INET, .ifa_prefixlen = 1, .ifa_index = 1},
+        {RTA_LENGTH(4), IFA_LOCAL},
+        htonl(address),
+    };
+    return ask_kernel(&request.header);
 }
 
 /* With 127.0.0.1 alone, AI_ADDRCONFIG takes the machine to have no IPv4. */
@@ -148,6 +171,13 @@ static int add_second_address(void)
     memcpy(&request.ifr_addr, &address, sizeof address);
     AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     return fd < 0 ? -1 : ioctl(fd, SIOCSIFADDR, &request);
+}
+
+int steer_home(void)
+{
+    if (kernel == GVISOR) /* 0.0.0.1 and 240.0.0.1, which are nobody's */
+        return claim_half(1) < 0 ? -1 : claim_half(0xf0000001);
+    return add_second_address() < 0 || make_everything_local(AF_INET) < 0 ? -1 : make_everything_local(AF_INET6);
 }
 
 static int choose_loopback_ports(struct reader *request)
@@ -180,7 +210,6 @@ int steer_to(int listener, struct reader *request)
     if (choose_loopback_ports(request) < 0)
         return -1;
     static bool steering; /* a sandbox is asked again whenever its rules change */
-    steering = steering || (fill_map(listeners, &descriptor) == 0 && add_second_address() == 0 &&
-                            make_everything_local(AF_INET) == 0 && make_everything_local(AF_INET6) == 0);
+    steering = steering || (fill_map(listeners, &descriptor) == 0 && steer_home() == 0);
     return steering ? 0 : -1;
 }

@@ -10,5 +10,8 @@
  * done at boot. A kernel that refuses only makes steer_to fail. */
 void steer_prepare(void);
 
+/* Only makes every address local. Returns 0, or -1 with errno set. */
+int steer_home(void);
+
 /* The request lists the ports of the loopback that lead out too. Returns 0, or -1 with errno set. */
 int steer_to(int listener, struct reader *request);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "details.h"
+#include "kernel.h"
 #include "record.h"
 #include "util.h"
 
@@ -128,16 +130,40 @@ static char *beside(char path[PATH_MAX + 32], const char *file, const char *name
     return path;
 }
 
-/* The file has no name until it is whole, so a worker that is killed leaves nothing. */
+static char draft[PATH_MAX + 32];
+
+static void drop_draft(int signal_number)
+{
+    unlink(draft);
+    if (signal_number)
+        _exit(EINTR);
+}
+
+/* Opens a file beside the path, and says in `draft` how to link to it. gVisor has no nameless ones. */
+static int open_draft(const char *path)
+{
+    char name[32];
+    if (kernel == GVISOR) {
+        snprintf(name, sizeof name, TREE_TEMPORARY "%d-draft", getpid());
+        beside(draft, path, name);
+        signal(SIGTERM, drop_draft);
+        return open(draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    }
+    int fd = open(beside(draft, path, "."), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    snprintf(draft, sizeof draft, "/proc/self/fd/%d", fd);
+    return fd;
+}
+
+/* The file does not have its name until it is whole, and a worker that is ended leaves nothing. */
 static int receive_file(const char *path, mode_t mode, bool keep_mode)
 {
-    char other[PATH_MAX + 32], name[32], self[32];
+    char other[PATH_MAX + 32], name[32];
     struct stat old;
     bool exists = lstat(path, &old) == 0;
     errno = exists && S_ISDIR(old.st_mode) ? EISDIR : EINVAL;
     if (exists && !S_ISREG(old.st_mode) && !S_ISLNK(old.st_mode))
         return -1;
-    AUTO_CLOSE int fd = open(beside(other, path, "."), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    AUTO_CLOSE int fd = open_draft(path);
     if (fd < 0 || receive_content(fd) < 0)
         return -1;
     bool inherits = exists && S_ISREG(old.st_mode);
@@ -145,12 +171,11 @@ static int receive_file(const char *path, mode_t mode, bool keep_mode)
         return -1;
     if (fchmod(fd, inherits && keep_mode ? old.st_mode & 07777 : mode) < 0)
         return -1;
-    snprintf(self, sizeof self, "/proc/self/fd/%d", fd);
-    if (linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+    if (linkat(AT_FDCWD, draft, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
         return 0;
     snprintf(name, sizeof name, TREE_TEMPORARY "%d", getpid());
     if (errno != EEXIST ||
-        linkat(AT_FDCWD, self, AT_FDCWD, beside(other, path, name), AT_SYMLINK_FOLLOW) < 0)
+        linkat(AT_FDCWD, draft, AT_FDCWD, beside(other, path, name), AT_SYMLINK_FOLLOW) < 0)
         return -1;
     if (rename(other, path) == 0)
         return 0;
@@ -185,7 +210,11 @@ static int receive_entry(char *path, bool follow)
         return S_ISLNK(mode) ? symlink(target, path) : link(target, path);
     }
     const char *file = follow && realpath(path, real) ? real : path;
-    if (receive_file(file, permissions, mode >> 32) < 0)
+    int result = receive_file(file, permissions, mode >> 32), error = errno;
+    if (kernel == GVISOR)
+        drop_draft(0);
+    errno = error;
+    if (result < 0)
         return -1;
     /* This is also what tells a watcher that the file was written. */
     struct timespec times[] = {{0, UTIME_OMIT},

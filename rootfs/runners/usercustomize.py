@@ -30,6 +30,14 @@ def call_libc(name: str, *arguments: int | bytes) -> None:
         raise OSError(f"{name} failed")
 
 
+def try_libc(name: str, *arguments: int | bytes) -> None:
+    """For what a program can do without, and gVisor lacks."""
+    try:
+        call_libc(name, *arguments)
+    except OSError:
+        pass
+
+
 def pack(words: list[int]) -> bytes:
     return b"".join(word.to_bytes(8, sys.byteorder) for word in words)
 
@@ -72,7 +80,7 @@ def publish_command_line() -> None:
         [*map(int, code_data_and_heap), heap_end, int(stack), *arguments, *variables]
         + same_auxv_and_executable
     )
-    call_libc("prctl", PR_SET_MM, PR_SET_MM_MAP, layout, len(layout), 0)
+    try_libc("prctl", PR_SET_MM, PR_SET_MM_MAP, layout, len(layout), 0)
 
 
 def vanish() -> list[str]:
@@ -174,7 +182,7 @@ def rehearse() -> bool:
     # Forking left our pages write-protected. Copying each onto itself takes those faults now.
     spans = [(start, end - start) for start, end, _ in writable_regions()]
     vectors = pack([word for span in spans for word in span])
-    call_libc("process_vm_readv", os.getpid(), vectors, len(spans), vectors, len(spans), 0)
+    try_libc("process_vm_readv", os.getpid(), vectors, len(spans), vectors, len(spans), 0)
     return False
 
 

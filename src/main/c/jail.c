@@ -17,10 +17,9 @@
 
 #include "helper.h"
 
-/* A VMM's uid is this plus its pid: unique on the host, in a range that systemd leaves unused. */
-enum { FIRST_UID = 0x70000000, NOBODY = 65534, DEATH_WAIT_MS = 60000 };
+enum { NOBODY = 65534, DEATH_WAIT_MS = 60000, THAW_EVERY_MS = 100 };
 
-static pid_t fork_apart(bool namespaces, int cgroup)
+pid_t fork_apart(bool namespaces, int cgroup)
 {
     uint64_t flags = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
     flags = !namespaces ? 0 : host.root ? flags : flags | CLONE_NEWUSER;
@@ -64,11 +63,10 @@ static char *identify(pid_t pid)
     return text("%d %llu %s", pid, started, read_file("/proc/sys/kernel/random/boot_id"));
 }
 
-static uid_t uid_for(pid_t pid)
+/* Root of a user namespace has only the few uids that were mapped for it. */
+bool has_every_uid(void)
 {
-    /* Root of a user namespace has only the few uids that were mapped for it. */
-    bool has_every_uid = strstr(read_file("/proc/self/uid_map"), " 4294967295") != NULL;
-    return has_every_uid ? FIRST_UID + (uid_t)pid : NOBODY;
+    return strstr(read_file("/proc/self/uid_map"), " 4294967295") != NULL;
 }
 
 static _Noreturn void become_vmm(const struct jail *jail, int go, uid_t uid, gid_t gid)
@@ -107,7 +105,7 @@ pid_t jail_create(const struct jail *jail)
     }
     close(errors[1]);
     must(dprintf(record, "%s", identify(pid)), "record jail", jail->id);
-    uid_t jail_uid = uid_for(pid);
+    uid_t jail_uid = has_every_uid() ? FIRST_UID + (uid_t)pid : NOBODY;
     must(write(go[1], &jail_uid, sizeof jail_uid), "start", "the VMM");
 
     /* The exec closes this pipe. Anything on it is the child's refusal. */
@@ -157,8 +155,11 @@ void jail_remove(const char *id)
     int process = open_process(id);
     if (process >= 0) {
         syscall(SYS_pidfd_send_signal, process, SIGKILL, NULL, 0);
-        if (!ends_within(process, DEATH_WAIT_MS))
-            refuse("the VMM of jail %s has not died", id);
+        for (int waited = 0; !ends_within(process, THAW_EVERY_MS); waited += THAW_EVERY_MS) {
+            if (waited >= DEATH_WAIT_MS)
+                refuse("the VMM of jail %s has not died", id);
+            cgroup_thaw(id);
+        }
     }
     cgroup_remove(id);
     if (nftw(id, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) < 0 && errno != ENOENT)

@@ -26,7 +26,8 @@ static bool exit_with_stdin;
 static _Noreturn void usage(void)
 {
     refuse("usage: portfire-helper [--socket PATH] --jails DIRECTORY [--caller USER]\n"
-           "         (--qemu PATH | --firecracker PATH [--jailer PATH])\n"
+           "         (--qemu PATH | --firecracker PATH [--jailer PATH] |\n"
+           "          (--gvisor PATH | --container PATH) --trees DIRECTORY)\n"
            "         [--cgroup-parent DIRECTORY] [--exit-with-stdin]");
 }
 
@@ -35,6 +36,17 @@ static const char *resolve(const char *path)
     const char *real = realpath(path, NULL);
     must(real ? 0 : -1, "find", path);
     return real;
+}
+
+static const char *own_directory(const char *path)
+{
+    struct stat status;
+    if (mkdir(path, 0700) < 0 && errno != EEXIST)
+        must(-1, "create", path);
+    must(stat(path, &status), "examine", path);
+    if (status.st_uid != geteuid() || (status.st_mode & 022))
+        refuse("%s must be writable by the helper's user alone", path);
+    return resolve(path);
 }
 
 /* A static program has no name service, and a system user is in the file anyway. */
@@ -66,7 +78,8 @@ static void parse(int argc, char **argv)
         {"caller", 1, NULL, 'u'},        {"qemu", 1, NULL, 'q'},
         {"firecracker", 1, NULL, 'f'},   {"jailer", 1, NULL, 'j'},
         {"cgroup-parent", 1, NULL, 'c'}, {"exit-with-stdin", 0, NULL, 'x'},
-        {NULL, 0, NULL, 0},
+        {"gvisor", 1, NULL, 'g'},        {"container", 1, NULL, 'o'},
+        {"trees", 1, NULL, 't'},         {NULL, 0, NULL, 0},
     };
     host.caller = geteuid();
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
@@ -85,6 +98,14 @@ static void parse(int argc, char **argv)
             host.vmm = option == 'q' ? QEMU : FIRECRACKER;
             host.program = resolve(optarg);
             break;
+        case 'g':
+        case 'o':
+            host.vmm = option == 'g' ? GVISOR : CONTAINER;
+            host.program = resolve(optarg);
+            break;
+        case 't':
+            host.trees = own_directory(optarg);
+            break;
         case 'j':
             host.jailer = resolve(optarg);
             break;
@@ -99,7 +120,7 @@ static void parse(int argc, char **argv)
         }
     }
     if (optind < argc || !socket_path == !systemd_listens() || !jails || !host.program ||
-        (host.jailer && host.vmm == QEMU))
+        (host.jailer && host.vmm != FIRECRACKER) || is_runtime() != (host.trees != NULL))
         usage();
 }
 
@@ -125,6 +146,9 @@ static void survey(void)
     host.cgroups = host.root ? cgroups_offered() : NO_CGROUPS;
     host.apparmor = host.jailer && apparmor_profile_is_loaded();
     host.landlock_abi = host.jailer ? 0 : landlock_abi();
+    if (is_runtime() && !(host.root && host.namespaces && has_every_uid() && host.cgroups != NO_CGROUPS))
+        refuse("a runtime needs the host's own root, namespaces, and cgroups that it can write in %s",
+               host.cgroup_parent);
     if (host.jailer && !(host.root && host.namespaces && host.cgroups == CGROUPS_V2))
         refuse("the jailer needs root, namespaces, and the cpu, memory and pids controllers of "
                "cgroup v2 in %s",
@@ -150,17 +174,6 @@ static int listen_for_caller(void)
     return fd;
 }
 
-static void enter_jails(void)
-{
-    struct stat status;
-    if (mkdir(jails, 0700) < 0 && errno != EEXIST)
-        must(-1, "create", jails);
-    must(chdir(jails), "enter", jails);
-    must(stat(".", &status), "examine", jails);
-    if (status.st_uid != geteuid() || (status.st_mode & 022))
-        refuse("%s must be writable by the helper's user alone", jails);
-}
-
 int main(int argc, char **argv)
 {
     umask(077);
@@ -169,7 +182,7 @@ int main(int argc, char **argv)
     survey();
     struct pollfd fds[] = {{.fd = listen_for_caller(), .events = POLLIN},
                            {.fd = exit_with_stdin ? STDIN_FILENO : -1, .events = POLLIN}};
-    enter_jails();
+    must(chdir(own_directory(jails)), "enter", jails);
 
     /* A terminal's interrupt is for our parent, which then needs us to clean up. */
     if (exit_with_stdin)

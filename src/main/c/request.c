@@ -13,7 +13,7 @@
 
 #include "helper.h"
 
-enum { MAX_REQUEST = 64 << 10, REQUEST_SECONDS = 120 };
+enum { MAX_REQUEST = 64 << 10, REQUEST_SECONDS = 120, TREE_SECONDS = 3600 };
 
 #define MOST_BYTES ((uint64_t)1 << 42)
 #define WORD "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -160,16 +160,19 @@ static void cycle_rate(void)
 static void describe(void)
 {
     static const char *const cgroups[] = {"", " cgroup-v1", " cgroup-v2"};
-    const char *vmm = host.vmm == QEMU ? "qemu" : host.jailer ? "jailer" : "firecracker";
+    static const char *const vmms[] = {"qemu", "firecracker", "gvisor", "container"};
+    const char *vmm = host.jailer ? "jailer" : vmms[host.vmm];
     take_end();
     dprintf(reply_fd, "ok %s\n%s\nseccomp%s%s%s%s%s", vmm, host.program,
             host.apparmor ? " apparmor" : "",
             host.namespaces ? " namespaces chroot" : "", host.landlock_abi > 0 ? " landlock" : "",
-            host.root && (host.jailer || host.vmm == QEMU) ? " uid" : "", cgroups[host.cgroups]);
+            host.root && (host.jailer || host.vmm != FIRECRACKER) ? " uid" : "", cgroups[host.cgroups]);
 }
 
 static void create_from(struct jail jail)
 {
+    if (is_runtime() != (jail.tree != NULL))
+        refuse("only a runtime has a tree, and it must");
     jail.id = take_word("the id");
     jail.template = take_number("the template flag", 0, 1);
     jail.memory_bytes = take_number("the memory limit", 1 << 20, MOST_BYTES);
@@ -196,6 +199,35 @@ static void create_writable(void)
     struct jail jail = {.largest_file = take_number("the largest file", 1, MOST_BYTES)};
     jail.writable_count = take_number("the count of writable files", 1, MAX_FILES);
     create_from(jail);
+}
+
+static void contain(void)
+{
+    create_from((struct jail){.tree = take_word("the tree")});
+}
+
+static const char *take_tree(void)
+{
+    if (!is_runtime())
+        refuse("only a runtime has trees");
+    alarm(TREE_SECONDS);
+    return take_word("the tree");
+}
+
+static void unpack(void)
+{
+    const char *name = take_tree(), *archive = take("the archive");
+    take_end();
+    tree_unpack(name, archive);
+    dprintf(reply_fd, "ok ");
+}
+
+static void forget(void)
+{
+    const char *name = take_tree();
+    take_end();
+    tree_remove(name);
+    dprintf(reply_fd, "ok ");
 }
 
 static void require_running(const char *id)
@@ -234,17 +266,27 @@ static void remove_jail(void)
     dprintf(reply_fd, "ok ");
 }
 
-static void list(void)
+static void list_in(const char *path, const char *what)
 {
     take_end();
-    DIR *jails = opendir(".");
-    if (!jails)
-        refuse("cannot list the jails: %s", strerror(errno));
+    DIR *directory = opendir(path);
+    if (!directory)
+        refuse("cannot list the %s: %s", what, strerror(errno));
     dprintf(reply_fd, "ok ");
-    for (struct dirent *entry; (entry = readdir(jails));)
+    for (struct dirent *entry; (entry = readdir(directory));)
         if (entry->d_name[0] != '.')
             dprintf(reply_fd, "%s\n", entry->d_name);
-    closedir(jails);
+    closedir(directory);
+}
+
+static void list(void)
+{
+    list_in(".", "jails");
+}
+
+static void list_trees(void)
+{
+    list_in(host.trees ? host.trees : "", "trees");
 }
 
 void serve(int connection)
@@ -256,7 +298,9 @@ void serve(int connection)
                  {"create", create},     {"create-writable", create_writable},
                  {"limit", limit},       {"limit-memory", limit_memory},
                  {"status", status},     {"remove", remove_jail},
-                 {"list", list}};
+                 {"list", list},         {"contain", contain},
+                 {"unpack", unpack},     {"forget", forget},
+                 {"trees", list_trees}};
 
     reply_fd = connection;
     alarm(REQUEST_SECONDS);

@@ -2,6 +2,7 @@ package dev.portfire.api;
 
 import dev.portfire.audit.AuditQuery;
 import dev.portfire.model.Bytes;
+import dev.portfire.run.IsolationList;
 import dev.portfire.run.Metering;
 import dev.portfire.run.PoolStatus;
 import dev.portfire.run.RunQuery;
@@ -89,6 +90,14 @@ public final class Routes {
               Nothing.class,
               PoolStatus.class,
               (call, _) -> call.core().runs().status(call.caller())),
+          new Route<>(
+              "GetIsolation",
+              "GET",
+              "/v1/isolation",
+              "The levels of isolation that this host offers, and why not the rest.",
+              Nothing.class,
+              IsolationList.class,
+              (call, _) -> call.core().runs().isolation(call.caller())),
           new Route<>(
               "CreateKey",
               "POST",

@@ -16,6 +16,7 @@ import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.pool.Fitting;
 import dev.portfire.pool.Guest;
+import dev.portfire.pool.WritableGuests;
 import dev.portfire.storage.Ciphers;
 import dev.portfire.template.Catalogue;
 import dev.portfire.template.Reference;
@@ -205,21 +206,21 @@ final class Build {
   Guest boot(Path image, Undo undo) throws IOException {
     work.spend(0);
     Fitting fitting = order.fitting();
+    WritableGuests builders = host.buildersFor(order.tenant());
     undo.own(
         host.admission()
             .reserve(
                 order.tenant().name(),
                 new Reservation(
-                    host.writable().hostMib(fitting.shape()), 0, fitting.limits().memoryMib(), 0),
+                    builders.hostMib(fitting.shape()), 0, fitting.limits().memoryMib(), 0),
                 false));
     Template base = host.catalogue().of(order.tenant(), Catalogue.BASE);
     host.catalogue().provide(base);
     return undo.own(
-        host.writable()
-            .boot(
-                base.other("", image, "", Traits.BASE),
-                fitting,
-                new Drives(fitting.diskBytes(), List.of()),
-                null));
+        builders.boot(
+            base.other("", image, "", Traits.BASE),
+            fitting,
+            new Drives(fitting.diskBytes(), List.of()),
+            null));
   }
 }

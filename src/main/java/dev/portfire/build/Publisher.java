@@ -2,8 +2,10 @@ package dev.portfire.build;
 
 import com.google.common.base.Throwables;
 import dev.portfire.image.Tree;
+import dev.portfire.model.Capability;
 import dev.portfire.model.Digests;
 import dev.portfire.model.Text;
+import dev.portfire.pool.Guests;
 import dev.portfire.sandbox.Fields;
 import dev.portfire.store.StoredJson;
 import dev.portfire.template.Catalogue;
@@ -163,12 +165,16 @@ record Publisher(Host host, Order order, Build build) {
     Template shared = host.catalogue().of(version, version.name());
     Template template = order.isShared() ? shared : Catalogue.forTenant(order.tenant(), shared);
     template.requireAllowed(host.gate().grants().allowsRoot(order.tenant().name()));
+    Guests guests = host.guestsFor(order.tenant());
+    host.levels()
+        .choose(null, order.tenant().minIsolation())
+        .requireIf(template.traits().needsRoot(), Capability.ROOT, "template");
     build.work().say("trying it in a VM");
     build.work().hold(host.catalogue().hold(template));
     try (var _ =
-        host.admission().reserve(null, new Reservation(host.guests().usualMib(), 0, 0, 0), false)) {
+        host.admission().reserve(null, new Reservation(guests.usualMib(), 0, 0, 0), false)) {
       host.catalogue().provide(template);
-      host.guests().tryOut(template);
+      guests.tryOut(template);
     } catch (IOException e) {
       throw new IOException("no VM starts from it: " + Text.cause(e), e);
     }

@@ -42,6 +42,14 @@ public final class Agent implements Closeable {
     return channel.open(Operation.RESEED, new Payload().raw(Ids.randomBytes(SEED_BYTES)));
   }
 
+  /**
+   * Whether it runs on a kernel that is not ours. Then its samples have only blocked calls, and its
+   * network only the ports that it is given.
+   */
+  public boolean isContained() {
+    return channel.isContained();
+  }
+
   /** Ports of the guest's own loopback that lead to the host's. */
   public record LoopbackPorts(boolean ipv6, int first, int last) {}
 

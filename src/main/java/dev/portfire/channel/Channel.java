@@ -140,6 +140,11 @@ public final class Channel implements Closeable {
     return new Watchdog(limit, () -> fail(new Silence(what, limit)));
   }
 
+  /** No operation has the number zero, so its bit says this. */
+  boolean isContained() {
+    return (capabilities & 1) != 0;
+  }
+
   boolean knows(Operation operation) {
     return (capabilities & (1 << operation.code())) != 0;
   }

@@ -21,6 +21,10 @@ public final class GuestProcess {
           limits.memoryMib(), limits.tmpMib(), limits.processes(), limits.cpuPercent());
     }
 
+    public Allowance withTmp(long mib) {
+      return new Allowance(memoryMib, mib, processes, cpuPercent);
+    }
+
     /** All that the VM has, for work that is not the program's. */
     public static Allowance whole(Shape shape) {
       return new Allowance(

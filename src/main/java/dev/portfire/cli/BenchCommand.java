@@ -78,6 +78,11 @@ final class BenchCommand implements Callable<Integer> {
   boolean watch;
 
   @Option(
+      names = "--isolation",
+      description = "Measures only the levels of isolation that this host can offer, side by side.")
+  boolean isolation;
+
+  @Option(
       names = "--load",
       paramLabel = "SECONDS",
       description =
@@ -127,6 +132,11 @@ final class BenchCommand implements Callable<Integer> {
       if (watch) {
         Main.say("measuring the watch ...");
         BenchWatch.measure(directory, settings.app(), launcher, samples);
+        return 0;
+      }
+      if (isolation) {
+        Main.say("measuring the levels of isolation ...");
+        BenchIsolation.measure(settings, directory, launcher, samples);
         return 0;
       }
       if (image > 0) {

@@ -189,6 +189,18 @@ final class BenchDaemon implements Closeable {
     return mib(pooled, "Private_Dirty") / pooled.size();
   }
 
+  /** The same for all of a guest's processes, with their part of the memory that is shared. */
+  double pooledShareMib() throws IOException {
+    List<Long> pooled = vmms(_ -> true);
+    List<Long> all =
+        pooled.stream()
+            .flatMap(pid -> ProcessHandle.of(pid).stream())
+            .flatMap(top -> Stream.concat(Stream.of(top), top.descendants()))
+            .map(ProcessHandle::pid)
+            .toList();
+    return (mib(all, "Pss_Anon") + mib(all, "Pss_Shmem")) / pooled.size();
+  }
+
   /** So far, with that of its present VMs. */
   Duration cpu() throws IOException {
     return Stream.concat(Stream.of(process.pid()), vmms(_ -> true).stream())

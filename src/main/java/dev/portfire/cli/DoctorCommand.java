@@ -7,7 +7,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
 import dev.portfire.daemon.DaemonOptions;
+import dev.portfire.daemon.Isolations;
 import dev.portfire.daemon.Settings;
+import dev.portfire.model.Isolation;
 import dev.portfire.model.Patience;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
@@ -21,7 +23,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -32,6 +36,11 @@ import picocli.CommandLine.Option;
         "It changes nothing. It exits with 1 if a check fails; warnings are yours to weigh.")
 final class DoctorCommand implements Callable<Integer> {
   private static final long ROOMY_MIB = 4096;
+  static final Set<String> FOR_STRANGERS = Set.of("microvm", "gvisor");
+
+  /** Those that matter only to a host of microVMs. */
+  private static final String OF_KVM =
+      "kvm.*|nested-paging|bare-metal|cgroups|nx-huge-pages|timers|firecracker|vmm-.*";
 
   @Option(names = "--json", description = "Prints the report as JSON.")
   boolean json;
@@ -55,6 +64,11 @@ final class DoctorCommand implements Callable<Integer> {
               OK,
               settings.file().map(Path::toString).orElse("no file") + ", and the environment",
               ""));
+      Map<Isolation, String> obstacles = Isolations.survey(settings);
+      if (obstacles.containsKey(Isolation.MICROVM) && !obstacles.containsKey(Isolation.GVISOR)) {
+        findings.removeIf(finding -> finding.check().matches(OF_KVM));
+      }
+      findings.addAll(levels(obstacles));
       findings.add(daemon(settings));
     } catch (SetupException e) {
       findings.add(
@@ -62,6 +76,24 @@ final class DoctorCommand implements Callable<Integer> {
               "settings", FAIL, Text.cause(e), "correct that setting: see docs/settings.md"));
     }
     return Finding.report(findings, json, Map.of());
+  }
+
+  /**
+   * A level that is not offered is no fault. Whether those that are will do, the daemon's line
+   * says.
+   */
+  private static List<Finding> levels(Map<Isolation, String> obstacles) {
+    return Stream.of(Isolation.values())
+        .map(
+            level ->
+                new Finding(
+                    level.word(),
+                    OK,
+                    obstacles.containsKey(level)
+                        ? "not offered: " + obstacles.get(level)
+                        : "offered",
+                    ""))
+        .toList();
   }
 
   static List<Finding> firecracker(Optional<Path> directory) {
@@ -152,10 +184,10 @@ final class DoctorCommand implements Callable<Integer> {
       }
       return Finding.of(
           "daemon",
-          "microvm".equals(isolation),
+          FOR_STRANGERS.contains(String.valueOf(isolation)),
           FAIL,
           "ready, with isolation " + isolation,
-          "run the packaged service on a host with KVM");
+          "run the packaged service on a host with KVM, or offer gvisor");
     } catch (IOException e) {
       return new Finding("daemon", FAIL, Text.cause(e), fix);
     }

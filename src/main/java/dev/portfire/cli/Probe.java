@@ -110,8 +110,22 @@ public record Probe(
     return output.matches("[0-9]{1,9}(\\.[0-9]+)?\n") && Double.parseDouble(output) <= most;
   }
 
+  /** By the result's own account. gVisor tells a program that it ran while it was held back. */
+  private static double shareOf(Map<String, Object> result) {
+    return Trees.at(result, "usage.cpu_ms").orElse("") instanceof Number cpu
+            && Trees.at(result, "usage.wall_ms").orElse("") instanceof Number wall
+            && wall.doubleValue() >= 4000
+        ? cpu.doubleValue() / wall.doubleValue()
+        : 1;
+  }
+
   public static List<Probe> all() {
-    return Stream.of(walls(), WatchProbes.all(), quotas()).flatMap(List::stream).toList();
+    return all(true);
+  }
+
+  /** For a level that names the calls that it blocks, or does not. */
+  static List<Probe> all(boolean listsCalls) {
+    return Stream.of(walls(), WatchProbes.all(listsCalls), quotas()).flatMap(List::stream).toList();
   }
 
   private static List<Probe> walls() {
@@ -122,15 +136,17 @@ public record Probe(
             """
             if os.path.exists(sys.argv[1]): print('found', sys.argv[1])
             own = 'erofs', 'tmpfs', 'devtmpfs', 'devpts', 'proc', 'sysfs', 'cgroup2'
-            for mount in open('/proc/mounts'):
-                if mount.split()[2] not in own: print('mounted', mount.split()[1])
+            lent = '/.portfire/', '/dev/', '/proc/'
+            for _, path, kind, *_ in map(str.split, open('/proc/mounts')):
+                if kind not in own and path != '/' and not path.startswith(lent): print('mounted', path)
             """),
         wall(
             "read-only-root",
             "the root cannot be written",
             """
+            options = {each[1]: each[3].split(',') for each in map(str.split, open('/proc/mounts'))}
             for path in '/', '/usr', '/etc':
-                if not os.statvfs(path).f_flag & os.ST_RDONLY: print('writable', path)
+                if 'ro' not in options.get(path, options['/']): print('writable', path)
             """),
         wall(
             "environment",
@@ -164,7 +180,8 @@ public record Probe(
             status = dict(line.split(':', 1) for line in open('/proc/self/status'))
             if 0 in os.getresuid() + os.getresgid(): print('is root')
             if int(status['CapPrm'], 16): print('has capabilities')
-            if int(status['NoNewPrivs']) != 1: print('can gain privileges')
+            import ctypes
+            if ctypes.CDLL(None).prctl(39, 0, 0, 0, 0) != 1: print('can gain privileges')
             try:
                 os.unshare(os.CLONE_NEWUSER)
                 print('made a user namespace')
@@ -220,7 +237,7 @@ public record Probe(
             print(f'{(time.process_time() - cpu) / (time.monotonic() - wall):.3f}')
             """,
             Map.of(Limit.CPU_PERCENT.word(), 10L),
-            result -> atMost(String.valueOf(result.get("stdout")), 0.2)),
+            result -> atMost(String.valueOf(result.get("stdout")), 0.2) || shareOf(result) <= 0.2),
         limit(
             Limit.TMP_MIB,
             2,

@@ -81,7 +81,9 @@ final class RunCommand implements Callable<Integer> {
   @Option(
       names = "--isolation",
       paramLabel = "LEVEL",
-      description = "Fails rather than run with less: microvm, or microvm-unjailed.")
+      description =
+          "microvm, microvm-unjailed, gvisor, container, emulated, or strongest. It never runs with"
+              + " less.")
   @Nullable String isolation;
 
   @Option(

@@ -69,7 +69,7 @@ final class SandboxesCommand {
     @Option(
         names = "--isolation",
         paramLabel = "LEVEL",
-        description = "Fails rather than take less.")
+        description = "A level, or strongest. It never takes less.")
     @Nullable String isolation;
 
     @Option(

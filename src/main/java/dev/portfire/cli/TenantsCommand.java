@@ -21,7 +21,8 @@ final class TenantsCommand {
           "quota.stored_mib",
           "quota.disk_mib",
           "quota.ceilings",
-          "dedicated");
+          "dedicated",
+          "min_isolation");
 
   /** What can be set. */
   static final class Terms {
@@ -67,12 +68,20 @@ final class TenantsCommand {
         description = "Gives it images and snapshots of its own, and so no warm pool.")
     @Nullable Boolean dedicated;
 
+    @Option(
+        names = "--min-isolation",
+        paramLabel = "LEVEL",
+        description = "None of its code runs with less. At first, none.")
+    @Nullable String minIsolation;
+
     Map<String, @Nullable Object> fields() {
       return Trees.of(
           "name",
           name,
           "dedicated",
           dedicated,
+          "min_isolation",
+          minIsolation,
           "quota",
           Trees.of(
               "vms",

@@ -1,5 +1,6 @@
 package dev.portfire.cli;
 
+import dev.portfire.model.Capability;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -38,11 +39,21 @@ final class WatchProbes {
     return result -> Trees.list(result, path).toString().contains(text);
   }
 
-  static List<Probe> all() {
+  /** What a probe needs of its level, and the fields that a level without it must refuse. */
+  record Need(Capability capability, Map<String, Object> fields) {}
+
+  static final Map<String, Need> NEEDS =
+      Map.of(
+          "paths", new Need(Capability.PATHS, Map.of("paths", Map.of("read", List.of("/usr")))),
+          "trace", new Need(Capability.TRACE, Map.of("trace", true)),
+          "anomaly", new Need(Capability.ANOMALIES, Map.of("on_anomaly", "kill")));
+
+  static List<Probe> all(boolean listsCalls) {
+    String[] none = {};
     return List.of(
         barring(
             "profile",
-            "calls that attack a kernel are blocked, and named",
+            "calls that attack a kernel are blocked" + (listsCalls ? ", and named" : ""),
             Map.of(),
             """
             import ctypes, errno
@@ -50,9 +61,7 @@ final class WatchProbes {
             for name, number in ('bpf', 321), ('keyctl', 250), ('io_uring_setup', 425):
                 if libc.syscall(number, -1, 0, 0) >= 0 or ctypes.get_errno() != errno.EPERM: print('got', name)
             """,
-            "bpf",
-            "keyctl",
-            "io_uring_setup"),
+            listsCalls ? new String[] {"bpf", "keyctl", "io_uring_setup"} : none),
         barring(
             "strict",
             "strict leaves no new process, socket or writable code",
@@ -63,9 +72,7 @@ final class WatchProbes {
                 attempt('a socket', socket.socket)
                 attempt('writable code', lambda: mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 7))
                 """,
-            "clone",
-            "socket",
-            "mmap"),
+            listsCalls ? new String[] {"clone", "socket", "mmap"} : none),
         barring(
             "paths",
             "only the listed paths are read and written",

@@ -1,5 +1,7 @@
 package dev.portfire.daemon;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.portfire.api.Core;
 import dev.portfire.api.LocalCalls;
 import dev.portfire.audit.Audit;
@@ -8,14 +10,10 @@ import dev.portfire.build.Host;
 import dev.portfire.build.Templates;
 import dev.portfire.gate.Gate;
 import dev.portfire.model.Chore;
+import dev.portfire.model.Levels;
 import dev.portfire.model.Limits;
-import dev.portfire.model.Shape;
 import dev.portfire.model.Undo;
-import dev.portfire.pool.Guests;
-import dev.portfire.pool.Pool;
-import dev.portfire.pool.PoolSize;
 import dev.portfire.pool.Spares;
-import dev.portfire.pool.WritableGuests;
 import dev.portfire.run.Defaults;
 import dev.portfire.run.Ledger;
 import dev.portfire.run.Planner;
@@ -36,9 +34,6 @@ import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.KeyText;
 import dev.portfire.tenant.Keys;
 import dev.portfire.tenant.Tenants;
-import dev.portfire.vmm.Backend;
-import dev.portfire.vmm.Backends;
-import dev.portfire.vmm.Blank;
 import dev.portfire.vmm.Owner;
 import java.io.Closeable;
 import java.io.IOException;
@@ -67,8 +62,8 @@ public final class Engine implements Closeable {
   private final EngineOptions options;
   private final Store store;
   private final Headroom headroom;
-  private final Backend backend;
-  private final Pool pool;
+  private final Isolations isolations;
+  private final Pools pools;
   private final Admission admission;
   private final Ledger ledger;
   private final Scheduler scheduler;
@@ -95,33 +90,26 @@ public final class Engine implements Closeable {
       var tenants = new Tenants(store, audit, CLOCK);
       var keys = new Keys(store, audit, tenants, CLOCK, adminKey);
 
-      backend = undo.own(Backends.start(options.backend(), home.path(), owner));
+      isolations = undo.own(new Isolations(options, home.path(), owner));
+      Levels levels = isolations.levels();
       var versions = new Versions(store, audit);
       var catalogue = new Catalogue(settings.app(), home.path(), owner, versions);
       Limits defaults = options.limits().defaults();
-      var guests =
-          new Guests(
-              backend, options.useSnapshots(), home.path(), owner, defaults, options.patience());
-      long vmMib = backend.hostMib(Shape.of(defaults));
-      var poolSize =
-          new PoolSize(
-              options.sizing().poolSize(vmMib),
-              options.sizing().poolMaxSize(vmMib),
-              System::nanoTime);
-      pool = undo.own(new Pool(guests, catalogue.base(), defaults, poolSize));
-
+      pools = undo.own(new Pools(isolations, settings, options, catalogue.base(), owner));
       var budget = new ByteBudget(options.sizing().queueMib() << 20);
       admission =
           new Admission(
-              options.sizing().forRuns(vmMib),
+              options.sizing().forRuns(pools.placeMib()),
               options.sizing().queueSize(),
               tenants::find,
               budget,
               Headroom::memoryMib,
               System::nanoTime);
       ledger = new Ledger(store, audit, owner, CLOCK);
-      Spares spares = undo.own(new Spares(guests, defaults, admission));
-      var runner = new Runner(pool, spares, backend.isolation(), options.patience(), CLOCK);
+      Spares spares =
+          undo.own(
+              new Spares(requireNonNull(pools.guests().get(levels.usual())), defaults, admission));
+      var runner = new Runner(pools.forRuns(), spares, levels, options.patience(), CLOCK);
       scheduler =
           undo.own(
               new Scheduler(admission, runner, ledger, options.queueWait(), options.patience()));
@@ -129,25 +117,17 @@ public final class Engine implements Closeable {
       var gate = new Gate(options.gate(), home.path(), store, audit, tenants, CLOCK);
       undo.own(gate.watchers()::save);
       SandboxOptions forSandboxes = options.sandboxes().options();
-      WritableGuests writable =
-          undo.own(
-              new WritableGuests(
-                  guests,
-                  new Blank(settings.app().resolve("blank.ext4.gz")),
-                  catalogue.base(),
-                  forSandboxes.usual(),
-                  options.sandboxes().poolSize()));
       sandboxes =
           undo.own(
               new Sandboxes(
                   new Sandboxes.Host(
                       catalogue,
-                      writable,
+                      pools.writable(),
                       admission,
                       gate,
                       tenants,
                       keys,
-                      backend.isolation(),
+                      levels,
                       options.patience(),
                       headroom::requireDisk),
                   forSandboxes,
@@ -161,8 +141,9 @@ public final class Engine implements Closeable {
                   new Host(
                       catalogue,
                       versions,
-                      guests,
-                      writable,
+                      levels,
+                      pools.guests(),
+                      pools.writable(),
                       spares,
                       admission,
                       gate,
@@ -244,7 +225,7 @@ public final class Engine implements Closeable {
     parts.own(
         Chore.every(
             Duration.ofSeconds(30), "saving baselines", core.runs().gate().watchers()::save));
-    pool.keepFilled(onChange);
+    pools.keepFilled(onChange);
     templates.keepUp();
     parts.own(
         Chore.every(
@@ -271,7 +252,7 @@ public final class Engine implements Closeable {
     if (!store.isWritable()) {
       return Optional.of("the database cannot be written");
     }
-    return pool.isReady()
+    return pools.isReady()
         ? Optional.empty()
         : Optional.of("no VM has started yet, or the last one failed to");
   }
@@ -283,7 +264,7 @@ public final class Engine implements Closeable {
   }
 
   public String description() {
-    return backend.isolation().word() + " (" + backend.description() + ")";
+    return isolations.description();
   }
 
   public Runs runs() {

@@ -2,14 +2,26 @@ package dev.portfire.daemon;
 
 import dev.portfire.build.BuildOptions;
 import dev.portfire.gate.GateOptions;
+import dev.portfire.image.PlainCopy;
+import dev.portfire.model.Isolation;
+import dev.portfire.model.Levels;
 import dev.portfire.model.Patience;
+import dev.portfire.model.Word;
 import dev.portfire.tenant.LimitPolicy;
 import dev.portfire.vmm.Backends;
+import dev.portfire.vmm.Runtimes;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The engine's settings, all checked before anything is touched. */
 record EngineOptions(
     Backends.Options backend,
+    Runtimes.Options runtimes,
+    @Nullable Isolation usual,
     LimitPolicy limits,
     Sizing sizing,
     boolean useSnapshots,
@@ -32,6 +44,8 @@ record EngineOptions(
             settings.path(Setting.QEMU_PATH).orElse(null),
             settings.cache(),
             patience),
+        runtimesOf(settings),
+        usualOf(settings),
         settings.limits(),
         Sizing.of(settings, Sizing.Host.here()),
         settings.flag(Setting.SNAPSHOTS_ENABLED, true),
@@ -47,6 +61,27 @@ record EngineOptions(
             (int) settings.number(Setting.TEMPLATES_BUILDS, 3, 1, 1000),
             settings.flag(Setting.TEMPLATES_BUILD_ON_FIRST_USE, true),
             settings.text(Setting.DEBIAN_MIRROR).orElse("")));
+  }
+
+  private static Runtimes.Options runtimesOf(Settings settings) {
+    Map<Isolation, Path> programs = new EnumMap<>(Isolation.class);
+    settings.path(Setting.GVISOR_PATH).ifPresent(path -> programs.put(Isolation.GVISOR, path));
+    settings
+        .path(Setting.CONTAINER_PATH)
+        .ifPresent(path -> programs.put(Isolation.CONTAINER, path));
+    return new Runtimes.Options(
+        programs, settings::app, settings.limits().defaults().tmpMib(), PlainCopy::write);
+  }
+
+  /** Null for the strongest. */
+  private static @Nullable Isolation usualOf(Settings settings) {
+    String word =
+        settings.choice(
+            Setting.ISOLATION_DEFAULT,
+            Stream.concat(
+                    Stream.of(Levels.STRONGEST), Stream.of(Isolation.values()).map(Isolation::word))
+                .toArray(String[]::new));
+    return word.equals(Levels.STRONGEST) ? null : Word.parse(Isolation.class, "isolation", word);
   }
 
   Patience patience() {

@@ -20,7 +20,6 @@ import dev.portfire.sandbox.Sandbox;
 import dev.portfire.template.Catalogue;
 import dev.portfire.template.Language;
 import dev.portfire.template.Template;
-import dev.portfire.vmm.Backends;
 import dev.portfire.vmm.Owner;
 import java.io.Closeable;
 import java.io.IOException;
@@ -61,7 +60,7 @@ public final class Floor implements Closeable {
       Owner owner = undo.own(new Owner(home));
       var guests =
           new Guests(
-              undo.own(Backends.start(options.backend(), home, owner)),
+              undo.own(new Isolations(options, home, owner)).usual(),
               options.useSnapshots(),
               home,
               owner,

@@ -8,6 +8,7 @@ import dev.portfire.model.Limits;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
 import dev.portfire.tenant.LimitPolicy;
+import dev.portfire.vmm.Runtimes;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -134,11 +135,14 @@ public final class Settings {
             .distinct()
             .toList();
     Set<Isolation> levels = EnumSet.allOf(Isolation.class);
-    if (text(Setting.ISOLATION_ENABLED).isPresent()) {
+    if (text(Setting.ISOLATION_ENABLED).isEmpty()) {
+      levels.removeAll(Runtimes.LEVELS);
+    } else {
       levels.removeIf(level -> !words.contains(level.word()));
       if (levels.isEmpty() || levels.size() < words.size()) {
         throw wrong(
-            Setting.ISOLATION_ENABLED.key(), "a list of microvm, microvm-unjailed and emulated");
+            Setting.ISOLATION_ENABLED.key(),
+            "a list of microvm, microvm-unjailed, gvisor, container and emulated");
       }
     }
     return levels;

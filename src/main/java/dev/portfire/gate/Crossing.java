@@ -122,7 +122,9 @@ final class Crossing implements Passage {
     if (terms.egress().isOpen()) {
       try (var _ = channel.within(parts.patience().answer(), "open the network")) {
         List<ChannelStream> steps = new ArrayList<>(terms.trust().install(agent));
-        steps.add(agent.openNetwork(terms.egress().loopback()));
+        steps.add(
+            agent.openNetwork(
+                agent.isContained() ? terms.egress().ports() : terms.egress().loopback()));
         for (ChannelStream step : steps) {
           step.await();
         }

@@ -1,5 +1,8 @@
 package dev.portfire.gate;
 
+import com.google.common.collect.Range;
+import com.google.common.collect.RangeSet;
+import com.google.common.collect.TreeRangeSet;
 import dev.portfire.channel.Agent;
 import dev.portfire.model.Text;
 import java.util.List;
@@ -10,6 +13,8 @@ import java.util.stream.Stream;
 /** The rules of one run. Every layer must allow what is tried, and none may deny it. */
 record Egress(List<Layer> layers) {
   static final Egress NONE = new Egress(List.of(Layer.ceiling("this run", null)));
+
+  private static final int FEW_PORTS = 256;
 
   /** The list that was asked for last, and so the narrowest. */
   private List<Rule> innermost() {
@@ -26,6 +31,23 @@ record Egress(List<Layer> layers) {
 
   List<Agent.LoopbackPorts> loopback() {
     return innermost().stream().flatMap(rule -> rule.target().loopback()).toList();
+  }
+
+  /** All that its rules name, and the web's, so that what is tried there is listed. */
+  List<Agent.LoopbackPorts> ports() {
+    RangeSet<Integer> all = TreeRangeSet.create();
+    Stream.concat(
+            Target.WEB.stream(),
+            innermost().stream().flatMap(rule -> rule.target().ports().stream()))
+        .forEach(each -> all.add(Range.closedOpen(each.first(), each.last() + 1)));
+    return all.asRanges().stream()
+        .map(each -> new Agent.LoopbackPorts(false, each.lowerEndpoint(), each.upperEndpoint() - 1))
+        .toList();
+  }
+
+  /** Whether they are more than a guest can listen on one by one. */
+  boolean hasManyPorts() {
+    return ports().stream().mapToInt(each -> each.last() - each.first() + 1).sum() > FEW_PORTS;
   }
 
   private Stream<Rule> rules() {

@@ -1,5 +1,7 @@
 package dev.portfire.gate;
 
+import dev.portfire.model.Level;
+
 /** What a run may do. It is fixed when the run is accepted, whatever changes afterwards. */
 public interface Permit {
   /** For a run with no gate at all. */
@@ -7,6 +9,9 @@ public interface Permit {
 
   /** For one run. The caller closes it. */
   Passage open(Subject run);
+
+  /** Refuses, by name, whatever it asks that this level cannot do. */
+  default void requireOf(Level level) {}
 
   /** Whether the run itself does, before it may queue. */
   default boolean needsApproval() {

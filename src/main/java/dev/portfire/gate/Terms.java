@@ -1,6 +1,8 @@
 package dev.portfire.gate;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.portfire.model.Capability;
+import dev.portfire.model.Level;
 import dev.portfire.watch.Measures;
 import java.io.IOException;
 import java.security.cert.X509Certificate;
@@ -37,6 +39,15 @@ record Terms(
   @Override
   public Passage open(Subject run) {
     return new Crossing(this, run);
+  }
+
+  @Override
+  public void requireOf(Level level) {
+    measures.requireOf(level);
+    level.requireIf(
+        !level.has(Capability.ANY_PORT) && egress.hasManyPorts(),
+        Capability.ANY_PORT,
+        "network.allow");
   }
 
   @Override

@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 public enum Isolation implements Word {
   MICROVM,
   MICROVM_UNJAILED,
+  GVISOR,
+  CONTAINER,
   EMULATED;
 
   @JsonValue
@@ -15,10 +17,13 @@ public enum Isolation implements Word {
     return Word.super.word().replace('_', '-');
   }
 
+  public boolean isAtLeast(Isolation other) {
+    return compareTo(other) <= 0;
+  }
+
   /** A client is refused rather than given less than it demands. */
   public void requireAtLeast(@Nullable String demanded) {
-    if (demanded != null
-        && Word.parse(Isolation.class, "isolation", demanded).compareTo(this) < 0) {
+    if (demanded != null && !isAtLeast(Word.parse(Isolation.class, "isolation", demanded))) {
       throw Refusal.of(
           ErrorCode.ISOLATION_UNAVAILABLE, "isolation", "this host offers only " + word());
     }

@@ -173,10 +173,7 @@ public final class Guest implements Closeable {
   private void park() throws IOException {
     prepareProbes();
     agent.setClock(Instant.now()).await();
-    GuestProcess.Allowance whole = GuestProcess.Allowance.whole(shape);
-    warmUp.inRun(
-        new GuestProcess.Allowance(
-            whole.memoryMib(), parkedAllowance.tmpMib(), whole.processes(), whole.cpuPercent()));
+    warmUp.inRun(GuestProcess.Allowance.whole(shape).withTmp(parkedAllowance.tmpMib()));
     if (traits.parked().isPresent()) {
       ParkedPython.park(agent, parked(), traits);
       parked().limit(parkedAllowance).await();
@@ -193,7 +190,7 @@ public final class Guest implements Closeable {
       if (writable || traits.parked().filter(python -> python.preload().isEmpty()).isEmpty()) {
         warmUp.exerciseAgent(writable);
       } else {
-        parked().limit(GuestProcess.Allowance.whole(shape)).await();
+        parked().limit(wholeFor(parkedAllowance)).await();
         warmUp.exerciseAgent(false);
         ParkedPython.rehearse(parked());
         parked().limit(parkedAllowance).await();
@@ -239,6 +236,17 @@ public final class Guest implements Closeable {
       vm.limitCpu(percent);
       hostCpuPercent = percent;
     }
+  }
+
+  /** All that the VM has, for work on behalf of a process that will then get this allowance. */
+  public GuestProcess.Allowance wholeFor(GuestProcess.Allowance next) {
+    GuestProcess.Allowance whole = GuestProcess.Allowance.whole(shape);
+    return vm.resizesScratch() ? whole : whole.withTmp(next.tmpMib());
+  }
+
+  /** Whether the parked interpreter would follow a change in the size of the scratch space. */
+  public boolean resizesScratch() {
+    return vm.resizesScratch();
   }
 
   public String id() {

@@ -8,6 +8,7 @@ import dev.portfire.model.Digests;
 import dev.portfire.model.Disk;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
+import dev.portfire.model.Isolation;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Refusal;
@@ -97,6 +98,10 @@ public final class Guests {
                     template.root().getFileName())
                 + (template.traits().equals(Traits.BASE) ? "" : template.digest()))
         .substring(0, 24);
+  }
+
+  public Isolation isolation() {
+    return backend.isolation();
   }
 
   long hostMib(Shape shape) {

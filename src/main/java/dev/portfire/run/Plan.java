@@ -6,6 +6,7 @@ import dev.portfire.channel.GuestFiles;
 import dev.portfire.gate.Permit;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
@@ -43,13 +44,14 @@ record Plan(
     boolean async,
     boolean stored,
     Steps steps,
-    Permit permit) {
+    Permit permit,
+    Isolation isolation) {
   private static final int MAX_FILES = 10_000;
   private static final int MAX_INODES = 60_000;
   private static final int PAGE = 4096;
 
   static Plan of(RunRequest request, Template template, LimitPolicy policy) {
-    return of(request, template, policy, _ -> null);
+    return of(request, template, policy, _ -> null, Isolation.MICROVM);
   }
 
   /** The tenant's own defaults come before the policy's. */
@@ -57,7 +59,8 @@ record Plan(
       RunRequest request,
       Template template,
       LimitPolicy policy,
-      Function<Limit, @Nullable Long> usual) {
+      Function<Limit, @Nullable Long> usual,
+      Isolation isolation) {
     RunRequest.RequestedLimits asked = request.limits();
     Limits limits =
         policy.resolve(
@@ -93,13 +96,14 @@ record Plan(
         request.inBackground(),
         request.inBackground() || Objects.equals(request.store(), true),
         Steps.of(request, limits, policy),
-        Permit.NONE);
+        Permit.NONE,
+        isolation);
   }
 
   Plan under(Permit granted) {
     return new Plan(
         template, program, limits, stdin, stdinOpen, collect, metadata, async, stored, steps,
-        granted);
+        granted, isolation);
   }
 
   /** Those that size its VM. */

@@ -3,7 +3,10 @@ package dev.portfire.run;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.gate.Gate;
+import dev.portfire.gate.Permit;
+import dev.portfire.model.Capability;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Level;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
@@ -60,7 +63,7 @@ public final class Planner {
   }
 
   Plan plan(Tenant tenant, RunRequest request) {
-    runner.requireIsolation(request.isolation());
+    Level level = runner.levels().choose(request.isolation(), tenant.minIsolation());
 
     Template template =
         catalogue.of(tenant, Catalogue.nameFor(request.template(), request.language()));
@@ -72,14 +75,18 @@ public final class Planner {
             defaults == null
                 ? _ -> null
                 : defaults.forRun(
-                    tenant, template.name(), requireNonNullElse(request.metadata(), Map.of())));
+                    tenant, template.name(), requireNonNullElse(request.metadata(), Map.of())),
+            level.isolation());
     plan.template().requireAllowed(gate != null && gate.grants().allowsRoot(tenant.name()));
-    return gate == null && request.wishes().equals(Gate.Wishes.NONE)
-        ? plan
-        : plan.under(
-            gate()
-                .permit(
-                    tenant.name(), request.wishes(), plan.program().variables().keySet(), request));
+    level.requireIf(template.traits().needsRoot(), Capability.ROOT, "template");
+    if (gate == null && request.wishes().equals(Gate.Wishes.NONE)) {
+      return plan;
+    }
+    Permit permit =
+        gate()
+            .permit(tenant.name(), request.wishes(), plan.program().variables().keySet(), request);
+    permit.requireOf(level);
+    return plan.under(permit);
   }
 
   Gate gate() {

@@ -37,7 +37,11 @@ public record RunRequest(
     @Schema(description = "Patterns for the files to return.") @Nullable List<String> collect,
     @Schema(description = "Returned unchanged.") @Nullable Map<String, String> metadata,
     @Nullable RequestedLimits limits,
-    @Schema(description = "The weakest isolation that will do.") @Nullable String isolation,
+    @Schema(
+            description =
+                "A level of isolation, or strongest. If the host lacks that level, it gets the next"
+                    + " stronger.")
+        @Nullable String isolation,
     @Schema(description = "Replies at once, and keeps the result to be fetched.")
         @Nullable Boolean async,
     @Schema(description = "Keeps the request and the output. An async run always does.")

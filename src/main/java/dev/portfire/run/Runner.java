@@ -1,9 +1,12 @@
 package dev.portfire.run;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.portfire.gate.Denial;
 import dev.portfire.gate.Passage;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
+import dev.portfire.model.Levels;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Refusal;
@@ -21,6 +24,7 @@ import dev.portfire.tenant.Load;
 import dev.portfire.watch.Watcher;
 import java.io.IOException;
 import java.time.InstantSource;
+import java.util.Map;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -31,9 +35,9 @@ public final class Runner {
   /** A VM that fails before the program's start is replaced once. After it, never. */
   private static final int ATTEMPTS = 2;
 
-  private final Pool pool;
+  private final Map<Isolation, Pool> pools;
   private final @Nullable Spares spares;
-  private final Isolation isolation;
+  private final Levels levels;
   private final Patience patience;
   private final InstantSource clock;
 
@@ -47,21 +51,40 @@ public final class Runner {
       Isolation isolation,
       Patience patience,
       InstantSource clock) {
-    this.pool = pool;
+    this(Map.of(isolation, pool), spares, Levels.only(isolation), patience, clock);
+  }
+
+  /** There is a pool for each level that is offered. The spares are of the usual one. */
+  public Runner(
+      Map<Isolation, Pool> pools,
+      @Nullable Spares spares,
+      Levels levels,
+      Patience patience,
+      InstantSource clock) {
+    this.pools = pools;
     this.spares = spares;
-    this.isolation = isolation;
+    this.levels = levels;
     this.patience = patience;
     this.clock = clock;
   }
 
   PoolStatus status(Admission.Counts counts) {
-    return new PoolStatus(isolation, pool.size(), pool.warm(), counts.running(), counts.queued());
+    return new PoolStatus(
+        levels.usual(),
+        pools.values().stream().mapToInt(Pool::size).sum(),
+        pools.values().stream().mapToInt(Pool::warm).sum(),
+        counts.running(),
+        counts.queued());
+  }
+
+  private Pool poolFor(Plan plan) {
+    return requireNonNull(pools.get(plan.isolation()));
   }
 
   Admission.Demand demandOf(Plan plan) {
     Limits limits = plan.largest();
     return new Admission.Demand(
-        new Load(1, pool.hostMib(Shape.of(limits)), plan.heapMib(), limits.cpuPercent()),
+        new Load(1, poolFor(plan).hostMib(Shape.of(limits)), plan.heapMib(), limits.cpuPercent()),
         limits.memoryMib(),
         plan.longest());
   }
@@ -120,8 +143,11 @@ public final class Runner {
 
   private Guest lease(String tenant, Plan plan) throws IOException {
     Shape shape = Shape.of(plan.largest());
-    Guest spare = spares == null ? null : spares.take(tenant, plan.template(), shape);
-    return spare != null ? spare : pool.lease(plan.template(), shape);
+    Guest spare =
+        spares == null || plan.isolation() != levels.usual()
+            ? null
+            : spares.take(tenant, plan.template(), shape);
+    return spare != null ? spare : poolFor(plan).lease(plan.template(), shape);
   }
 
   private RunResult execute(
@@ -167,7 +193,7 @@ public final class Runner {
             harvest.omitted(),
             own.limitsHit(),
             own.usage(),
-            isolation,
+            plan.isolation(),
             sandbox.start(),
             header.metadata(),
             header.tenant(),
@@ -191,7 +217,7 @@ public final class Runner {
         .orElse(result);
   }
 
-  void requireIsolation(@Nullable String demanded) {
-    isolation.requireAtLeast(demanded);
+  Levels levels() {
+    return levels;
   }
 }

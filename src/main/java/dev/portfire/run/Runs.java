@@ -222,6 +222,12 @@ public final class Runs {
     return runner.status(caller.isAdmin() ? admission.counts() : admission.counts(caller.tenant()));
   }
 
+  /** For whoever runs code, and so must choose. */
+  public IsolationList isolation(Caller caller) {
+    caller.require(Scope.RUN);
+    return IsolationList.of(runner.levels(), tenants.of(caller).minIsolation());
+  }
+
   public Defaults defaults() {
     return planner.defaults();
   }

@@ -2,6 +2,7 @@ package dev.portfire.sandbox;
 
 import dev.portfire.gate.Gate;
 import dev.portfire.gate.Network;
+import dev.portfire.model.Isolation;
 import dev.portfire.template.Catalogue;
 import dev.portfire.template.Template;
 import dev.portfire.template.Traits;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param lineage passes to whatever inherits its processes
  * @param built null for the base template
  * @param sudo only with root
+ * @param isolation null for one that was made when every host had one level, of VMs
  */
 record Blueprint(
     String template,
@@ -28,7 +30,8 @@ record Blueprint(
     Gate.Wishes wishes,
     String lineage,
     @Nullable Built built,
-    boolean sudo) {
+    boolean sudo,
+    @Nullable Isolation isolation) {
   /** A volume in a sandbox. */
   record Mount(String volumeId, String name, String path, boolean writable, long bytes) {}
 
@@ -58,17 +61,36 @@ record Blueprint(
         wishes,
         otherLineage,
         other.name().equals(Catalogue.BASE) ? null : new Built(other.digest(), other.traits()),
-        sudo);
+        sudo,
+        isolation);
   }
 
   Blueprint withRoot(boolean allowed) {
     return new Blueprint(
-        template, rootImage, limits, allowed, mounts, wishes, lineage, built, sudo && allowed);
+        template,
+        rootImage,
+        limits,
+        allowed,
+        mounts,
+        wishes,
+        lineage,
+        built,
+        sudo && allowed,
+        isolation);
   }
 
   Blueprint with(Network network) {
     return new Blueprint(
-        template, rootImage, limits, root, mounts, wishes.with(network), lineage, built, sudo);
+        template,
+        rootImage,
+        limits,
+        root,
+        mounts,
+        wishes.with(network),
+        lineage,
+        built,
+        sudo,
+        isolation);
   }
 
   Stream<Mount> writers() {

@@ -2,8 +2,10 @@ package dev.portfire.sandbox;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.portfire.model.Capability;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
+import dev.portfire.model.Level;
 import dev.portfire.model.Refusal;
 import dev.portfire.template.Catalogue;
 import dev.portfire.template.Template;
@@ -24,7 +26,11 @@ record Designs(Sandboxes.Host host, SandboxOptions options, Presences presences,
   }
 
   Blueprint design(
-      Tenant tenant, SandboxRequest request, Template template, @Nullable Blueprint saved) {
+      Tenant tenant,
+      Level level,
+      SandboxRequest request,
+      Template template,
+      @Nullable Blueprint saved) {
     boolean granted = host.gate().grants().allowsRoot(tenant.name());
     if (Fields.isTrue(request.root()) && !granted) {
       throw Refusal.of(ErrorCode.FORBIDDEN, "root", "is more than the tenant's grant allows");
@@ -40,19 +46,25 @@ record Designs(Sandboxes.Host host, SandboxOptions options, Presences presences,
                     || template.traits().needsRoot()
                     || (saved != null && saved.root())));
     template.requireAllowed(root);
+    level.requireIf(Fields.isTrue(request.sudo()), Capability.SUDO, "sudo");
+    level.requireIf(root, Capability.ROOT, template.traits().needsRoot() ? "template" : "root");
+    level.requireIf(
+        !requireNonNullElse(request.volumes(), List.of()).isEmpty(), Capability.VOLUMES, "volumes");
     return new Blueprint(
             "",
             "",
             options.resolve(
                 requireNonNullElse(request.limits(), SandboxRequest.RequestedSandboxLimits.NONE),
                 saved == null ? null : saved.limits(),
-                tenant.quota()),
+                tenant.quota(),
+                level),
             root,
             volumes.resolve(tenant.name(), requireNonNullElse(request.volumes(), List.of())),
             host.gate().remember(tenant.name(), request.wishes()),
             "",
             null,
-            root && requireNonNullElse(request.sudo(), saved != null && saved.sudo()))
+            root && requireNonNullElse(request.sudo(), saved != null && saved.sudo()),
+            level.isolation())
         .on(template, saved != null ? saved.lineage() : Ids.next());
   }
 }

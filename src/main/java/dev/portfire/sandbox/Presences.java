@@ -7,6 +7,8 @@ import dev.portfire.channel.GuestError;
 import dev.portfire.gate.Passage;
 import dev.portfire.gate.Permit;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Isolation;
+import dev.portfire.model.Level;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Timing;
@@ -72,17 +74,27 @@ final class Presences {
     }
   }
 
+  Level levelOf(SandboxRow row) {
+    return new Placing(host.levels()).of(row.blueprint());
+  }
+
+  private WritableGuests guestsOf(SandboxRow row) {
+    return requireNonNull(host.guestsByLevel().get(levelOf(row).isolation()));
+  }
+
   Permit permit(SandboxRow row) {
-    return host.gate().renew(row.tenant(), row.blueprint().wishes());
+    Permit permit = host.gate().renew(row.tenant(), row.blueprint().wishes());
+    permit.requireOf(levelOf(row));
+    return permit;
   }
 
   private Reservation needsOf(SandboxRow row, Permit permit) {
     SandboxInfo.SandboxLimits limits = row.blueprint().limits();
     return new Reservation(
-        host.guests().hostMib(limits.shape()),
+        guestsOf(row).hostMib(limits.shape()),
         STREAMS_MIB + permit.heapMib(),
         limits.memoryMib(),
-        host.guests().keeper().stagingMib(limits.shape()));
+        guestsOf(row).keeper().stagingMib(limits.shape()));
   }
 
   Undo reserve(SandboxRow row, Permit permit, boolean forced) {
@@ -139,6 +151,13 @@ final class Presences {
       Undo room,
       Timing timing,
       Runnable beforeMounting) {
+    Isolation minimum = ownerOf(row.tenant()).minIsolation();
+    if (minimum != null && !levelOf(row).isolation().isAtLeast(minimum)) {
+      throw new Refusal(
+          ErrorCode.ISOLATION_UNAVAILABLE,
+          "the sandbox has less isolation than the tenant's minimum, which is now "
+              + minimum.word());
+    }
     // A pooled VM may have hung. Nothing has run in it, so another can take its place.
     for (boolean mayRetry = origin == null && row.blueprint().mounts().isEmpty();
         ;
@@ -219,7 +238,7 @@ final class Presences {
     host.catalogue().provide(template);
     Fitting fitting = row.blueprint().limits().fitting();
     if (origin == null) {
-      Guest guest = host.guests().lease(template, fitting, drives);
+      Guest guest = guestsOf(row).lease(template, fitting, drives);
       return new Started(guest, new Presence.Arrival(guest.start(), false, null));
     }
     Locker locker = lockers.open(origin.saved().locker());
@@ -231,18 +250,18 @@ final class Presences {
               : "it was saved on another kind of processor";
       if (objection == null) {
         try (var staged = new Undo()) {
-          long stagingMib = host.guests().keeper().stagingMib(fitting.shape());
+          long stagingMib = guestsOf(row).keeper().stagingMib(fitting.shape());
           if (stagingMib > 0) {
             staged.own(host.admission().reserve(null, new Reservation(stagingMib, 0, 0, 0), false));
           }
-          Guest guest = host.guests().load(template, fitting, drives, locker.asImage(timing));
+          Guest guest = guestsOf(row).load(template, fitting, drives, locker.asImage(timing));
           room.own(staged.handOver());
           return new Started(guest, new Presence.Arrival(Start.RESTORED, true, null));
         } catch (IOException e) {
           // Under the VMM that saved it, a failure may pass, and is no reason to give up its
           // processes.
           if (e instanceof Helper.Failure
-              || locker.label(VMM).equals(host.guests().keeper().fingerprint())) {
+              || locker.label(VMM).equals(guestsOf(row).keeper().fingerprint())) {
             throw e;
           }
           LOG.info("sandbox " + row.id() + " boots from its disk: " + Text.cause(e));
@@ -251,7 +270,7 @@ final class Presences {
       }
     }
     return new Started(
-        host.guests().boot(template, fitting, drives, locker.asImage(timing)),
+        guestsOf(row).boot(template, fitting, drives, locker.asImage(timing)),
         new Presence.Arrival(
             Start.BOOTED,
             false,
@@ -260,9 +279,10 @@ final class Presences {
   }
 
   /** Into a loose locker, which the undo destroys. The VM is left stopped. */
-  Locker save(Presence presence, boolean withMemory, Undo undo, Timing timing) throws IOException {
+  Locker save(SandboxRow row, Presence presence, boolean withMemory, Undo undo, Timing timing)
+      throws IOException {
     Locker locker = lockers.make(undo);
-    locker.label(VMM, host.guests().keeper().fingerprint());
+    locker.label(VMM, guestsOf(row).keeper().fingerprint());
     locker.label(PROCESSOR, WritableGuests.processor());
     presence.capture(locker.asImage(timing), withMemory);
     return locker;
@@ -274,15 +294,20 @@ final class Presences {
    */
   Map<String, Presence> inherit(List<SandboxRow> running) throws IOException {
     Map<String, Machine> wanted = new HashMap<>();
-    running.forEach(
-        row ->
-            wanted.put(
-                requireNonNull(row.phase().vmId()),
-                host.guests()
-                    .machine(
-                        host.catalogue().base().withRoot(row.blueprint().rootImage()),
-                        row.blueprint().limits().shape())));
-    Map<String, LastingVm> found = host.guests().keeper().inherit(wanted);
+    running.stream()
+        .filter(this::canGoOn)
+        .forEach(
+            row ->
+                wanted.put(
+                    requireNonNull(row.phase().vmId()),
+                    host.guests()
+                        .machine(
+                            host.catalogue().base().withRoot(row.blueprint().rootImage()),
+                            row.blueprint().limits().shape())));
+    Map<String, LastingVm> found = new HashMap<>();
+    for (WritableGuests guests : host.guestsByLevel().values()) {
+      found.putAll(guests.keeper().inherit(wanted));
+    }
     Map<String, Presence> presences = new HashMap<>();
     for (SandboxRow row : running) {
       LastingVm vm = found.get(row.phase().vmId());
@@ -302,5 +327,19 @@ final class Presences {
       }
     }
     return presences;
+  }
+
+  /** Its level may be gone, or unable to do what its grant or its policy asks now. */
+  private boolean canGoOn(SandboxRow row) {
+    try {
+      permit(row);
+      return true;
+    } catch (Refusal refusal) {
+      if (refusal.code() != ErrorCode.ISOLATION_UNAVAILABLE) {
+        throw refusal;
+      }
+      LOG.warning("sandbox " + row.id() + " cannot go on: " + refusal.getMessage());
+      return false;
+    }
   }
 }

@@ -5,7 +5,6 @@ import dev.portfire.channel.Jobs;
 import dev.portfire.channel.Violation;
 import dev.portfire.model.Chore;
 import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Isolation;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.store.StoredJson;
@@ -27,11 +26,11 @@ public final class Processes {
 
   private final Uses uses;
   private final Launcher launcher;
-  private final Isolation isolation;
+  private final Placing placing;
 
-  Processes(Uses uses, Launcher launcher, Isolation isolation) {
+  Processes(Uses uses, Launcher launcher, Placing placing) {
     this.launcher = launcher;
-    this.isolation = isolation;
+    this.placing = placing;
     this.uses = uses;
   }
 
@@ -91,7 +90,7 @@ public final class Processes {
           client.memory().force(3L * (stdout.size() + stderr.size()));
           ProcessResult whole = result.with(stdout.toByteArray(), stderr.toByteArray(), gaps);
           return use.passage()
-              .receipt(() -> whole.statement(use.row(), request, isolation))
+              .receipt(() -> whole.statement(use.row(), request, placing.shown(use.row())))
               .map(whole::with)
               .orElse(whole);
         });

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import dev.portfire.audit.Audit;
 import dev.portfire.audit.Event;
 import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Isolation;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Word;
 import dev.portfire.store.Rows;
@@ -192,7 +191,7 @@ final class Registry {
     }
   }
 
-  SandboxInfo.SandboxList list(Caller caller, SandboxQuery query, Isolation isolation) {
+  SandboxInfo.SandboxList list(Caller caller, SandboxQuery query, Placing placing) {
     String tenant = tenants.narrow(caller, query.tenant());
     long most = Refusal.within("limit", query.limit(), 100, 1, 1000);
     Rows.Filter filter = filterOf(query).and("tenant = ?", tenant);
@@ -212,7 +211,8 @@ final class Registry {
                           found.hasNext() && page.size() < most && bytes < Rows.MAX_PAGE_BYTES; ) {
                         String content = found.next();
                         bytes += content.length();
-                        page.add(parse(content).info(isolation, List.of()));
+                        SandboxRow sandbox = parse(content);
+                        page.add(sandbox.info(placing.shown(sandbox), List.of()));
                       }
                       return new SandboxInfo.SandboxList(
                           page,

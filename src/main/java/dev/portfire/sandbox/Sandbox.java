@@ -83,7 +83,7 @@ public final class Sandbox implements Closeable {
 
   /** Lets a parked interpreter that can run this program wait until its compiler is done. */
   public void expect(Program program) {
-    keepsParked = wakeMessage(program).isPresent();
+    keepsParked = guest.resizesScratch() && wakeMessage(program).isPresent();
   }
 
   /**
@@ -91,7 +91,10 @@ public final class Sandbox implements Closeable {
    * the default limits, the guest is not even spoken to.
    */
   public Execution prepare(Program program, Limits limits) throws IOException {
-    Optional<byte[]> wake = wakeMessage(program);
+    Optional<byte[]> wake =
+        wakeMessage(program)
+            .filter(
+                _ -> guest.resizesScratch() || limits.tmpMib() == guest.parkedAllowance().tmpMib());
     GuestProcess process = wake.isPresent() ? guest.parked() : agent.newProcess();
     List<GuestFiles.Upload> files =
         wake.isPresent() && !parked.orElseThrow().runsNode() ? program.files() : program.allFiles();
@@ -125,7 +128,7 @@ public final class Sandbox implements Closeable {
       if (!files.isEmpty()) {
         // The program's cgroup pays for the pages, but its limits must not throttle or kill the
         // writer.
-        steps.add(process.limit(GuestProcess.Allowance.whole(guest.shape())));
+        steps.add(process.limit(guest.wholeFor(allowance)));
         agent.files(traits.account()).write(files, process);
       }
       if (!steps.isEmpty() || !allowance.equals(guest.parkedAllowance())) {

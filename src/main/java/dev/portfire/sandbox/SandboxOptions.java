@@ -2,7 +2,11 @@ package dev.portfire.sandbox;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.portfire.model.Capability;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Isolation;
+import dev.portfire.model.Level;
+import dev.portfire.model.Levels;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.pool.Fitting;
@@ -41,10 +45,15 @@ public record SandboxOptions(
 
   /** What the pool's guests are made for. */
   public Fitting usual() {
+    return usual(Levels.only(Isolation.MICROVM).offered().getFirst());
+  }
+
+  public Fitting usual(Level level) {
     return resolve(
             SandboxRequest.RequestedSandboxLimits.NONE,
             null,
-            new Tenant.Quota(1, Long.MAX_VALUE, 1, 0, Map.of()))
+            new Tenant.Quota(1, Long.MAX_VALUE, 1, 0, Map.of()),
+            level)
         .fitting();
   }
 
@@ -54,7 +63,8 @@ public record SandboxOptions(
   SandboxInfo.SandboxLimits resolve(
       SandboxRequest.RequestedSandboxLimits asked,
       SandboxInfo.@Nullable SandboxLimits inherited,
-      Tenant.Quota quota) {
+      Tenant.Quota quota,
+      Level level) {
     SandboxInfo.SandboxLimits defaults = requireNonNullElse(inherited, builtIn());
     Limits shared =
         policy(defaults.asLimits(), quota)
@@ -68,6 +78,15 @@ public record SandboxOptions(
                       case OUTPUT_BYTES -> asked.outputBytes();
                       case CPU_MS, TMP_MIB -> null;
                     });
+    long inMemoryMib = shared.memoryMib() / 2;
+    level.requireIf(
+        asked.diskMib() != null && asked.diskMib() > inMemoryMib,
+        Capability.DISK,
+        "limits.disk_mib");
+    level.requireIf(
+        asked.diskMibPerSecond() != null, Capability.DISK, "limits.disk_mib_per_second");
+    level.requireIf(
+        asked.diskOpsPerSecond() != null, Capability.DISK, "limits.disk_ops_per_second");
     // A file system that has been stored can grow, but not shrink.
     long leastDisk = inherited == null ? SMALLEST_DISK_MIB : inherited.diskMib();
     return new SandboxInfo.SandboxLimits(
@@ -77,7 +96,9 @@ public record SandboxOptions(
         within(
             "limits.disk_mib",
             asked.diskMib(),
-            defaults.diskMib(),
+            level.has(Capability.DISK)
+                ? defaults.diskMib()
+                : Math.min(defaults.diskMib(), inMemoryMib),
             leastDisk,
             Math.max(leastDisk, largestDiskMib)),
         within(

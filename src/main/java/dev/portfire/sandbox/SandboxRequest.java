@@ -30,7 +30,11 @@ public record SandboxRequest(
     @Schema(description = "A call on it, or a visit to a port, resumes it.")
         @Nullable Boolean autoResume,
     @Schema(description = "How long it is kept once it is paused.") @Nullable Long keepPausedMs,
-    @Schema(description = "The weakest isolation that will do.") @Nullable String isolation,
+    @Schema(
+            description =
+                "A level of isolation, or strongest. If the host lacks that level, it gets the next"
+                    + " stronger.")
+        @Nullable String isolation,
     @Schema(description = "A stored policy. The next four can only narrow it.")
         @Nullable String policy,
     @Nullable Network network,

@@ -1,5 +1,6 @@
 package dev.portfire.sandbox;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
@@ -8,10 +9,11 @@ import dev.portfire.channel.Agent;
 import dev.portfire.gate.Gate;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
+import dev.portfire.model.Level;
+import dev.portfire.model.Levels;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
-import dev.portfire.model.Undo;
 import dev.portfire.pool.WritableGuests;
 import dev.portfire.storage.Lockers;
 import dev.portfire.store.Store;
@@ -39,7 +41,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The core's door for sandboxes that last. */
 public final class Sandboxes implements Closeable {
-  private static final int MAX_FORKS = 20;
 
   /**
    * What sandboxes stand on.
@@ -48,17 +49,52 @@ public final class Sandboxes implements Closeable {
    */
   public record Host(
       Catalogue catalogue,
-      WritableGuests guests,
+      Map<Isolation, WritableGuests> guestsByLevel,
       Admission admission,
       Gate gate,
       Tenants tenants,
       Keys keys,
-      Isolation isolation,
+      Levels levels,
       Patience patience,
-      Runnable requireDisk) {}
+      Runnable requireDisk) {
+
+    /** With one level. */
+    public Host(
+        Catalogue catalogue,
+        WritableGuests guests,
+        Admission admission,
+        Gate gate,
+        Tenants tenants,
+        Keys keys,
+        Isolation isolation,
+        Patience patience,
+        Runnable requireDisk) {
+      this(
+          catalogue,
+          Map.of(isolation, guests),
+          admission,
+          gate,
+          tenants,
+          keys,
+          Levels.only(isolation),
+          patience,
+          requireDisk);
+    }
+
+    /** The usual level. */
+    public Isolation isolation() {
+      return levels.usual();
+    }
+
+    /** Of the usual level. */
+    public WritableGuests guests() {
+      return requireNonNull(guestsByLevel.get(isolation()));
+    }
+  }
 
   private final Host host;
   private final SandboxOptions options;
+  private final Placing placing;
   private final Wards wards;
   private final Lives lives;
   private final Presences presences;
@@ -68,6 +104,7 @@ public final class Sandboxes implements Closeable {
   private final Uses uses;
   private final Volumes volumes;
   private final Snapshots snapshots;
+  private final Rebirths rebirths;
   private final Halts halts;
   private final Ports ports;
   private final Launcher launcher;
@@ -82,6 +119,7 @@ public final class Sandboxes implements Closeable {
       InstantSource clock) {
     this.host = host;
     this.options = options;
+    placing = new Placing(host.levels());
     wards =
         new Wards(
             store,
@@ -99,6 +137,8 @@ public final class Sandboxes implements Closeable {
     upkeep = new Upkeep(wards, lives, presences, transitions, volumes);
     uses = new Uses(lives, transitions, host.gate().grants(), audit, host.patience());
     snapshots = new Snapshots(wards, lives, transitions);
+    rebirths =
+        new Rebirths(wards, presences, transitions, births, snapshots, host.catalogue(), options);
     halts = new Halts(wards, lives, transitions, volumes, snapshots);
     ports = new Ports(lives, uses, host.keys());
     launcher = new Launcher(wards, host.gate(), options);
@@ -129,7 +169,7 @@ public final class Sandboxes implements Closeable {
   public SandboxInfo create(Caller caller, SandboxRequest request) {
     caller.require(Scope.RUN);
     Tenant tenant = host.tenants().of(caller);
-    host.isolation().requireAtLeast(request.isolation());
+    Level level = placing.choose(tenant, request);
     if (request.template() != null && request.snapshot() != null) {
       throw Refusal.invalid("snapshot", "cannot be given together with template");
     }
@@ -144,7 +184,8 @@ public final class Sandboxes implements Closeable {
     var designs = new Designs(host, options, presences, volumes);
     Template template = designs.templateFor(tenant, request, origin);
     Blueprint blueprint =
-        designs.design(tenant, request, template, origin == null ? null : origin.blueprint());
+        designs.design(
+            tenant, level, request, template, origin == null ? null : origin.blueprint());
     var draft =
         new Births.Draft(
             tenant.name(),
@@ -162,16 +203,23 @@ public final class Sandboxes implements Closeable {
     try (var _ = host.catalogue().hold(template)) {
       SandboxRow row = births.bear(caller, draft, 1, (_, _) -> origin).getFirst();
       presences.startPool();
-      return row.info(host.isolation(), List.of());
+      return show(row);
     }
+  }
+
+  private SandboxInfo show(SandboxRow row) {
+    return row.info(placing.shown(row), List.of());
   }
 
   private SandboxInfo show(Life life) {
     Presence presence = life.presence();
     return presence == null
-        ? life.row().info(host.isolation(), List.of())
+        ? show(life.row())
         : life.row()
-            .info(host.isolation(), presence.passage().denials().first(), presence.findings());
+            .info(
+                placing.shown(life.row()),
+                presence.passage().denials().first(),
+                presence.findings());
   }
 
   public SandboxInfo get(Caller caller, @Nullable String id) {
@@ -182,7 +230,7 @@ public final class Sandboxes implements Closeable {
 
   /** As it is recorded, for a caller that may use it. Its guest is not asked. */
   public SandboxInfo standing(Caller caller, String id) {
-    return lives.find(caller, Scope.RUN, id).row().info(host.isolation(), List.of());
+    return show(lives.find(caller, Scope.RUN, id).row());
   }
 
   /** The keys that made those that run, by the sandboxes' ids. It is for no caller's eyes. */
@@ -192,7 +240,7 @@ public final class Sandboxes implements Closeable {
 
   public SandboxInfo.SandboxList list(Caller caller, SandboxQuery query) {
     caller.require(Scope.READ);
-    return wards.registry().list(caller, query, host.isolation());
+    return wards.registry().list(caller, query, placing);
   }
 
   /** Of one that is not dead, in its turn. */
@@ -216,6 +264,7 @@ public final class Sandboxes implements Closeable {
     SandboxRow row = life.row();
     Lifespan lifespan = row.lifespan().changedBy(request, options);
     Blueprint blueprint = row.blueprint();
+    placing.find(blueprint).ifPresent(level -> Placing.requireIfPausing(level, request));
     if (request.network() != null) {
       blueprint = blueprint.with(request.network());
       host.gate()
@@ -282,71 +331,13 @@ public final class Sandboxes implements Closeable {
 
   /** It keeps its limits, its variables, its volumes and its time. */
   public SandboxInfo reset(Caller caller, SandboxRequest.ResetRequest request) {
-    return change(
-        caller,
-        request.id(),
-        life -> {
-          SandboxRow row = life.row();
-          Saved.Origin origin =
-              request.snapshot() == null
-                  ? null
-                  : snapshots.origin(row.tenant(), request.snapshot());
-          if (origin != null
-              && origin.blueprint().limits().diskMib() > row.blueprint().limits().diskMib()) {
-            throw Refusal.invalid(
-                "snapshot", "has a larger disk than this sandbox. Make a new one from it");
-          }
-          Blueprint own = transitions.underPresentGrant(row);
-          Template template =
-              origin == null
-                  ? presences.presentTemplateOf(row)
-                  : presences.templateOf(row.tenant(), origin.blueprint());
-          template.requireAllowed(own.root());
-          Blueprint next = own.on(template, (origin == null ? own : origin.blueprint()).lineage());
-          try (var _ = host.catalogue().hold(template)) {
-            transitions.replace(life, next, origin, null, caller.keyId(), "sandbox.reset");
-          }
-        });
+    return change(caller, request.id(), life -> rebirths.reset(caller, life, request));
   }
 
   public SandboxInfo.SandboxList fork(Caller caller, SandboxRequest.ForkRequest request) {
     Life life = lives.find(caller, Scope.RUN, request.id());
-    int count = (int) Refusal.within("count", request.count(), 1, 1, MAX_FORKS);
-    try (Undo turn = life.turn()) {
-      life.running();
-      SandboxRow row = life.row();
-      row.blueprint()
-          .writers()
-          .findFirst()
-          .ifPresent(
-              mount -> {
-                throw new Refusal(
-                    ErrorCode.VOLUME_BUSY,
-                    "a sandbox that writes to a volume cannot be forked, and this one writes to "
-                        + mount.name());
-              });
-      var draft =
-          new Births.Draft(
-              row.tenant(),
-              request.metadata() == null ? row.metadata() : Fields.metadata(request.metadata()),
-              transitions.underPresentGrant(row),
-              row.lifespan().withTtl(request.ttlMs(), options),
-              wards.variablesIn(row.envLocker()),
-              Map.of(
-                  "from", "sandbox " + row.id(), "root", Boolean.toString(row.blueprint().root())));
-      List<SandboxRow> copies =
-          births.bear(
-              caller,
-              draft,
-              count,
-              (afterwards, timing) -> {
-                try (turn) {
-                  return transitions.copy(life, true, afterwards, timing);
-                }
-              });
-      return new SandboxInfo.SandboxList(
-          copies.stream().map(copy -> copy.info(host.isolation(), List.of())).toList(), null);
-    }
+    return new SandboxInfo.SandboxList(
+        rebirths.fork(caller, life, request).stream().map(this::show).toList(), null);
   }
 
   /** It neither wakes a sandbox nor keeps it awake. */
@@ -392,7 +383,7 @@ public final class Sandboxes implements Closeable {
   }
 
   public Processes processes() {
-    return new Processes(uses, launcher, host.isolation());
+    return new Processes(uses, launcher, placing);
   }
 
   public SandboxFiles files() {

@@ -3,6 +3,7 @@ package dev.portfire.sandbox;
 import dev.portfire.channel.Violation;
 import dev.portfire.gate.Grants;
 import dev.portfire.gate.Permit;
+import dev.portfire.model.Capability;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
@@ -116,6 +117,7 @@ final class Transitions {
 
   void pause(Life life, String keyId, SandboxInfo.StateReason reason, boolean withMemory) {
     Presence presence = reach(life);
+    presences.levelOf(life.row()).require(Capability.SAVING, "pause");
     wards.requireHostDisk().run();
     SandboxRow row = life.row();
     long began = now();
@@ -123,7 +125,7 @@ final class Transitions {
     Locker locker;
     try (var undo = new Undo()) {
       undo.own(() -> reachIfAble(life));
-      locker = presences.save(presence, withMemory, undo, timing);
+      locker = presences.save(row, presence, withMemory, undo, timing);
       long bytes;
       try (var _ = timing.lap(Timing.Share.STORAGE)) {
         bytes = locker.sync();
@@ -160,12 +162,14 @@ final class Transitions {
   /** Saves it into a locker that the undo destroys, and lets it go on. */
   Saved.Origin copy(Life life, boolean withMemory, Undo undo, Timing timing) {
     Presence presence = reach(life);
+    presences.levelOf(life.row()).require(Capability.SAVING, "snapshot");
     wards.requireHostDisk().run();
     try (var afterwards = new Undo()) {
       afterwards.own(() -> reachIfAble(life));
       life.touch();
       return new Saved.Origin(
-          new Saved(presences.save(presence, withMemory, undo, timing).id(), 0, withMemory),
+          new Saved(
+              presences.save(life.row(), presence, withMemory, undo, timing).id(), 0, withMemory),
           life.row().blueprint());
     } catch (IOException e) {
       throw notSaved(life, e);

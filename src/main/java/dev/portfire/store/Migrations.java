@@ -17,7 +17,7 @@ import org.jdbi.v3.core.Handle;
  * @param locations where Flyway finds the migrations
  */
 public record Migrations(int version, List<String> locations) {
-  public static final Migrations CURRENT = new Migrations(5, List.of("classpath:db/migration"));
+  public static final Migrations CURRENT = new Migrations(6, List.of("classpath:db/migration"));
 
   /** Saves the database as it is. If it fails, nothing is migrated. */
   public interface Backup {

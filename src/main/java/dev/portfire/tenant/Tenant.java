@@ -2,6 +2,7 @@ package dev.portfire.tenant;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Word;
@@ -18,7 +19,13 @@ public record Tenant(
     String name,
     Quota quota,
     @Schema(description = "Whether it has images and snapshots of its own.") boolean dedicated,
-    Instant createdAt) {
+    Instant createdAt,
+    @Schema(description = "None of its code runs with less.") @Nullable Isolation minIsolation) {
+
+  /** With no minimum. */
+  public Tenant(String name, Quota quota, boolean dedicated, Instant createdAt) {
+    this(name, quota, dedicated, createdAt, null);
+  }
 
   /** What a tenant may use. */
   public record Quota(
@@ -47,7 +54,17 @@ public record Tenant(
   /** A new tenant, or a change to one. What is left out keeps its value. */
   @Schema(additionalProperties = Schema.False.class)
   public record TenantRequest(
-      @Nullable String name, @Nullable RequestedQuota quota, @Nullable Boolean dedicated) {}
+      @Nullable String name,
+      @Nullable RequestedQuota quota,
+      @Nullable Boolean dedicated,
+      @Schema(description = "A level of isolation, or none.") @Nullable String minIsolation) {
+
+    /** It leaves the minimum as it is. */
+    public TenantRequest(
+        @Nullable String name, @Nullable RequestedQuota quota, @Nullable Boolean dedicated) {
+      this(name, quota, dedicated, null);
+    }
+  }
 
   /** The parts of a quota to change. Ceilings are merged, and one of -1 is removed. */
   @Schema(additionalProperties = Schema.False.class)
@@ -116,6 +133,13 @@ public record Tenant(
         name,
         request.quota() == null ? quota : request.quota().over(quota),
         requireNonNullElse(request.dedicated(), dedicated),
-        createdAt);
+        createdAt,
+        request.minIsolation() == null ? minIsolation : minimumOf(request.minIsolation()));
+  }
+
+  static @Nullable Isolation minimumOf(@Nullable String word) {
+    return word == null || word.strip().equalsIgnoreCase("none")
+        ? null
+        : Word.parse(Isolation.class, "min_isolation", word);
   }
 }

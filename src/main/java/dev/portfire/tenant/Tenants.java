@@ -75,7 +75,8 @@ public final class Tenants {
             ceilings,
             row.getLong("disk_mib")),
         row.getBoolean("dedicated"),
-        Rows.time(row, "created_at"));
+        Rows.time(row, "created_at"),
+        Tenant.minimumOf(row.getString("min_isolation")));
   }
 
   private Tenant save(Caller caller, String action, Tenant tenant) {
@@ -94,6 +95,8 @@ public final class Tenants {
             quota.diskMib(),
             "dedicated",
             tenant.dedicated(),
+            "min_isolation",
+            tenant.minIsolation() == null ? "none" : tenant.minIsolation().word(),
             "ceilings",
             quota.ceilings().entrySet().stream()
                 .map(pair -> pair.getKey() + "=" + pair.getValue())
@@ -104,7 +107,8 @@ public final class Tenants {
           transaction
               .createUpdate(
                   "INSERT INTO tenants VALUES (:name, :vms, :memory_mib, :requests_per_second,"
-                      + " :stored_mib, :ceilings, :dedicated, :created_at, NULL, :disk_mib)")
+                      + " :stored_mib, :ceilings, :dedicated, :created_at, NULL, :disk_mib,"
+                      + " :min_isolation)")
               .bindMap(columns)
               .bind("name", tenant.name())
               .bind("created_at", tenant.createdAt().toEpochMilli())

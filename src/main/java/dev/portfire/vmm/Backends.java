@@ -22,9 +22,10 @@ import java.util.logging.Logger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Picks the strongest back end that the operator allows and the host offers, and starts it. */
+/** Picks the strongest VMM that the operator allows and the host offers, and starts it. */
 public final class Backends {
   private static final Logger LOG = Logger.getLogger(Backends.class.getName());
+  private static final String NEEDS_ROOT = "the jailer needs root, or portfire.helper.socket";
 
   /**
    * The operator's say.
@@ -75,7 +76,8 @@ public final class Backends {
                 + isolation.word()
                 + ", which portfire.isolation.enabled does not list");
       }
-      var jails = new Jails(home, owner, helper);
+      var jails =
+          new Jails(home, owner, helper, "", kind -> !Runtimes.isEnabled(kind, options.enabled()));
       jails.sweep();
       String version = versionOf(vmm.program(), options.patience());
       return undo.keep(
@@ -86,6 +88,31 @@ public final class Backends {
     }
   }
 
+  /** Why this host has no VMs of that level, whatever the operator lists. */
+  public static Optional<String> obstacle(Isolation level, Options options) throws IOException {
+    boolean helped = options.helperSocket() != null;
+    if (level == Isolation.EMULATED) {
+      return helped || options.qemu() != null || onPath("qemu-system-x86_64").isPresent()
+          ? Optional.empty()
+          : Optional.of("qemu-system-x86_64 is not on PATH");
+    }
+    Optional<String> kvm = helped ? Kvm.hardwareObstacle(Path.of("/")) : Kvm.obstacle(Path.of("/"));
+    return kvm.isEmpty() && level == Isolation.MICROVM && !helped && new UnixSystem().getUid() != 0
+        ? Optional.of(NEEDS_ROOT)
+        : kvm;
+  }
+
+  /** Whether a level that the operator lists has VMs here. One without KVM is always tried. */
+  public static boolean offersVms(Options options) throws IOException {
+    for (Isolation level : options.enabled()) {
+      if (level == Isolation.EMULATED
+          || (!Runtimes.LEVELS.contains(level) && obstacle(level, options).isEmpty())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   static Isolation choose(Set<Isolation> enabled, Optional<String> kvmObstacle, boolean root) {
     for (Isolation isolation : Isolation.values()) {
       boolean offered =
@@ -93,6 +120,7 @@ public final class Backends {
             case MICROVM -> kvmObstacle.isEmpty() && root;
             case MICROVM_UNJAILED -> kvmObstacle.isEmpty();
             case EMULATED -> true;
+            case GVISOR, CONTAINER -> false;
           };
       if (offered && enabled.contains(isolation)) {
         return isolation;
@@ -100,7 +128,7 @@ public final class Backends {
     }
     throw new SetupException(
         "this host offers nothing that portfire.isolation.enabled lists: "
-            + kvmObstacle.orElse("the jailer needs root, or portfire.helper.socket"));
+            + kvmObstacle.orElse(NEEDS_ROOT));
   }
 
   private static List<String> vmmOptions(Options options) throws IOException {

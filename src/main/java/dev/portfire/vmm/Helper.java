@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -20,8 +21,12 @@ import org.jspecify.annotations.Nullable;
 /** The client of {@code portfire-helper}, which owns the jails. */
 public final class Helper implements Closeable {
   private static final int MAX_REPLY = 1 << 20;
+  private static final Duration TREE_TIME = Duration.ofHours(1);
 
-  /** What the helper runs: {@code qemu}, {@code firecracker} or {@code jailer}. */
+  /**
+   * What the helper runs: {@code qemu}, {@code firecracker}, {@code jailer}, or a runtime by its
+   * level.
+   */
   record Description(String vmm, Path program, String confinement) {}
 
   private final Path socket;
@@ -81,12 +86,14 @@ public final class Helper implements Closeable {
   long create(String id, Jail.Plan plan, Outfit outfit, Path exchange) throws IOException {
     List<String> request =
         new ArrayList<>(
-            outfit.writable().isEmpty()
-                ? List.of("create")
-                : List.of(
-                    "create-writable",
-                    Long.toString(outfit.largest()),
-                    Integer.toString(outfit.writable().size())));
+            plan.tree() != null
+                ? List.of("contain", plan.tree())
+                : outfit.writable().isEmpty()
+                    ? List.of("create")
+                    : List.of(
+                        "create-writable",
+                        Long.toString(outfit.largest()),
+                        Integer.toString(outfit.writable().size())));
     request.addAll(
         List.of(
             id,
@@ -120,13 +127,29 @@ public final class Helper implements Closeable {
     call("remove", id);
   }
 
+  List<String> trees() throws IOException {
+    return call("trees").lines().toList();
+  }
+
+  void unpack(String tree, Path archive) throws IOException {
+    call(TREE_TIME, "unpack", tree, archive.toString());
+  }
+
+  void forget(String tree) throws IOException {
+    call(TREE_TIME, "forget", tree);
+  }
+
   String call(String... fields) throws IOException {
+    return call(patience.boot(), fields);
+  }
+
+  private String call(Duration limit, String... fields) throws IOException {
     if (process != null) {
       process.ensureRunning();
     }
     String reply;
     try (SocketChannel connection = Sockets.connect(socket);
-        var _ = Watchdog.closing(connection, patience.boot())) {
+        var _ = Watchdog.closing(connection, limit)) {
       Channels.newOutputStream(connection)
           .write((String.join("\0", fields) + "\0").getBytes(UTF_8));
       connection.shutdownOutput();

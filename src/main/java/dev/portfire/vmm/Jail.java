@@ -31,6 +31,7 @@ final class Jail implements Closeable {
   static final String KEPT = "kept";
 
   private static final Logger LOG = Logger.getLogger(Jail.class.getName());
+  private static final String KIND = "kind";
   private static final int LAST_WORDS = 600;
 
   /**
@@ -39,6 +40,7 @@ final class Jail implements Closeable {
    * @param template whether it runs only our own code, and is to be saved
    * @param files read-only, by their names in the VMM's working directory
    * @param sealed a file for the VMM's descriptor 3
+   * @param tree the root for a runtime
    */
   record Plan(
       boolean template,
@@ -46,7 +48,18 @@ final class Jail implements Closeable {
       Map<String, Path> files,
       @Nullable Path sealed,
       List<String> arguments,
-      Outfit.Maker outfit) {
+      Outfit.Maker outfit,
+      @Nullable String tree) {
+    Plan(
+        boolean template,
+        long memoryBytes,
+        Map<String, Path> files,
+        @Nullable Path sealed,
+        List<String> arguments,
+        Outfit.Maker outfit) {
+      this(template, memoryBytes, files, sealed, arguments, outfit, null);
+    }
+
     Plan(
         boolean template,
         long memoryBytes,
@@ -57,7 +70,7 @@ final class Jail implements Closeable {
     }
 
     Plan with(Outfit.Maker more) {
-      return new Plan(template, memoryBytes, files, sealed, arguments, more);
+      return new Plan(template, memoryBytes, files, sealed, arguments, more, tree);
     }
   }
 
@@ -80,16 +93,21 @@ final class Jail implements Closeable {
     this.onRemoved = onRemoved;
   }
 
-  synchronized void launch(Plan plan) throws IOException {
+  synchronized void launch(Plan plan, String kind) throws IOException {
     if (closed) {
       throw new IOException("shutting down");
     }
     Path exchange = Disk.chmod(Files.createDirectories(manifest.resolve("io")), "rwxrwxrwx");
+    if (!kind.isEmpty()) {
+      Files.writeString(manifest.resolve(KIND), kind);
+    }
     // What the VMM made would belong to the jail's uid, so files that we will keep are made here.
     for (String name : plan.template() ? Snapshotter.FILES : List.<String>of()) {
       Disk.chmod(Files.createFile(exchange.resolve(name)), "rw-rw-rw-");
     }
-    Disk.chmod(Files.createFile(exchange.resolve(CONSOLE)), "rw-rw-rw-");
+    if (plan.tree() == null) {
+      Disk.chmod(Files.createFile(exchange.resolve(CONSOLE)), "rw-rw-rw-");
+    }
     Files.writeString(
         manifest.resolve("pid"),
         helper.create(id, plan, plan.outfit().make(manifest), exchange) + "\n");
@@ -102,6 +120,15 @@ final class Jail implements Closeable {
   /** Only we can change what is in it, though the VMM may write to some of its files. */
   Path manifest() {
     return manifest;
+  }
+
+  /** Empty for a VM. */
+  String kind() throws IOException {
+    return Files.exists(manifest.resolve(KIND)) ? Files.readString(manifest.resolve(KIND)) : "";
+  }
+
+  void keep() throws IOException {
+    Files.createFile(manifest.resolve(KEPT));
   }
 
   boolean isKept() {

@@ -2,9 +2,7 @@ package dev.portfire.vmm;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.portfire.model.Undo;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -40,15 +38,10 @@ abstract class JailKeeper implements Keeper {
   @Override
   public final Map<String, LastingVm> inherit(Map<String, Machine> wanted) throws IOException {
     Map<String, LastingVm> found = new HashMap<>();
-    for (Jail jail : jails.inherit()) {
-      Machine machine = wanted.get(jail.id());
-      if (machine == null) {
-        jail.close();
-      } else {
-        var resources = new Undo();
-        found.put(
-            jail.id(), adorn(new JailedVm(resources.own(jail), dialer(jail), resources), machine));
-      }
+    for (Jail jail : jails.inherit(wanted.keySet())) {
+      found.put(
+          jail.id(),
+          adorn(JailedVm.adopt(jail, dialer(jail)), requireNonNull(wanted.get(jail.id()))));
     }
     return found;
   }
@@ -64,7 +57,7 @@ abstract class JailKeeper implements Keeper {
 
     @Override
     public void keep() throws IOException {
-      Files.createFile(jail().manifest().resolve(Jail.KEPT));
+      jail().keep();
     }
 
     @Override

@@ -35,6 +35,12 @@ class JailedVm implements Vm {
     this.resources = resources;
   }
 
+  /** One that an earlier daemon started. */
+  static JailedVm adopt(Jail jail, Dialer dialer) {
+    var resources = new Undo();
+    return new JailedVm(resources.own(jail), dialer, resources);
+  }
+
   static JailedVm start(Jails jails, Jail.Plan plan, Starter starter) throws IOException {
     try (var undo = new Undo()) {
       Jail jail = undo.own(jails.create(plan));

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import java.util.logging.Logger;
 
 /** Makes this process's jails, and removes those that a dead process left. */
@@ -23,11 +24,20 @@ final class Jails {
   private final Path directory;
   private final Owner owner;
   private final Helper helper;
+  private final String kind;
+  private final Predicate<String> isHeirTo;
   private final Set<Jail> live = ConcurrentHashMap.newKeySet();
   private final Chore reaper;
   private volatile boolean closed;
 
-  Jails(Path home, Owner owner, Helper helper) throws IOException {
+  /**
+   * @param kind empty for VMs, and else the level of a runtime
+   * @param isHeirTo the kinds of kept jails that nobody else will ask for
+   */
+  Jails(Path home, Owner owner, Helper helper, String kind, Predicate<String> isHeirTo)
+      throws IOException {
+    this.kind = kind;
+    this.isHeirTo = isHeirTo;
     this.directory = Disk.privateDirectory(home.resolve("vms"));
     this.owner = owner;
     this.helper = helper;
@@ -52,7 +62,7 @@ final class Jails {
       if (closed) {
         throw new IOException("shutting down");
       }
-      jail.launch(plan);
+      jail.launch(plan, kind);
       return undo.keep(jail);
     }
   }
@@ -71,18 +81,27 @@ final class Jails {
     }
   }
 
-  /** The VMs that earlier daemons left running on purpose. Only the home's daemon may ask. */
-  List<Jail> inherit() throws IOException {
+  /**
+   * The VMs that earlier daemons left running on purpose. Those that are not wanted, or are of a
+   * kind that has no back end now, are destroyed. Only the home's daemon may ask.
+   */
+  List<Jail> inherit(Set<String> wanted) throws IOException {
     List<Jail> kept = new ArrayList<>();
     for (Path manifest : Disk.list(directory)) {
       String[] name = manifest.getFileName().toString().split("\\.", -1);
-      if (name.length == 2
-          && !name[1].equals(owner.id())
-          && Files.exists(manifest.resolve(Jail.KEPT))) {
-        kept.add(new Jail(name[0], manifest, helper, live::remove));
+      if (name.length != 2 || name[1].equals(owner.id())) {
+        continue;
+      }
+      var jail = new Jail(name[0], manifest, helper, live::remove);
+      if (jail.isKept() && isHeirTo.test(jail.kind())) {
+        live.add(jail);
+        if (wanted.contains(jail.id()) && jail.kind().equals(kind)) {
+          kept.add(jail);
+        } else {
+          jail.close();
+        }
       }
     }
-    live.addAll(kept);
     return kept;
   }
 

@@ -15,6 +15,11 @@ public interface Vm extends Closeable {
   /** Holds the whole VMM to a share of the host's CPU, where the host allows that. */
   void limitCpu(long percent) throws IOException;
 
+  /** If not, a process that is already there does not see another size of scratch space. */
+  default boolean resizesScratch() {
+    return true;
+  }
+
   boolean isRunning() throws IOException;
 
   /** The same failure, with the last words of the VMM and of the guest's console. */

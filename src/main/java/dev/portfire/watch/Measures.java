@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.collect.Comparators;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.Capability;
+import dev.portfire.model.Level;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Word;
 import dev.portfire.profile.Filter;
@@ -120,6 +122,14 @@ public record Measures(
   /** Whether it asks what only an agent that knows guards can give. */
   public boolean needsGuards() {
     return !profiles.isEmpty() || !paths.isEmpty() || trace || response != Response.LOG;
+  }
+
+  /** Refuses what the level cannot do, whether the request, its policy or its grant asks for it. */
+  public void requireOf(Level level) {
+    level.requireIf(!paths.isEmpty(), Capability.PATHS, "paths");
+    level.requireIf(trace, Capability.TRACE, "trace");
+    level.requireIf(response != Response.LOG, Capability.ANOMALIES, "on_anomaly");
+    level.requireIf(start != null, Capability.DETERMINISTIC, "deterministic");
   }
 
   /** What the clock of a task that began then should show now. */

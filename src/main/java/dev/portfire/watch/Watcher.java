@@ -115,7 +115,16 @@ public final class Watcher {
     }
   }
 
+  /** A score from blocked calls alone would pass for one that means something. */
+  private boolean isBlind() {
+    Agent guest = agent;
+    return guest != null && guest.isContained();
+  }
+
   private void judge(boolean underWay) {
+    if (isBlind()) {
+      return;
+    }
     Observer.Judgement judgement = observer.judge();
     responder.rearm(observer.era());
     responder.respond(judgement.anomaly(), judgement.causes(), underWay, observer::trace);
@@ -163,6 +172,9 @@ public final class Watcher {
 
   /** A sandbox's anomaly stays in sight after its minute is over. */
   public Findings findings() {
+    if (isBlind()) {
+      return Findings.NONE;
+    }
     Anomaly present = observer.judge().anomaly();
     return new Findings(
         responder.evidence().orElse(observer.trace()),
@@ -197,6 +209,6 @@ public final class Watcher {
   public void close() {
     over.countDown();
     responder.close();
-    observer.close(!responder.hasKilled());
+    observer.close(!responder.hasKilled() && !isBlind());
   }
 }

@@ -39,6 +39,7 @@ class AccessTest extends SharedServer {
       CancelRun        | POST /v1/runs/RUN/cancel      | 'id': 'RUN'         | run     | not_found
       DeleteRun        | DELETE /v1/runs/RUN           | 'id': 'RUN'         | run     | not_found
       GetPool          | GET /v1/pool                  |                     | read    | ok
+      GetIsolation     | GET /v1/isolation             |                     | run     | ok
       CreateKey        | POST /v1/keys                 | 'tenant': 'OWNER'   | keys    | not_found
       ListKeys         | GET /v1/keys                  | 'tenant': 'OWNER'   | keys    | not_found
       RotateKey        | POST /v1/keys/KEY/rotate      | 'id': 'KEY'         | keys    | not_found

@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class ApprovalsTest extends Gated {
   private final Api approver = api.newKey(tenant, "approve");
 

@@ -74,6 +74,18 @@ record Box(Api api, String id) {
     return ask("POST /resume", "");
   }
 
+  /** For a test of something else, which holds on every level. */
+  void pauseIfAble() {
+    if (Host.IS_VM) {
+      pause();
+    }
+  }
+
+  /** As {@link #pauseIfAble}. */
+  Box forkIfAble() {
+    return Host.IS_VM ? fork(1).getFirst() : this;
+  }
+
   List<Box> fork(int count) {
     return ask("POST /fork", "'count': " + count)
         .get("sandboxes")

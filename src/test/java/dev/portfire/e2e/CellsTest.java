@@ -12,6 +12,7 @@ import org.junit.jupiter.api.Test;
 
 /** The native API of cells, with bash, which every template has. */
 @Tag("vm")
+@Tag("level")
 class CellsTest extends Sandboxed {
   private static final String BASH = "'language': 'bash'";
 
@@ -34,7 +35,7 @@ class CellsTest extends Sandboxed {
   void stateGoesWithAForkAndNotPastARestart() {
     Box box = box("");
     assertThat(brief(cell(box, "\ufeffx=6\r\ncd /tmp\r\n", BASH))).isEqualTo("ok");
-    assertThat(brief(cell(box.fork(1).getFirst(), "echo $x $PWD", BASH))).isEqualTo("ok 6 /tmp");
+    assertThat(brief(cell(box.forkIfAble(), "echo $x $PWD", BASH))).isEqualTo("ok 6 /tmp");
     box.tell("POST /contexts/bash/restart", "");
     JsonNode fresh = cell(box, "echo ${x-gone}; echo other >&2; (exit 3)", BASH);
     assertThat(brief(fresh)).isEqualTo("failed gone");
@@ -60,6 +61,7 @@ class CellsTest extends Sandboxed {
   }
 
   @Test
+  @Tag("vm-only")
   void aCellThatAPausePartedFromItsClientCanBeInterrupted() throws IOException {
     Box box = box("");
     try (Api.Events events =

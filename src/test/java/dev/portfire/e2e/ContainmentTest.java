@@ -12,6 +12,7 @@ import org.junit.jupiter.api.Test;
 
 /** The probes of {@code portfire selftest}. */
 @Tag("vm")
+@Tag("level")
 class ContainmentTest extends SharedServer {
   @Test
   void everyGuardHolds() {

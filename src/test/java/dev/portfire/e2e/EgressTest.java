@@ -9,6 +9,7 @@ import org.junit.jupiter.api.Test;
 
 /** What a guest reaches with real clients, and what it does not. */
 @Tag("vm")
+@Tag("level")
 class EgressTest extends Gated {
   @Test
   void theDefaultIsNothing() {
@@ -87,6 +88,7 @@ class EgressTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void aDeniedNameReachesNoResolver() {
     int before = sites.seen("lookup").size();
     Api.Request request =
@@ -116,6 +118,7 @@ class EgressTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void privateAddressesAndTheDaemonsPortNeedTheOperator() {
     int own = server.port();
     Result result =
@@ -284,6 +287,7 @@ class EgressTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void eachLimitHolds() {
     Result result =
         client.run(
@@ -353,6 +357,7 @@ class EgressTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void whatIsSentJustBeforeTheEndArrivesAndNothingStaysOpen() {
     client.output(
         program(
@@ -374,6 +379,7 @@ class EgressTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void aServerThatNeverAnswersDoesNotUseUpTheConnections() {
     Result result =
         client.run(

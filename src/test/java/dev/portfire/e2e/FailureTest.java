@@ -18,6 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** With no pool, so that the only VM is the run's own. */
 @Tag("vm")
+@Tag("level")
 class FailureTest {
   private static final String WAIT = "import time; print('up', flush=True); time.sleep(9999)";
   private static Server server;
@@ -45,6 +46,7 @@ class FailureTest {
   }
 
   @Test
+  @Tag("vm-only")
   void anEmptyPoolRestoresOnDemand() {
     assertThat(server.api.run(python("pass")).exited(0).text("start")).isEqualTo("restored");
   }
@@ -68,6 +70,7 @@ class FailureTest {
   }
 
   @Test
+  @Tag("vm-only")
   void theDeadlineHoldsWhenTheGuestStopsAnswering() throws IOException {
     try (Api.Events run = server.api.stream(python(WAIT).limit("timeout_ms", 10_000))) {
       run.expect("up\n");
@@ -91,6 +94,7 @@ class FailureTest {
         "chmod u+w state; truncate -s 100 state",
         "rm -f memory"
       })
+  @Tag("vm-only")
   void aDamagedSnapshotIsMadeAgain(String damage) {
     long before = snapshotsMade();
     Host.sh("cd " + server.home + "/snapshots/*-368-1; " + damage);
@@ -103,6 +107,7 @@ class FailureTest {
   }
 
   @Test
+  @Tag("vm-only")
   void aKilledDaemonsVmsAreSweptAtTheNextStart() throws IOException {
     List<Server.Vmm> vms;
     try (Api.Events one = server.api.stream(python(WAIT));

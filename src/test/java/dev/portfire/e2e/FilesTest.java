@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class FilesTest extends SharedServer {
   @Test
   void namesAndBytesComeBackTheSame() {

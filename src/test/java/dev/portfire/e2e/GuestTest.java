@@ -10,14 +10,19 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class GuestTest extends SharedServer {
   @Test
   void theProgramIsUnprivileged() {
-    assertThat(api.output(python("print(open('/proc/self/status').read())")))
+    assertThat(
+            api.output(
+                python(
+                    "import ctypes; print(open('/proc/self/status').read(),"
+                        + " 'NoNewPrivs is', ctypes.CDLL(None).prctl(39, 0, 0, 0, 0))")))
         .contains(
             "Uid:\t1000\t1000\t1000\t1000",
             "Gid:\t1000\t1000\t1000\t1000",
-            "NoNewPrivs:\t1",
+            "NoNewPrivs is 1",
             "CapEff:\t0000000000000000",
             "CapPrm:\t0000000000000000");
   }
@@ -50,7 +55,8 @@ class GuestTest extends SharedServer {
                         try: open(path, 'w')
                         except OSError as e: print(errno.errorcode[e.errno])
                     """)))
-        .isEqualTo("EROFS\nEROFS\nEACCES\nEACCES\nEACCES\n");
+        // gVisor looks at the permissions first.
+        .isEqualTo((Host.IS_GVISOR ? "EACCES\n" : "EROFS\n").repeat(2) + "EACCES\n".repeat(3));
   }
 
   @Test
@@ -58,7 +64,7 @@ class GuestTest extends SharedServer {
     assertThat(
             api.output(
                 python(
-                    "import os; print(os.listdir('/sys/class/net'),"
+                    "import socket; print([name for _, name in socket.if_nameindex()],"
                         + " len(open('/proc/net/route').readlines()))")))
         .isEqualTo("['lo'] 1\n");
   }
@@ -69,8 +75,9 @@ class GuestTest extends SharedServer {
         api.output(
             bash("env; ls -a / /home /var/tmp /tmp; ps -eo args; cat /proc/mounts /proc/cmdline"));
     assertThat(seen)
-        .contains("main.sh", "erofs")
-        .doesNotContain("hunter2", "PORTFIRE", "portfire-test", "java", "python", api.key());
+        .contains("main.sh", Host.IS_VM ? "erofs" : "/.portfire/agent")
+        .doesNotContain("hunter2", "PORTFIRE", "portfire-test", "java", "python", api.key())
+        .doesNotContain(Host.sh("cat /proc/cmdline"));
   }
 
   @Test
@@ -81,8 +88,11 @@ class GuestTest extends SharedServer {
                     """
                     import glob, os
                     print(sorted(os.listdir('/proc/self/fd')))
-                    print([path for path in glob.glob('/dev/vport*') + ['/proc/1/mem', '/proc/1/fd'] if os.access(path, os.R_OK)])
-                    """)))
+                    # gVisor lists any process's descriptors, but opens no socket by them.
+                    places = ['/proc/1/mem', '/.portfire/io', '/proc/1/root/.portfire/io'] + ['/proc/1/fd'] * %d
+                    print([path for path in glob.glob('/dev/vport*') + places if os.access(path, os.R_OK)])
+                    """
+                        .formatted(Host.IS_GVISOR ? 0 : 1))))
         .isEqualTo("['0', '1', '2', '3']\n[]\n");
   }
 

@@ -8,7 +8,16 @@ import java.util.Map;
 /** The machine that daemons run on: this one, or the lab host. */
 final class Host {
   static final boolean IS_LAB = System.getenv("LAB_SHELL") != null;
-  static final String ISOLATION = IS_LAB ? "microvm" : "emulated";
+
+  /** The level of this host's VMs. */
+  static final String VMS = IS_LAB ? "microvm" : "emulated";
+
+  /** The level that the promises are tested on. */
+  static final String ISOLATION = System.getenv().getOrDefault("TEST_ISOLATION", VMS);
+
+  static final boolean IS_VM = ISOLATION.equals(VMS);
+  static final boolean IS_CONTAINER = ISOLATION.equals("container");
+  static final boolean IS_GVISOR = ISOLATION.equals("gvisor");
 
   /** The longest that a test waits for anything. It is no measure of speed. */
   static final Duration PATIENCE = Duration.ofMinutes(IS_LAB ? 10 : 3);

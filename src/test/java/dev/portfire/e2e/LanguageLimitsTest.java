@@ -10,6 +10,7 @@ import org.junit.jupiter.api.Test;
 
 /** Python's modules and built-ins, and the screen. RecipesTest has JavaScript's. */
 @Tag("vm")
+@Tag("level")
 class LanguageLimitsTest extends Gated {
   @Test
   void onlyTheListedModulesCanBeImportedAndTheirOwnImportsWork() {

@@ -10,6 +10,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("vm")
+@Tag("level")
 class LimitsTest extends SharedServer {
   private static final String SPIN = "while True: pass";
 
@@ -83,6 +84,7 @@ class LimitsTest extends SharedServer {
   }
 
   @Test
+  @Tag("vm-only")
   void moreThanACoreAddsVcpus() {
     assertThat(
             api.output(
@@ -111,7 +113,7 @@ class LimitsTest extends SharedServer {
         api.run(python("x = b'x' * (490 << 20)").limit("memory_mib", 512).limit("cpu_percent", 100))
             .exited(0)
             .hit();
-    assertThat(result.text("start")).isEqualTo("restored");
+    assertThat(result.text("start")).isEqualTo(Host.IS_VM ? "restored" : "booted");
   }
 
   @Test
@@ -127,7 +129,8 @@ class LimitsTest extends SharedServer {
     assertThat(api.run(python(child).limit("memory_mib", 32)).exited(0).hit("memory_mib").stdout())
         .isEqualTo("9\n");
     api.run(python(child + "os.kill(os.getpid(), 9)").limit("memory_mib", 32))
-        .ended("signalled")
+        // A container may not read the kernel's log, which names the victim.
+        .ended(Host.IS_CONTAINER ? "out_of_memory" : "signalled")
         .hit("memory_mib");
   }
 
@@ -199,6 +202,21 @@ class LimitsTest extends SharedServer {
   }
 
   @Test
+  void aProgramFindsNoCgroupToWrite() {
+    assertThat(
+            api.output(
+                bash(
+                    """
+                    mounts=$(awk '$3 ~ /^cgroup/ {print $2}' /proc/mounts)
+                    test -n "$mounts" && echo looked
+                    find $mounts -writable 2>/dev/null
+                    kill -STOP 1 2>/dev/null || echo refused
+                    """)))
+        .isEqualTo("looked\nrefused\n");
+  }
+
+  @Test
+  @Tag("vm-only")
   void aProgramCannotRaiseItsLimits() {
     assertThat(
             api.output(

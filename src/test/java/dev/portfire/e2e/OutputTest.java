@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class OutputTest extends SharedServer {
   private static final String WIDE_TEXT = "print('é€😀' * 300000)";
 

@@ -22,6 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("vm")
+@Tag("level")
 class PoolTest {
   private static Server server;
 
@@ -43,6 +44,7 @@ class PoolTest {
   }
 
   @Test
+  @Tag("vm-only")
   void theFirstStartWritesAPrivateKey() {
     assertThat(server.home).hasSize(150);
     assertThat(Host.sh("stat -c %a " + server.home + "/admin.key")).isEqualTo("600");
@@ -51,11 +53,13 @@ class PoolTest {
   }
 
   @Test
+  @Tag("vm-only")
   void theDaemonStartsFromCachedClasses() {
     assertThat(Host.sh("cat /proc/" + server.pid() + "/maps")).contains("/daemon.aot");
   }
 
   @Test
+  @Tag("vm-only")
   void aReplySaysWhereItsTimeWent() {
     String timing =
         Api.send(server.api.posting(python("import time; time.sleep(1)")))
@@ -75,6 +79,7 @@ class PoolTest {
   }
 
   @Test
+  @Tag("vm-only")
   void itGrowsWhenRunsFindItEmpty() {
     try (Server growing = Server.seeded().set("POOL_MAX_SIZE", "1").start().awaitReady()) {
       assertThat(growing.vms()).isEmpty();
@@ -123,6 +128,7 @@ class PoolTest {
   }
 
   @Test
+  @Tag("vm-only")
   void clonesMapTheSameMemoryPrivately() {
     List<String> mappings =
         server.vms().stream()

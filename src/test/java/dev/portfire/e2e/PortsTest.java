@@ -10,6 +10,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class PortsTest extends Sandboxed {
   private static final String SERVER =
       """
@@ -80,7 +81,7 @@ class PortsTest extends Sandboxed {
         .startsWith("HTTP/1.1 502")
         .contains("port_closed");
 
-    box.pause();
+    box.pauseIfAble();
     assertThat(
             Host.sh(
                 """

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 
 /** Filters on system calls, and rules on paths. */
 @Tag("vm")
+@Tag("level")
 class ProfilesTest extends Gated {
   /** Prints each attempt's error, or ok. */
   private static final String TRYING =
@@ -35,6 +36,11 @@ class ProfilesTest extends Gated {
     return allowing(Api.python(attempts(deeds)));
   }
 
+  /** gVisor blocks the same calls, and lists none. */
+  private static String[] listed(String... denials) {
+    return Host.IS_GVISOR ? new String[0] : denials;
+  }
+
   private static List<String> targets(JsonNode denied) {
     return denied.valueStream().map(each -> each.get("target").asText()).toList();
   }
@@ -53,6 +59,9 @@ class ProfilesTest extends Gated {
                 "call(0x40000027)",
                 "os.system('true')"));
     assertThat(result.stdout()).isEqualTo("EPERM EPERM EPERM EPERM EPERM EAFNOSUPPORT ENOSYS ok ");
+    if (Host.IS_GVISOR) { // which lists none
+      return;
+    }
     assertThat(targets(result.json().get("denied")))
         .containsExactlyInAnyOrder(
             "bpf",
@@ -82,9 +91,10 @@ class ProfilesTest extends Gated {
     assertThat(result.stdout()).isEqualTo("EPERM EPERM EPERM EPERM EPERM ok ok ");
     assertThat(denials(result))
         .containsExactlyInAnyOrder(
-            "syscall mmap: the profile strict forbids it",
-            "syscall socket: the profile strict forbids it",
-            "syscall clone: the profile strict forbids it");
+            listed(
+                "syscall mmap: the profile strict forbids it",
+                "syscall socket: the profile strict forbids it",
+                "syscall clone: the profile strict forbids it"));
   }
 
   @Test
@@ -100,8 +110,10 @@ class ProfilesTest extends Gated {
                     "call(135, 4)",
                     "call(278, 0, 0, 0, 0)")
                 .with("profile", Api.parse(podman)));
-    assertThat(result.stdout()).isEqualTo("ok ok ENOSYS EPERM ");
-    assertThat(targets(result.json().get("denied"))).containsExactly("personality", "vmsplice");
+    assertThat(result.stdout())
+        .isEqualTo(Host.IS_GVISOR ? "ok EINVAL ENOSYS EPERM " : "ok ok ENOSYS EPERM ");
+    assertThat(targets(result.json().get("denied")))
+        .containsExactly(listed("personality", "vmsplice"));
   }
 
   @Test
@@ -119,17 +131,20 @@ class ProfilesTest extends Gated {
                 .with("profile", profile));
     assertThat(killed.ended("signalled").stdout() + killed.text("signal"))
         .isEqualTo("ENOSPC ok EPERM 31");
-    assertThat(denials(killed)).contains("syscall umask: the seccomp profile forbids it");
+    assertThat(denials(killed))
+        .containsExactly(listed("syscall umask: the seccomp profile forbids it"));
     String catching = "import os, signal; signal.signal(31, print); os.umask(7); print('alive')";
     assertThat(
             client.run(Api.python(catching).with("profile", profile)).ended("signalled").stdout())
         .isEmpty();
     Result nothing =
         client.run(Api.bash(":").with("profile", json("{'defaultAction': 'SCMP_ACT_KILL'}")));
-    assertThat(targets(nothing.ended("signalled").json().get("denied"))).containsExactly("execve");
+    assertThat(targets(nothing.ended("signalled").json().get("denied")))
+        .containsExactly(listed("execve"));
   }
 
   @Test
+  @Tag("vm-only")
   void pathsSayWhatIsReadWrittenAndExecuted() {
     Result result =
         client.run(
@@ -162,6 +177,7 @@ class ProfilesTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void whatAGrantOrAPolicyDemandsHoldsForRunsAndSandboxes() {
     grant(", 'watch': {'paths': {'write': ['/tmp/out', '.']}}");
     put("policies/tight", "{'watch': {'profile': 'strict'}}");
@@ -184,6 +200,7 @@ class ProfilesTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void aLinkThatAProgramMadeWidensNothing() {
     Box box = Box.make(client, "'paths': {'write': ['.', 'out']}, 'root': false");
     box.sh("ln -s /var/tmp out");
@@ -192,6 +209,7 @@ class ProfilesTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void aSnapshotsProcessesDoNotOutliveAStricterProfile() {
     Box box = Box.make(client, "");
     box.background("sleep 3000");

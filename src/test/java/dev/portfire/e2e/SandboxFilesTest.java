@@ -31,6 +31,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 @Tag("vm")
+@Tag("level")
 class SandboxFilesTest extends Sandboxed {
   @TempDir Path local;
 
@@ -60,7 +61,7 @@ class SandboxFilesTest extends Sandboxed {
         .isEqualTo("a");
 
     Api.problem(box.call("GET /files?path=a", ""), 404, "file_not_found");
-    Api.problem(box.call("GET /files?path=/proc/1/environ", ""), 403, "permission_denied");
+    Api.problem(box.call("GET /files?path=/root/any", ""), 403, "permission_denied");
     Api.problem(box.write("/etc/passwd", ""), 403, "permission_denied");
     Api.problem(box.call("DELETE /files?path=/tmp/new", ""), 422, "guest_refused");
     for (String noFile : List.of("fifo", "/dev/zero", "/tmp", "%00")) {
@@ -74,7 +75,7 @@ class SandboxFilesTest extends Sandboxed {
 
   @Test
   void aFileLargerThanARequestGoesInAndOut() throws IOException {
-    Box box = box("'limits': {'memory_mib': 32}");
+    Box box = box(Host.IS_VM ? "'limits': {'memory_mib': 32}" : "");
     byte[] piece = Ids.randomBytes(1_000_003);
     Supplier<InputStream> content =
         () ->
@@ -129,6 +130,7 @@ class SandboxFilesTest extends Sandboxed {
   }
 
   @Test
+  @Tag("vm-only")
   void theDiskIsNoCopyOfTheImageAndItsSpeedIsLimited() {
     Box box = box("'limits': {'disk_mib_per_second': 2, 'disk_ops_per_second': 10}");
     assertThat(

@@ -9,6 +9,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class SandboxGateTest extends Sandboxed {
   private static final String OPEN = "'network': {'allow': ['api.test:$HTTP']}";
 
@@ -19,7 +20,7 @@ class SandboxGateTest extends Sandboxed {
   }
 
   @Test
-  void itsRulesHoldCanBeChangedAndAreJudgedAnewAtAResume() {
+  void itsRulesHoldAndCanBeChanged() {
     assertThat(reaches(box(""), "api.test")).isFalse();
     Box box = box(OPEN);
     assertThat(List.of(reaches(box, "api.test"), reaches(box, "other.test")))
@@ -27,7 +28,13 @@ class SandboxGateTest extends Sandboxed {
     assertThat(box.info().get("denied").findValuesAsText("target")).containsExactly("other.test");
 
     box.ask("POST", fill("'network': {'allow': ['*.test:$HTTP'], 'deny': ['unnamed.test:*']}"));
-    assertThat(reaches(box.fork(1).getFirst(), "other.test")).isTrue();
+    assertThat(reaches(box.forkIfAble(), "other.test")).isTrue();
+  }
+
+  @Test
+  @Tag("vm-only")
+  void itsRulesAreJudgedAnewAtAResume() {
+    Box box = box("'network': {'allow': ['*.test:$HTTP']}");
     box.pause();
     api.ask(
         "PUT /v1/grants/" + tenant,
@@ -45,7 +52,7 @@ class SandboxGateTest extends Sandboxed {
     put("secrets/PLAIN", "{'value': 'plain-" + value + "', 'plain': true}");
     Box box = box("'secrets': ['KEY', 'PLAIN'], 'network': {'allow': ['api.test:$HTTPS']}");
     box.sh("echo $KEY >placeholder; echo $PLAIN >plain");
-    box.pause();
+    box.pauseIfAble();
     box.resume();
     assertThat(
             box.sh(

@@ -13,6 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 @Tag("vm")
+@Tag("level")
 class SandboxLifeTest extends Sandboxed {
   private List<String> listed(String query) {
     return client.get("/v1/sandboxes?" + query).get("sandboxes").findValuesAsText("id");
@@ -23,7 +24,9 @@ class SandboxLifeTest extends Sandboxed {
     Box first = box("'env': {'A': 'é'}, 'metadata': {'job': '7', 'by': 'a'}");
     Box second = box("'metadata': {'job': '77'}");
     first.sh("echo $A >note; echo b >/tmp/b");
-    assertThat(first.sh("cat note /tmp/b; id -un; pwd; ls /sys/class/net"))
+    assertThat(
+            first.sh(
+                "cat note /tmp/b; id -un; pwd; grep -o '^ *[a-z0-9]*:' /proc/net/dev | tr -d ' :'"))
         .isEqualTo("é\nb\nuser\n/home/user\nlo");
     assertThat(second.sh("ls -A /tmp; test ! -e note; echo ${A-unset}")).isEqualTo("unset");
 
@@ -71,6 +74,7 @@ class SandboxLifeTest extends Sandboxed {
   }
 
   @Test
+  @Tag("vm-only")
   void aCallKeepsItAwakeAndIdlenessPausesItUntilTheNext() throws IOException {
     Box box = box("'on_timeout': 'pause', 'auto_resume': true");
     int pid = box.remember("idle");
@@ -89,6 +93,7 @@ class SandboxLifeTest extends Sandboxed {
   }
 
   @Test
+  @Tag("vm-only")
   void aResetGoesBackToTheTemplateOrToASnapshot() {
     Box box = box("'env': {'A': 'kept'}");
     box.write("note", "then");
@@ -122,6 +127,7 @@ class SandboxLifeTest extends Sandboxed {
   }
 
   @Test
+  @Tag("vm-only")
   void quotasHoldAndEndWithTheTenant() {
     String small = api.newTenant("'quota': {'vms': 1, 'disk_mib': 200}");
     Api owner = api.newKey(small, "run", "read");
@@ -167,6 +173,7 @@ class SandboxLifeTest extends Sandboxed {
           'volumes': [{'path': '/data'}]                 | 400 | invalid_request    | volumes[0].name
           'root': true                                   | 403 | forbidden          | root
           """)
+  @Tag("vm-only")
   void aBadRequestNamesItsField(String fields, int status, String code, String field) {
     assertThat(
             Api.problem(client.call("POST /v1/sandboxes", Box.request(fields)), status, code)

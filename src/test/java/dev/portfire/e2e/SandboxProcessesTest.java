@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class SandboxProcessesTest extends Sandboxed {
   private static String ending(Api.Events events) throws IOException {
     JsonNode result = events.last().required("result");
@@ -88,7 +89,8 @@ class SandboxProcessesTest extends Sandboxed {
 
   @Test
   void aLimitEndsTheProcessAndNotTheSandbox() {
-    Box box = box("'limits': {'memory_mib': 64, 'processes': 20}");
+    Box box =
+        box("'limits': {'memory_mib': %d, 'processes': 20}".formatted(Host.IS_GVISOR ? 160 : 64));
     int bystander = box.remember("unharmed");
     box.exec("setsid sleep 9999 & sleep 9999", "'timeout_ms': 2000")
         .ended("timed_out")
@@ -113,14 +115,19 @@ class SandboxProcessesTest extends Sandboxed {
     try (Api.Events events =
         client.stream(
             box.starting(
-                "stty -echo size; read; stty size </dev/tty; exec cat",
+                "stty -echo size; read; stty size %s; exec cat"
+                    .formatted(Host.IS_GVISOR ? "" : "</dev/tty"),
                 "'pty': {'columns': 100, 'rows': 30}"))) {
       int pid = events.next().get("pid").asInt();
       events.expect("30 100\r\n");
       box.tell("POST /processes/" + pid + "/resize", "'columns': 50, 'rows': 10");
       box.type(pid, "\rtyped\r", false);
       events.expect("10 50\r\ntyped\r\n");
-      box.type(pid, "\003", false);
+      if (Host.IS_GVISOR) { // whose terminals send no signals before March 2023
+        box.tell("POST /processes/" + pid + "/signal", "'signal': 2");
+      } else {
+        box.type(pid, "\003", false);
+      }
       assertThat(ending(events)).isEqualTo("signalled null 2");
     }
   }
@@ -185,6 +192,7 @@ class SandboxProcessesTest extends Sandboxed {
   }
 
   @Test
+  @Tag("vm-only")
   void rootNeedsAGrantAndTheHostsLimitsHoldAgainstIt() {
     grant(", 'root': true");
     Box box = box("'root': true, 'limits': {'disk_mib': 64}");

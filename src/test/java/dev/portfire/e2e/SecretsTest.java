@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class SecretsTest extends Gated {
   /** Under Yama, only root may read the memory of a process that is not its own child. */
   private static final String AS_TRACER =
@@ -36,7 +37,8 @@ class SecretsTest extends Gated {
                     login = {'Authorization': 'Basic ' + base64.b64encode(b'git:' + key.encode()).decode()}
                     print(json.loads(ask('api.test', $HTTPS, '/app/$MARK', headers=login))['headers']['authorization'])
                     """,
-                    "*.test:*")
+                    "*.test:$HTTP",
+                    "*.test:$HTTPS")
                 .with("secrets", List.of("api_key")));
     assertThat(output)
         .matches("200 Bearer \\*{44}\n(200 Bearer portfire-secret-\\w+\n){2}200 Basic \\*+\n");
@@ -48,6 +50,7 @@ class SecretsTest extends Gated {
   }
 
   @Test
+  @Tag("vm-only")
   void theValueIsNotInTheGuestsMemoryTheLogsOrTheDatabase() throws IOException {
     put("secrets/API_KEY", "{'value': '" + value + "', 'hosts': ['api.test']}");
     String run;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.Closeable;
 import java.net.URI;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
@@ -42,7 +43,7 @@ final class Server implements Closeable {
   private final Map<String, String> settings = new HashMap<>();
   private final int slot = LAB_SLOTS.remove();
   private final Rights rights;
-  private String helper = "";
+  private final List<String> helpers = new ArrayList<>();
   private String pid = "";
   Api api;
 
@@ -106,12 +107,32 @@ final class Server implements Closeable {
     }
     if (Host.IS_LAB && rights == Rights.ROOT_HELPER) {
       set("HELPER_SOCKET", directory + "/helper.sock");
-      helper =
-          background(
-              "%1$s/portfire-helper --socket %2$s/helper.sock --jails %2$s/jails --caller 65534 --firecracker %1$s/firecracker --jailer %1$s/jailer"
-                  .formatted(Host.app(), directory),
-              "helper.log");
+      startHelper(
+          "helper", "--firecracker %1$s/firecracker --jailer %1$s/jailer".formatted(Host.app()));
     }
+    if (!Host.IS_VM) {
+      offering(Host.ISOLATION);
+    }
+  }
+
+  private void startHelper(String name, String options) {
+    helpers.add(
+        background(
+            "%1$s/portfire-helper --socket %2$s/%3$s.sock --jails %2$s/jails --caller 65534 %4$s"
+                .formatted(Host.app(), directory, name, options),
+            name + ".log"));
+  }
+
+  /** With these levels of isolation. */
+  Server offering(String... levels) {
+    Map.of("gvisor", "/usr/bin/runsc", "container", "/usr/sbin/runc")
+        .forEach(
+            (level, program) -> {
+              if (Host.IS_LAB && List.of(levels).contains(level)) {
+                startHelper(level, "--%s %s --trees %s/trees".formatted(level, program, directory));
+              }
+            });
+    return set("ISOLATION_ENABLED", String.join(",", levels));
   }
 
   Server set(String name, String value) {
@@ -289,7 +310,8 @@ final class Server implements Closeable {
       log.lines().filter(line -> line.contains("fell silent")).forEach(System.err::println);
       assertThat(log).doesNotContain("SEVERE", "ERROR", "Exception");
     } finally {
-      Host.sh((helper.isEmpty() ? "" : "kill " + helper + "; ") + "rm -rf " + directory);
+      helpers.forEach(helper -> Host.sh("kill " + helper));
+      Host.sh("rm -rf " + directory);
       LAB_SLOTS.add(slot);
     }
   }

@@ -12,6 +12,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class StreamingTest extends SharedServer {
   private static final String ECHO =
       "import sys\nfor line in sys.stdin: print(line.upper(), end='', flush=True)\nprint('end')";

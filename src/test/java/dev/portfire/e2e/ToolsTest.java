@@ -8,6 +8,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("vm")
+@Tag("level")
 class ToolsTest extends Gated {
   private static final String CALL =
       """

@@ -87,13 +87,16 @@ class StoreTest {
     "1, gate_objects sandboxes stored_items templates template_tags",
     "2, sandboxes stored_items templates template_tags",
     "3, templates template_tags",
-    "4, ''"
+    "4, ''",
+    "5, ''"
   })
   void anEarlierDatabaseOpensWhole(int schema, String laterTables) throws IOException {
     try (Store store = open(Migrations.CURRENT)) {
       store.write(
           database -> {
-            Stream.of(("watch_notes default_limits " + laterTables).split(" "))
+            database.execute("ALTER TABLE tenants DROP COLUMN min_isolation");
+            Stream.of(((schema < 5 ? "watch_notes default_limits " : "") + laterTables).split(" "))
+                .filter(table -> !table.isEmpty())
                 .forEach(table -> database.execute("DROP TABLE " + table));
             if (schema < 3) {
               database.execute("ALTER TABLE tenants DROP COLUMN disk_mib");
