@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -57,6 +58,7 @@ int cgroup_create(struct cgroup *group, uint32_t id)
     char name[sizeof group->name];
     snprintf(name, sizeof name, "%.24s/program-%" PRIu32, parent ? parent->name : ".", id);
     group->id = id;
+    warden_restart_peak();
     return cgroup_make(group, name, false);
 }
 
@@ -65,12 +67,22 @@ int cgroup_limit_memory(const struct cgroup *group, uint64_t bytes)
     return is_v1 ? v1_limit_memory(group, bytes) : write_number(group->directory, "memory.max", bytes);
 }
 
-int cgroup_limit(const struct cgroup *group, struct limits limits)
+/* Only the descriptor that asked sees the new count. A kernel before 6.12 keeps the old one. */
+static void restart_peak(struct cgroup *group)
+{
+    if (group->peak <= 0)
+        group->peak = openat(group->directory, "memory.peak", O_RDWR | O_CLOEXEC);
+    if (group->peak > 0 && write_all(group->peak, "0", 1) < 0)
+        close_fd(&group->peak);
+}
+
+int cgroup_limit(struct cgroup *group, struct limits limits)
 {
     if (cgroup_limit_memory(group, limits.memory) < 0)
         return -1;
     if (is_v1)
         return v1_limit(group, limits);
+    restart_peak(group);
     if (write_number(group->directory, "pids.max", limits.tasks) < 0)
         return -1;
 
@@ -105,6 +117,8 @@ int cgroup_remove(struct cgroup *group)
 {
     if ((is_v1 ? v1_remove(group) : unlinkat(root, group->name, AT_REMOVEDIR)) < 0)
         return -1;
+    if (group->peak > 0)
+        close_fd(&group->peak);
     close_fd(&group->directory);
     return 0;
 }
@@ -119,6 +133,9 @@ static uint64_t read_gauge(const struct cgroup *group, enum gauge gauge)
         [OOM_KILLS] = {"memory.events", "oom_kill "}, [TASKS] = {"pids.current", ""},
         [REFUSED_FORKS] = {"pids.events", "max "},
     };
+    char text[24] = "";
+    if (gauge == PEAK_MEMORY && group->peak > 0 && pread(group->peak, text, sizeof text - 1, 0) > 0)
+        return strtoull(text, NULL, 10);
     return is_v1 ? v1_gauge(group, gauge) : read_number(group->directory, places[gauge].file, places[gauge].key);
 }
 

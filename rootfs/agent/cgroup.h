@@ -11,6 +11,7 @@
 struct cgroup {
     uint32_t id;
     int directory;
+    int peak; /* zero, or memory.peak as it counts from its last limit */
     char name[48]; /* from the root of a hierarchy */
     uint64_t cpu_before, host_cpu_before;
 };
@@ -33,7 +34,10 @@ void cgroup_nest_in(const struct cgroup *group);
 
 int cgroup_create(struct cgroup *group, uint32_t id);
 int cgroup_limit_memory(const struct cgroup *group, uint64_t bytes);
-int cgroup_limit(const struct cgroup *group, struct limits limits);
+
+/* Its peak of memory counts from here on, so that a rehearsal is not in it. */
+int cgroup_limit(struct cgroup *group, struct limits limits);
+
 int cgroup_freeze(const struct cgroup *group, bool frozen);
 void cgroup_kill(const struct cgroup *group);
 

@@ -112,6 +112,7 @@ int v1_limit(const struct cgroup *group, struct limits limits)
         return 0;
     }
     uint64_t quota = (uint64_t)limits.cpu_percent * CPU_PERIOD_US / 100;
+    set(group, "memory.max_usage_in_bytes", 0);
     set(group, "cpu.cfs_burst_us", 0);
     if (set(group, "cpu.cfs_period_us", CPU_PERIOD_US) < 0 || set(group, "cpu.cfs_quota_us", quota) < 0)
         return -1;

@@ -62,7 +62,7 @@ static int restrict_paths(struct reader *guard)
     return (int)syscall(SYS_landlock_restrict_self, rules, 0);
 }
 
-/* gVisor has no listeners, so the filter gives at once the answer that the agent would. */
+/* gVisor has no listeners, so the filter answers by itself. Its own kill would end only a thread. */
 static int restrict_calls_alone(const struct reader *filter)
 {
     static struct sock_filter program[BPF_MAXINSNS];
@@ -73,9 +73,7 @@ static int restrict_calls_alone(const struct reader *filter)
     struct sock_fprog whole = {(unsigned short)(filter->left / sizeof *program), program};
     for (struct sock_filter *step = program; step < program + whole.len; step++)
         if (step->code == (BPF_RET | BPF_K) && (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_USER_NOTIF)
-            step->k = step->k & KILLS   ? SECCOMP_RET_KILL_THREAD
-                      : step->k & TRAPS ? SECCOMP_RET_TRAP
-                                        : SECCOMP_RET_ERRNO | (step->k & ERRNO_BITS);
+            step->k = step->k & (KILLS | TRAPS) ? SECCOMP_RET_TRAP : SECCOMP_RET_ERRNO | (step->k & ERRNO_BITS);
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &whole);
 }
 

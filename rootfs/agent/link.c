@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -122,6 +123,16 @@ static void greet(const uint8_t *nonce)
     link_send(FRAME_HELLO, HELLO_STREAM, hello, sizeof hello);
 }
 
+/* A serial port can't be hung up, and there the host must say hello again. */
+static void give_up(const char *reason)
+{
+    if (getpid() == 1 && greeted)
+        dprintf(STDERR_FILENO, "portfire-agent: the host %s\n", reason);
+    greeted = false;
+    if (listener >= 0)
+        shutdown(connection, SHUT_RDWR);
+}
+
 static void dispatch_input(void)
 {
     size_t at = 0;
@@ -129,8 +140,10 @@ static void dispatch_input(void)
         uint8_t *frame = input + at;
         uint32_t length = get_u32(frame), stream = get_u32(frame + 4);
         bool hello = frame[8] == FRAME_HELLO && stream == HELLO_STREAM && length == HELLO_BYTES;
-        if (greeted && length > MAX_OPEN)
+        if (greeted && length > MAX_OPEN) {
+            give_up("sent a frame that is too long");
             forget_conversation();
+        }
         if (!greeted && !hello) {
             at++;
             continue;
@@ -139,10 +152,12 @@ static void dispatch_input(void)
             break;
         struct reader payload = {.next = frame + HEADER_BYTES, .left = length};
         only_greeted = false;
-        if (hello)
+        if (hello) {
             greet(payload.next);
-        else if (!streams_receive(frame[8], stream, &payload))
+        } else if (!streams_receive(frame[8], stream, &payload)) {
+            give_up("broke a rule of a stream");
             forget_conversation();
+        }
         at += HEADER_BYTES + (size_t)length;
     }
     input_length -= at;
@@ -183,9 +198,8 @@ bool link_is_up(void)
 
 void link_send(enum frame_type type, uint32_t stream, const void *payload, size_t length)
 {
-    /* Only a host that keeps asking and never reads can fill this. It must say hello again. */
     if (HEADER_BYTES + length > sizeof output - output_length)
-        greeted = false;
+        give_up("keeps asking and does not read");
     if (!greeted)
         return;
     uint8_t *at = put_u32(put_u32(output + output_length, (uint32_t)length), stream);

@@ -115,7 +115,8 @@ int main(void)
         doors_answer(fds + DOOR);
         if (fds[SIGNALS].revents)
             handle_signals(fds[SIGNALS].fd);
-        if (exiting)
+        /* A kernel that is not ours would show the agent a status of zero. */
+        if (exiting && !is_contained())
             processes_notice_exits();
         jobs_pump(fds + jobs);
         streams_pump(fds + STREAMS);

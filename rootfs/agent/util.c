@@ -81,7 +81,7 @@ static int use_kept_capabilities(void)
     return (int)syscall(SYS_capset, &self, sets);
 }
 
-/* Root under gVisor keeps what an installer needs, and nothing that would lift its limits. */
+/* Root under gVisor keeps what an installer needs. These two would exempt it from the limit on processes. */
 static int shrink_bounding_set(void)
 {
     if (kernel == GVISOR)

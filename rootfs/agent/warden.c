@@ -15,11 +15,12 @@
 
 /* No program under gVisor gets memory faster than this. */
 enum { BYTES_PER_US = 2000, SOONEST_US = 5000, RUN_US = 10000, LATEST_US = 100000, FREEING_US = 100000 };
+enum { LOOKS_TO_STOP = 3, STOLEN_US = 200000 };
 
 static const struct cgroup *watched, *frozen;
 static struct limits allowed;
 static int host_cpu = -1;
-static uint64_t baseline, peak, times_full, next_look;
+static uint64_t baseline, peak, times_full, next_look, looks_frozen, cpu_when_frozen;
 
 static struct victim {
     pid_t pid;
@@ -73,6 +74,11 @@ void warden_limit(const struct cgroup *group, struct limits limits)
     v1_each_process(group->directory, limit_tasks, NULL);
 }
 
+void warden_restart_peak(void)
+{
+    peak = 0;
+}
+
 void warden_forget(const struct cgroup *group)
 {
     watched = watched == group ? NULL : watched;
@@ -83,6 +89,7 @@ bool warden_freeze(const struct cgroup *group)
 {
     bool changes = frozen != group;
     frozen = group;
+    looks_frozen = changes ? 0 : looks_frozen;
     return changes;
 }
 
@@ -109,10 +116,18 @@ static void kill_heaviest(void)
     kill(victim.pid, SIGKILL);
 }
 
-static void stop(pid_t pid, void *ignored)
+static void send(pid_t pid, void *number)
 {
-    (void)ignored;
-    kill(pid, SIGSTOP);
+    kill(pid, *(int *)number);
+}
+
+/* A program can have a timer wake it. Its clocks stand still, so one that goes on running is killed. */
+static void keep_frozen(void)
+{
+    uint64_t cpu = v1_gauge(frozen, CPU_US);
+    if (++looks_frozen <= LOOKS_TO_STOP)
+        cpu_when_frozen = cpu;
+    v1_each_process(frozen->directory, send, &(int){cpu > cpu_when_frozen + STOLEN_US ? SIGKILL : SIGSTOP});
 }
 
 /* The dead count too until they are reaped, and they have left their cgroup. One of all is the agent. */
@@ -125,9 +140,8 @@ void warden_count_tasks(void)
 /* Returns how long the next look can wait. */
 static uint64_t look(void)
 {
-    /* A program can have a timer wake it. */
     if (frozen)
-        v1_each_process(frozen->directory, stop, NULL);
+        keep_frozen();
     warden_count_tasks();
     uint64_t used = in_use();
     if (used > allowed.memory) {

@@ -15,6 +15,7 @@ uint64_t warden_host_cpu(void);
 
 /* One group is watched at a time: the one that was limited last. */
 void warden_limit(const struct cgroup *group, struct limits limits);
+void warden_restart_peak(void);
 void warden_forget(const struct cgroup *group);
 
 /* Keeps this group stopped, or none. Returns whether that is a change. */

@@ -145,7 +145,7 @@ static void survey(void)
     host.namespaces = namespaces_work();
     host.cgroups = host.root ? cgroups_offered() : NO_CGROUPS;
     host.apparmor = host.jailer && apparmor_profile_is_loaded();
-    host.landlock_abi = host.jailer ? 0 : landlock_abi();
+    host.landlock_abi = host.jailer || is_runtime() ? 0 : landlock_abi();
     if (is_runtime() && !(host.root && host.namespaces && has_every_uid() && host.cgroups != NO_CGROUPS))
         refuse("a runtime needs the host's own root, namespaces, and cgroups that it can write in %s",
                host.cgroup_parent);

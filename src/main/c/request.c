@@ -163,7 +163,7 @@ static void describe(void)
     static const char *const vmms[] = {"qemu", "firecracker", "gvisor", "container"};
     const char *vmm = host.jailer ? "jailer" : vmms[host.vmm];
     take_end();
-    dprintf(reply_fd, "ok %s\n%s\nseccomp%s%s%s%s%s", vmm, host.program,
+    dprintf(reply_fd, "ok %s\n%s\n%s%s%s%s%s%s", vmm, host.program, is_runtime() ? "user-namespace" : "seccomp",
             host.apparmor ? " apparmor" : "",
             host.namespaces ? " namespaces chroot" : "", host.landlock_abi > 0 ? " landlock" : "",
             host.root && (host.jailer || host.vmm != FIRECRACKER) ? " uid" : "", cgroups[host.cgroups]);

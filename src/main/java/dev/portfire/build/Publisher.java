@@ -2,7 +2,6 @@ package dev.portfire.build;
 
 import com.google.common.base.Throwables;
 import dev.portfire.image.Tree;
-import dev.portfire.model.Capability;
 import dev.portfire.model.Digests;
 import dev.portfire.model.Text;
 import dev.portfire.pool.Guests;
@@ -166,9 +165,7 @@ record Publisher(Host host, Order order, Build build) {
     Template template = order.isShared() ? shared : Catalogue.forTenant(order.tenant(), shared);
     template.requireAllowed(host.gate().grants().allowsRoot(order.tenant().name()));
     Guests guests = host.guestsFor(order.tenant());
-    host.levels()
-        .choose(null, order.tenant().minIsolation())
-        .requireIf(template.traits().needsRoot(), Capability.ROOT, "template");
+    template.requireOf(host.levels().choose(null, order.tenant().minIsolation()));
     build.work().say("trying it in a VM");
     build.work().hold(host.catalogue().hold(template));
     try (var _ =

@@ -42,6 +42,9 @@ public final class ChannelStream implements Closeable {
   private boolean spent;
   private boolean abandoned;
 
+  private final Object sending = new Object();
+  private boolean ended;
+
   ChannelStream(Channel channel, int id, @Nullable Operation operation) {
     this.guestCredit = operation == null ? 0 : Channel.WINDOW;
     this.channel = channel;
@@ -205,7 +208,9 @@ public final class ChannelStream implements Closeable {
         length = Math.min(Math.min(ourCredit, Frame.MAX_DATA), from + count - offset);
         ourCredit -= length;
       }
-      channel.send(new Frame(Frame.Type.DATA, id, ByteBuffer.wrap(data, offset, length)));
+      if (!sendUnlessEnded(new Frame(Frame.Type.DATA, id, ByteBuffer.wrap(data, offset, length)))) {
+        return false;
+      }
       offset += length;
     }
     return true;
@@ -213,7 +218,19 @@ public final class ChannelStream implements Closeable {
 
   /** No more data will be written. */
   public void end() throws IOException {
-    channel.send(Frame.of(Frame.Type.END, id, new byte[0]));
+    sendUnlessEnded(Frame.of(Frame.Type.END, id, new byte[0]));
+  }
+
+  /** Two threads may share a stream, and the agent gives up on a host that writes past its end. */
+  private boolean sendUnlessEnded(Frame frame) throws IOException {
+    synchronized (sending) {
+      if (ended) {
+        return false;
+      }
+      ended = frame.type() == Frame.Type.END;
+      channel.send(frame);
+      return true;
+    }
   }
 
   public void flush() throws IOException {

@@ -177,20 +177,19 @@ final class BenchCommand implements Callable<Integer> {
     report.fact("processor", processor());
     report.fact("kernel", System.getProperty("os.version"));
     var latency = new BenchLatency(host, report, samples);
-    try {
-      latency.measure(soak);
-      if (load > 0) {
-        var underLoad = new BenchLoad(host, report, Duration.ofSeconds(load));
-        latency.judge(underLoad.measure(samples, soak));
-        if (scale > 0) {
-          BenchScale.measure(host, report, scale, Math.ceilDiv(samples, 2), underLoad.calmGap());
-        }
+    latency.measure(soak);
+    if (load > 0) {
+      var underLoad = new BenchLoad(host, report, Duration.ofSeconds(load));
+      latency.judge(underLoad.measure(samples, soak));
+      if (scale > 0) {
+        BenchScale.measure(host, report, scale, samples, underLoad.calmGap());
       }
-      report.printTargets();
-    } finally {
-      if (canSave) {
-        report.save(json, svg);
-      }
+    } else {
+      Main.say("with --load 0, a warm run is held against no target: that needs a schedule");
+    }
+    report.printTargets();
+    if (canSave) {
+      report.save(json, svg);
     }
     Main.say(
         canSave

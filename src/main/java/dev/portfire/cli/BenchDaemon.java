@@ -50,6 +50,7 @@ final class BenchDaemon implements Closeable {
         new ProcessBuilder(launcher, "serve", "--listen", "127.0.0.1:0")
             .redirectErrorStream(true)
             .redirectOutput(log.toFile());
+    builder.environment().remove(Setting.POOL_MAX_SIZE.variable());
     settings.forEach((setting, value) -> builder.environment().put(setting.variable(), value));
     builder.environment().put(Setting.PORTS_LISTEN.variable(), "off");
     builder.environment().putAll(variables);

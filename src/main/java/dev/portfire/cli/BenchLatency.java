@@ -64,7 +64,7 @@ final class BenchLatency {
       }
     }
     Main.say("measuring restarts and cold boots ...");
-    for (int i = 0; i < Math.ceilDiv(samples, 20); i++) {
+    for (int i = 0; i < (Math.ceilDiv(samples, 20) | 1); i++) {
       try (var daemon = host.daemon(Map.of())) {
         restarts.add(daemon.startMs());
       }

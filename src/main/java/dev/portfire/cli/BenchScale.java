@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
 
-/** A daemon beside one with ten times its VMs, tenants and stored runs. They take turns. */
+/** A daemon, and after it one with ten times its VMs, tenants and stored runs. */
 final class BenchScale {
   private static final int TIMES = 10;
   private static final int TENANTS_EACH_VM = 2;
@@ -29,7 +29,7 @@ final class BenchScale {
   private static final Map<String, Object> RECORDED =
       Map.of("code", "print(1)", "store", true, "approval", true, "approval_wait_ms", 1);
 
-  private record Side(BenchDaemon daemon, int vms, List<String> keys, Samples latencies) {}
+  private record Side(int vms, Samples latencies, double daemonMib, double vmMib) {}
 
   private BenchScale() {}
 
@@ -41,56 +41,51 @@ final class BenchScale {
       return;
     }
     Main.say("measuring at two sizes ...");
-    try (BenchDaemon few = start(host, vms);
-        BenchDaemon many = start(host, TIMES * vms)) {
-      List<Side> sides = List.of(fill(few, vms), fill(many, TIMES * vms));
-      few.settle();
-      many.settle();
+    Side few = measure(host, vms, samples, gap);
+    Side many = measure(host, TIMES * vms, samples, gap);
+    print("%n%-34s %7s %9s %9s", "VMs, tenants, stored runs", "samples", "p50 ms", "p99 ms");
+    for (Side side : List.of(few, many)) {
+      int tenants = TENANTS_EACH_VM * side.vms();
+      report.latency(
+          "scale_" + side.vms(),
+          "%d, %d, %d".formatted(side.vms(), tenants, tenants * RECORDS_EACH_TENANT),
+          side.latencies(),
+          BenchCommand.format("the daemon %.0f MiB, each VM %.1f", side.daemonMib(), side.vmMib()));
+    }
+    report.atMost(
+        "scale_latency",
+        "10 x the VMs, tenants and records: x the p50",
+        many.latencies().median() / few.latencies().median(),
+        1.2);
+    report.atMost("scale_memory", "and x the memory of each VM", many.vmMib() / few.vmMib(), 1.2);
+    report.atMost("scale_daemon", "and x the daemon's", many.daemonMib() / few.daemonMib(), 1.2);
+  }
+
+  /** Another daemon fills the home, so that both sizes are measured on equally warm JVMs. */
+  private static Side measure(BenchHost host, int vms, int samples, Duration gap)
+      throws IOException {
+    Path home = Files.createDirectory(host.home().path().resolve("scale-" + vms));
+    List<String> keys;
+    try (BenchDaemon filler = start(host, home, 0)) {
+      keys = fill(filler, vms);
+    }
+    try (BenchDaemon daemon = start(host, home, vms)) {
+      daemon.settle();
       List<OpenLoop.Call> calls =
-          OpenLoop.offer(
-                  4 * samples,
-                  gap,
-                  i -> {
-                    Side side = sides.get(i % 2);
-                    return side.daemon().ask(side.keys().get(i / 2 % side.keys().size()));
-                  })
-              .calls();
-      for (int i = 2 * samples; i < calls.size(); i++) { // the first half warms the JVMs up
-        Answer answer = BenchDaemon.require(calls.get(i).answer());
-        sides.get(i % 2).latencies().add(answer.millisecondsSince(calls.get(i).due()));
+          OpenLoop.offer(2 * samples, gap, i -> daemon.ask(keys.get(i % keys.size()))).calls();
+      var latencies = new Samples();
+      for (OpenLoop.Call call :
+          calls.subList(samples, calls.size())) { // the first half warms it up
+        latencies.add(BenchDaemon.require(call.answer()).millisecondsSince(call.due()));
       }
-      print("%n%-34s %7s %9s %9s", "VMs, tenants, stored runs", "samples", "p50 ms", "p99 ms");
-      List<Double> memory = new ArrayList<>();
-      List<Double> daemons = new ArrayList<>();
-      for (Side side : sides) {
-        side.daemon().settle();
-        long own = side.daemon().footprint().residentMib();
-        double each = side.daemon().pooledMib();
-        memory.add(each);
-        daemons.add((double) own);
-        report.latency(
-            "scale_" + side.vms(),
-            "%d, %d, %d"
-                .formatted(
-                    side.vms(), side.keys().size(), side.keys().size() * RECORDS_EACH_TENANT),
-            side.latencies(),
-            BenchCommand.format("the daemon %d MiB, each VM %.1f", own, each));
-      }
-      report.atMost(
-          "scale_latency",
-          "10 x the VMs, tenants and records: x the p50",
-          sides.getLast().latencies().median() / sides.getFirst().latencies().median(),
-          1.2);
-      report.atMost(
-          "scale_memory", "and x the memory of each VM", memory.getLast() / memory.getFirst(), 1.2);
-      report.atMost(
-          "scale_daemon", "and x the daemon's", daemons.getLast() / daemons.getFirst(), 1.2);
+      daemon.settle();
+      return new Side(
+          vms, latencies, (double) daemon.footprint().residentMib(), daemon.pooledMib());
     }
   }
 
   /** Pooled VMs use a small part of what is set aside for them. */
-  private static BenchDaemon start(BenchHost host, int vms) throws IOException {
-    Path home = Files.createDirectory(host.home().path().resolve("scale-" + vms));
+  private static BenchDaemon start(BenchHost host, Path home, int vms) throws IOException {
     return new BenchDaemon(
         new Home(home, home.resolve("audit")),
         host.launcher(),
@@ -103,7 +98,7 @@ final class BenchScale {
             Integer.toString(1 << 30)));
   }
 
-  private static Side fill(BenchDaemon daemon, int vms) throws IOException {
+  private static List<String> fill(BenchDaemon daemon, int vms) throws IOException {
     List<String> keys = new ArrayList<>();
     for (int i = 0; i < TENANTS_EACH_VM * vms; i++) {
       String tenant = "t" + i;
@@ -135,7 +130,7 @@ final class BenchScale {
     for (Future<?> writer : writers) {
       Waits.get(writer, Duration.ofHours(2), "storing runs");
     }
-    return new Side(daemon, vms, keys, new Samples());
+    return keys;
   }
 
   private static void store(RemoteService api, int count) throws IOException {

@@ -13,6 +13,7 @@ import dev.portfire.model.Isolation;
 import dev.portfire.model.Patience;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
+import dev.portfire.model.Word;
 import dev.portfire.vmm.Backends;
 import dev.portfire.vmm.FirecrackerRelease;
 import java.io.IOException;
@@ -20,6 +21,7 @@ import java.nio.file.FileStore;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,11 +66,11 @@ final class DoctorCommand implements Callable<Integer> {
               OK,
               settings.file().map(Path::toString).orElse("no file") + ", and the environment",
               ""));
-      Map<Isolation, String> obstacles = Isolations.survey(settings);
+      Map<Isolation, String> obstacles = obstacles(settings);
       if (obstacles.containsKey(Isolation.MICROVM) && !obstacles.containsKey(Isolation.GVISOR)) {
         findings.removeIf(finding -> finding.check().matches(OF_KVM));
       }
-      findings.addAll(levels(obstacles));
+      findings.addAll(levels(obstacles, Isolations.unstartable(settings)));
       findings.add(daemon(settings));
     } catch (SetupException e) {
       findings.add(
@@ -78,21 +80,50 @@ final class DoctorCommand implements Callable<Integer> {
     return Finding.report(findings, json, Map.of());
   }
 
-  /**
-   * A level that is not offered is no fault. Whether those that are will do, the daemon's line
-   * says.
-   */
-  private static List<Finding> levels(Map<Isolation, String> obstacles) {
+  /** The daemon's word, if one answers: it may have other settings than this process. */
+  private static Map<Isolation, String> obstacles(Settings settings) throws IOException {
+    try {
+      Optional<RemoteService> daemon = RemoteService.find(settings);
+      if (daemon.isPresent()) {
+        Map<Isolation, String> reasons = new EnumMap<>(Isolation.class);
+        for (Object level :
+            Trees.list(daemon.get().call("GET", "/v1/isolation", Map.of()), "levels")) {
+          if (Trees.at(level, "offered").equals(Optional.of(false))) {
+            reasons.put(
+                Word.parse(
+                    Isolation.class,
+                    "isolation",
+                    Trees.at(level, "isolation").orElse("").toString()),
+                Trees.at(level, "detail").orElse("").toString());
+          }
+        }
+        return reasons;
+      }
+    } catch (IOException e) {
+      // The daemon's own line says so.
+    }
+    return Isolations.survey(settings);
+  }
+
+  /** A level that is not offered is no fault, unless it would stop the next start. */
+  private static List<Finding> levels(
+      Map<Isolation, String> obstacles, Map<Isolation, String> unstartable) {
     return Stream.of(Isolation.values())
         .map(
             level ->
-                new Finding(
-                    level.word(),
-                    OK,
-                    obstacles.containsKey(level)
-                        ? "not offered: " + obstacles.get(level)
-                        : "offered",
-                    ""))
+                unstartable.containsKey(level)
+                    ? new Finding(
+                        level.word(),
+                        FAIL,
+                        "listed, but " + unstartable.get(level),
+                        "mend that, or take it out of portfire.isolation.enabled")
+                    : new Finding(
+                        level.word(),
+                        OK,
+                        obstacles.containsKey(level)
+                            ? "not offered: " + obstacles.get(level)
+                            : "offered",
+                        ""))
         .toList();
   }
 

@@ -8,7 +8,6 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.Limits;
 import dev.portfire.model.Patience;
-import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
@@ -45,7 +44,6 @@ public final class Floor implements Closeable {
   public record Times(Duration lease, Duration execute, Duration destroy) {}
 
   private final Undo parts;
-  private final Template template;
   private final Limits limits;
   private final Patience patience;
   private final Pool pool;
@@ -66,7 +64,7 @@ public final class Floor implements Closeable {
               owner,
               limits,
               patience);
-      template = new Catalogue(settings.app(), home, owner).base();
+      Template template = new Catalogue(settings.app(), home, owner).base();
       pool = undo.own(new Pool(guests, template, limits, poolSize));
       pool.keepFilled(() -> {});
       awaitPool();
@@ -90,7 +88,7 @@ public final class Floor implements Closeable {
     long began = System.nanoTime();
     long leased;
     long ended;
-    try (var sandbox = new Sandbox(pool.lease(template, Shape.of(limits)), patience)) {
+    try (var sandbox = new Sandbox(pool.leaseUnpaced(), patience)) {
       leased = System.nanoTime();
       if (sandbox.prepare(PROGRAM, limits).run(output).isEmpty() || !output.text().equals("1\n")) {
         throw new IOException("the floor's program printed " + Text.quote(output.text()));

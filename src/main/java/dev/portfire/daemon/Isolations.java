@@ -108,6 +108,14 @@ public final class Isolations implements Closeable {
     return obstacles(options, offered);
   }
 
+  /** The runtimes that are listed and would stop a start, with the reasons. */
+  public static Map<Isolation, String> unstartable(Settings settings) throws IOException {
+    Map<Isolation, String> reasons = new EnumMap<>(survey(settings));
+    reasons.keySet().retainAll(Runtimes.LEVELS);
+    reasons.keySet().retainAll(settings.isolations());
+    return reasons;
+  }
+
   Levels levels() {
     return levels;
   }

@@ -1,10 +1,11 @@
 package dev.portfire.gate;
 
 import com.google.common.collect.Range;
-import com.google.common.collect.RangeSet;
-import com.google.common.collect.TreeRangeSet;
+import com.google.common.collect.RangeMap;
+import com.google.common.collect.TreeRangeMap;
 import dev.portfire.channel.Agent;
 import dev.portfire.model.Text;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -33,15 +34,30 @@ record Egress(List<Layer> layers) {
     return innermost().stream().flatMap(rule -> rule.target().loopback()).toList();
   }
 
-  /** All that its rules name, and the web's, so that what is tried there is listed. */
+  /**
+   * All that its rules name, and the web's, so that what is tried there is listed. None is there
+   * twice: one for IPv6 is for IPv4 too.
+   */
   List<Agent.LoopbackPorts> ports() {
-    RangeSet<Integer> all = TreeRangeSet.create();
+    RangeMap<Integer, Boolean> all = TreeRangeMap.create();
     Stream.concat(
-            Target.WEB.stream(),
-            innermost().stream().flatMap(rule -> rule.target().ports().stream()))
-        .forEach(each -> all.add(Range.closedOpen(each.first(), each.last() + 1)));
-    return all.asRanges().stream()
-        .map(each -> new Agent.LoopbackPorts(false, each.lowerEndpoint(), each.upperEndpoint() - 1))
+            Stream.of(new Target("*", null, Target.WEB)), innermost().stream().map(Rule::target))
+        .sorted(Comparator.comparing(Target::isIpv6))
+        .forEach(
+            target ->
+                target
+                    .ports()
+                    .forEach(
+                        each ->
+                            all.put(
+                                Range.closedOpen(each.first(), each.last() + 1), target.isIpv6())));
+    return all.asMapOfRanges().entrySet().stream()
+        .map(
+            each ->
+                new Agent.LoopbackPorts(
+                    each.getValue(),
+                    each.getKey().lowerEndpoint(),
+                    each.getKey().upperEndpoint() - 1))
         .toList();
   }
 

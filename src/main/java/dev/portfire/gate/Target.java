@@ -134,7 +134,10 @@ record Target(@Nullable String name, @Nullable Cidr range, List<Ports> ports) {
     if (range == null || !range.base().isLoopbackAddress()) {
       return Stream.empty();
     }
-    boolean ipv6 = range.base() instanceof Inet6Address;
-    return ports.stream().map(each -> new Agent.LoopbackPorts(ipv6, each.first(), each.last()));
+    return ports.stream().map(each -> new Agent.LoopbackPorts(isIpv6(), each.first(), each.last()));
+  }
+
+  boolean isIpv6() {
+    return range != null && range.base() instanceof Inet6Address;
   }
 }

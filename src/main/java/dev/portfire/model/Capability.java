@@ -6,6 +6,7 @@ public enum Capability implements Word {
   VOLUMES("mount volumes"),
   DISK("give a sandbox a disk: its files lie in memory, and may take half of memory_mib"),
   ROOT("run anything as root"),
+  HIGH_IDS("run as a user or a group past 65535"),
   SUDO("let a user become root"),
   TRACE("trace a program"),
   ANOMALIES("notice anomalies"),

@@ -28,7 +28,8 @@ public record Levels(List<Level> offered, Isolation usual, Map<Isolation, String
   }
 
   /**
-   * The level that was asked for, or else the weakest one above it.
+   * The level that was asked for. Without that, the usual one if it will do, or else the weakest
+   * that will.
    *
    * @param asked a request's word
    * @param minimum its tenant's
@@ -43,6 +44,7 @@ public record Levels(List<Level> offered, Isolation usual, Map<Isolation, String
     boolean raised = minimum != null && !wanted.isAtLeast(minimum);
     Isolation least = minimum != null && raised ? minimum : wanted;
     return offered.reversed().stream()
+        .filter(level -> level.isolation() == least || level.isolation().isAtLeast(usual))
         .filter(level -> level.isolation().isAtLeast(least))
         .findFirst()
         .orElseThrow(
@@ -57,15 +59,14 @@ public record Levels(List<Level> offered, Isolation usual, Map<Isolation, String
                             .collect(joining(", "))));
   }
 
-  /** The strongest that can do this and meets the minimum. */
+  /** For work that names no level and needs this: the usual one, or one that is stronger. */
   public Level able(Capability capability, @Nullable Isolation minimum, String field) {
-    Level strongest = choose(STRONGEST, minimum);
+    Level least = choose(null, minimum);
     Level level =
-        offered.stream()
-            .filter(each -> each.has(capability))
-            .filter(each -> minimum == null || each.isolation().isAtLeast(minimum))
+        offered.reversed().stream()
+            .filter(each -> each.has(capability) && each.isolation().isAtLeast(least.isolation()))
             .findFirst()
-            .orElse(strongest);
+            .orElse(least);
     level.require(capability, field);
     return level;
   }

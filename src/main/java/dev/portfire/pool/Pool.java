@@ -150,6 +150,16 @@ public final class Pool implements Closeable {
     return guest != null ? guest : startInTurn();
   }
 
+  /** For a caller that limits by itself how many it starts at once. */
+  public Guest leaseUnpaced() throws IOException {
+    Guest guest = takeWarm();
+    if (guest != null) {
+      return guest;
+    }
+    missed();
+    return guests.start(template, shape);
+  }
+
   private Guest startInTurn() throws IOException {
     missed();
     try (var undo = new Undo()) {

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.gate.Gate;
 import dev.portfire.gate.Permit;
-import dev.portfire.model.Capability;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Level;
 import dev.portfire.model.Refusal;
@@ -78,7 +77,7 @@ public final class Planner {
                     tenant, template.name(), requireNonNullElse(request.metadata(), Map.of())),
             level.isolation());
     plan.template().requireAllowed(gate != null && gate.grants().allowsRoot(tenant.name()));
-    level.requireIf(template.traits().needsRoot(), Capability.ROOT, "template");
+    template.requireOf(level);
     if (gate == null && request.wishes().equals(Gate.Wishes.NONE)) {
       return plan;
     }

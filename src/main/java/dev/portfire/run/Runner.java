@@ -161,7 +161,8 @@ public final class Runner {
     timeline.begin(Timeline.Phase.EXECUTE);
     Verdict verdict = performance.perform();
     if (performance.fellSilent()) {
-      var silence = new IOException("its guest fell silent");
+      var silence =
+          new IOException("its guest fell silent " + sandbox.silence().toSeconds() + " s ago");
       LOG.warning("run " + run.id() + ": " + Text.cause(sandbox.explain(silence)));
     }
     timeline.waitedForGuest(performance.inGuest());

@@ -47,7 +47,8 @@ record Designs(Sandboxes.Host host, SandboxOptions options, Presences presences,
                     || (saved != null && saved.root())));
     template.requireAllowed(root);
     level.requireIf(Fields.isTrue(request.sudo()), Capability.SUDO, "sudo");
-    level.requireIf(root, Capability.ROOT, template.traits().needsRoot() ? "template" : "root");
+    template.requireOf(level);
+    level.requireIf(root, Capability.ROOT, "root");
     level.requireIf(
         !requireNonNullElse(request.volumes(), List.of()).isEmpty(), Capability.VOLUMES, "volumes");
     return new Blueprint(

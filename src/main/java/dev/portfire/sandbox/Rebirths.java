@@ -38,6 +38,7 @@ record Rebirths(
             ? presences.presentTemplateOf(row)
             : presences.templateOf(row.tenant(), origin.blueprint());
     template.requireAllowed(own.root());
+    template.requireOf(presences.levelOf(row));
     Blueprint next = own.on(template, (origin == null ? own : origin.blueprint()).lineage());
     try (var _ = catalogue.hold(template)) {
       transitions.replace(life, next, origin, null, caller.keyId(), "sandbox.reset");

@@ -63,6 +63,11 @@ public final class Sandbox implements Closeable {
     return guest.explain(failure);
   }
 
+  /** How long ago the guest last said anything. One that lives answers a sample each second. */
+  public Duration silence() {
+    return Duration.ofNanos(System.nanoTime() - agent.channel().lastArrival());
+  }
+
   public boolean canBeWatched() {
     return agent.canGuard();
   }

@@ -88,7 +88,10 @@ public record SandboxOptions(
     level.requireIf(
         asked.diskOpsPerSecond() != null, Capability.DISK, "limits.disk_ops_per_second");
     // A file system that has been stored can grow, but not shrink.
-    long leastDisk = inherited == null ? SMALLEST_DISK_MIB : inherited.diskMib();
+    long leastDisk =
+        inherited != null
+            ? inherited.diskMib()
+            : level.has(Capability.DISK) ? SMALLEST_DISK_MIB : 1;
     return new SandboxInfo.SandboxLimits(
         shared.memoryMib(),
         shared.cpuPercent(),

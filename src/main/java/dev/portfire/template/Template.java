@@ -1,7 +1,9 @@
 package dev.portfire.template;
 
 import dev.portfire.channel.Account;
+import dev.portfire.model.Capability;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Level;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Shape;
 import dev.portfire.model.Text;
@@ -135,5 +137,11 @@ public record Template(
   /** Another template on the same kernel. */
   public Template other(String otherName, Path otherRoot, String otherDigest, Traits otherTraits) {
     return new Template(otherName, kernel, initramfs, otherRoot, otherDigest, otherTraits);
+  }
+
+  /** Refuses a level that cannot run its user. */
+  public void requireOf(Level level) {
+    level.requireIf(traits.needsRoot(), Capability.ROOT, "template");
+    level.requireIf((traits.uid() | traits.gid()) >>> 16 != 0, Capability.HIGH_IDS, "template");
   }
 }

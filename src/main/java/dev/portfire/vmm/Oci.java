@@ -26,6 +26,7 @@ final class Oci implements Backend {
           Capability.SAVING,
           Capability.VOLUMES,
           Capability.DISK,
+          Capability.HIGH_IDS,
           Capability.SUDO,
           Capability.TRACE,
           Capability.ANOMALIES,

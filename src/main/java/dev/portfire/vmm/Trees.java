@@ -23,6 +23,9 @@ final class Trees {
   private final Path images;
   private final Path workspace;
 
+  /** One helper may serve several homes. */
+  private final String prefix;
+
   /** An archive takes much heap and disk, so one is made at a time. */
   private final ReentrantLock changing = new ReentrantLock();
 
@@ -31,11 +34,12 @@ final class Trees {
     this.archiver = archiver;
     this.images = home.resolve("images");
     this.workspace = workspace;
+    prefix = Digests.of(home.toAbsolutePath().normalize().toString()).substring(0, 6);
   }
 
   /** A dedicated tenant's image has a name of its own, and so its tree shares no pages. */
-  private static String nameOf(Path image) {
-    return Digests.of(image.getFileName().toString()).substring(0, 32);
+  private String nameOf(Path image) {
+    return prefix + Digests.of(image.getFileName().toString()).substring(0, 26);
   }
 
   /** Returns the name of its tree, which it makes if need be. The caller holds the image. */
@@ -75,6 +79,7 @@ final class Trees {
   /** The trees are listed first, so that one whose image comes in between is not among them. */
   void collect() throws IOException {
     Set<String> unwanted = new HashSet<>(helper.trees());
+    unwanted.removeIf(name -> !name.startsWith(prefix));
     if (Files.isDirectory(images)) {
       Disk.list(images).forEach(image -> unwanted.remove(nameOf(image)));
       for (String name : unwanted) {

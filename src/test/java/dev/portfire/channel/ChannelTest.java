@@ -16,6 +16,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.concurrent.Future;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -121,7 +122,20 @@ class ChannelTest {
   }
 
   @Test
-  void norPastTheOutputLimit() throws IOException {
+  void theHostSendsNothingPastItsOwnEnd() throws IOException {
+    try (var pair = new Pair()) {
+      ChannelStream input = pair.process.input(GuestProcess.Pipe.STDIN);
+      input.end();
+      assertThat(input.write(new byte[] {1})).isFalse();
+      pair.process.kill().flush();
+      for (Frame.Type type : List.of(Frame.Type.OPEN, Frame.Type.END, Frame.Type.OPEN)) {
+        assertThat(Frame.read(pair.heard).type()).isEqualTo(type);
+      }
+    }
+  }
+
+  @Test
+  void aGuestCannotSendPastTheOutputLimit() throws IOException {
     try (var pair = new Pair()) {
       GuestProcess.Output output = pair.process.output(GuestProcess.Pipe.STDOUT, 1);
       pair.say(Frame.Type.DATA, FIRST_STREAM, new byte[2]);

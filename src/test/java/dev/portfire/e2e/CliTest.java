@@ -165,7 +165,7 @@ class CliTest extends SharedServer {
   @Test
   void anOperatorsDay() {
     assertThat(server.portfire("tenants create Day --vms 2 --ceiling timeout_ms=99000").succeeded())
-        .matches("(?s)NAME .*\nday +2 .*timeout_ms=99000 +false");
+        .matches("(?s)NAME .*\nday +2 .*timeout_ms=99000 +false +-");
     assertThat(server.portfire("tenants update day --vms 3").succeeded())
         .matches("(?s).*\nday +3 .*timeout_ms=99000.*");
     var client =

@@ -49,6 +49,12 @@ class EgressTest extends Gated {
   }
 
   @Test
+  void aRuleForLocalhostServesAClientThatTriesIpv6First() {
+    assertThat(client.output(program("ask('localhost', $HTTP, '/hello')", "localhost:$HTTP")))
+        .isEqualTo("200 ");
+  }
+
+  @Test
   void tlsPassesUntouchedUnlessARuleAsks() {
     String issuer =
         """

@@ -94,9 +94,14 @@ class IsolationTest {
     assertThat(reply.at("/levels/2").toString())
         .contains("\"offered\":true", "runsc version", "\"saving\"");
     assertThat(
-            Host.attempt("PORTFIRE_ISOLATION_ENABLED=gvisor " + server.command("doctor")).stdout())
-        .containsPattern("gvisor +offered")
-        .containsPattern("container +not offered: portfire.isolation.enabled does not list it");
+            Host.attempt(
+                    "PORTFIRE_ISOLATION_ENABLED=container PORTFIRE_CONTAINER_PATH=/bin/true "
+                        + server.command("doctor"))
+                .stdout())
+        .containsPattern("ok +gvisor +offered")
+        .containsPattern(
+            "ok +microvm-unjailed +not offered: portfire.isolation.enabled does not list it")
+        .containsPattern("fail +container +listed, but it needs runc 1.1");
   }
 
   @ParameterizedTest
@@ -202,6 +207,27 @@ class IsolationTest {
           .contains("null")
           .doesNotContain("kvm");
     }
+  }
+
+  @Test
+  void underGvisorAProgramThatWillNotStayFrozenIsKilled() {
+    server.api.ask("PUT /v1/grants/default", "{'network': {'allow': ['*:*']}}");
+    String waking =
+        """
+        import ctypes, signal, socket, struct
+        libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
+        libc.timer_create(1, struct.pack('qi52x', 0, signal.SIGCONT), ctypes.byref(timer))
+        libc.timer_settime(timer, 0, struct.pack('4q', 0, 2_000_000, 0, 2_000_000), None)
+        held = socket.create_connection(('api.test', 7000))
+        held.send(b'hello')
+        while True: pass
+        """;
+    Result result =
+        server.api.run(
+            Api.python(waking)
+                .with("isolation", "gvisor")
+                .with("network", Map.of("allow", List.of("api.test:7000 approval"))));
+    assertThat(result.ended("signalled").text("signal")).isEqualTo("9");
   }
 
   @Test

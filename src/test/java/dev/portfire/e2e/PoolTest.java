@@ -89,6 +89,20 @@ class PoolTest {
   }
 
   @Test
+  @Tag("vm-only")
+  void theRehearsalIsNotInARunsPeakOfMemory() {
+    Result result =
+        server.api.run(
+            Api.python(
+                "print(open('/sys/fs/cgroup' + open('/proc/self/cgroup').read()[3:-1] +"
+                    + " '/memory.peak').read())"));
+    assertThat(result.text("start")).isEqualTo("warm");
+    assertThat(result.usage("peak_memory_bytes"))
+        .isPositive()
+        .isLessThan(Long.parseLong(result.stdout().strip()));
+  }
+
+  @Test
   void aUsedVmIsDestroyedAndReplaced() {
     List<Server.Vmm> before = new ArrayList<>(server.vms());
     assertThat(server.api.run(python("pass")).exited(0).text("start")).isEqualTo("warm");

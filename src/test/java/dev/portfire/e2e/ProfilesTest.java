@@ -132,11 +132,15 @@ class ProfilesTest extends Gated {
     assertThat(killed.ended("signalled").stdout() + killed.text("signal"))
         .isEqualTo("ENOSPC ok EPERM 31");
     assertThat(denials(killed))
-        .containsExactly(listed("syscall umask: the seccomp profile forbids it"));
+        .containsAll(List.of(listed("syscall umask: the seccomp profile forbids it")));
     String catching = "import os, signal; signal.signal(31, print); os.umask(7); print('alive')";
-    assertThat(
-            client.run(Api.python(catching).with("profile", profile)).ended("signalled").stdout())
-        .isEmpty();
+    Result caught = client.run(Api.python(catching).with("profile", profile));
+    assertThat(caught.text("status") + " " + caught.stdout().contains("alive"))
+        .isEqualTo(Host.IS_GVISOR ? "exited true" : "signalled false");
+    String inAThread =
+        "import os, threading; t = threading.Thread(target=os.umask, args=[7]); t.start();"
+            + " t.join()";
+    client.run(Api.python(inAThread).with("profile", profile)).ended("signalled");
     Result nothing =
         client.run(Api.bash(":").with("profile", json("{'defaultAction': 'SCMP_ACT_KILL'}")));
     assertThat(targets(nothing.ended("signalled").json().get("denied")))

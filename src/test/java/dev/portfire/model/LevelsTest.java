@@ -43,6 +43,12 @@ class LevelsTest {
   }
 
   @Test
+  void aClientThatWouldTakeAnythingGetsTheUsualLevel() {
+    assertThat(offering(GVISOR, GVISOR, CONTAINER).choose("emulated", null).isolation())
+        .isEqualTo(GVISOR);
+  }
+
+  @Test
   void onNoHostDoesAnythingFallBelowWhatWasAsked() {
     for (Set<Isolation> offered : Sets.powerSet(EnumSet.allOf(Isolation.class))) {
       Isolation[] sorted = offered.stream().sorted().toArray(Isolation[]::new);
@@ -65,7 +71,10 @@ class LevelsTest {
 
   @Test
   void whatOnlyAWeakerLevelCanDoIsRefused() {
-    Levels levels = offering(GVISOR, GVISOR, EMULATED);
+    assertThatThrownBy(
+            () -> offering(GVISOR, GVISOR, EMULATED).able(Capability.BUILDS, null, "RUN"))
+        .hasMessageContaining("cannot run a build's steps");
+    Levels levels = offering(EMULATED, GVISOR, EMULATED);
     assertThat(levels.able(Capability.BUILDS, null, "RUN").isolation()).isEqualTo(EMULATED);
     assertThatThrownBy(() -> levels.able(Capability.BUILDS, CONTAINER, "RUN"))
         .hasMessage("RUN: the isolation gvisor cannot run a build's steps");
