@@ -57,42 +57,6 @@ void warden_open(int cpu)
     baseline = kernel == GVISOR ? read_number(AT_FDCWD, "/proc/meminfo", "AnonPages:") << 10 : 0;
 }
 
-/* The first process was born root's, and so is not counted with the rest. */
-static void limit_tasks(pid_t pid, void *ignored)
-{
-    (void)ignored;
-    prlimit(pid, RLIMIT_NPROC, &(struct rlimit){allowed.tasks - 1, allowed.tasks - 1}, NULL);
-}
-
-void warden_limit(const struct cgroup *group, struct limits limits)
-{
-    watched = group;
-    allowed = limits;
-    peak = times_full = next_look = 0;
-    /* gVisor asks pids.max at only some forks. Later processes inherit this from the agent, which is exempt. */
-    limit_tasks(0, NULL);
-    v1_each_process(group->directory, limit_tasks, NULL);
-}
-
-void warden_restart_peak(void)
-{
-    peak = 0;
-}
-
-void warden_forget(const struct cgroup *group)
-{
-    watched = watched == group ? NULL : watched;
-    frozen = frozen == group ? NULL : frozen;
-}
-
-bool warden_freeze(const struct cgroup *group)
-{
-    bool changes = frozen != group;
-    frozen = group;
-    looks_frozen = changes ? 0 : looks_frozen;
-    return changes;
-}
-
 static void weigh(pid_t pid, void *heaviest)
 {
     char path[32];
@@ -114,6 +78,44 @@ static void kill_heaviest(void)
     victim.group = (uint32_t)read_number(AT_FDCWD, path, "program-");
     victims[victim_count++ % COUNT(victims)] = victim;
     kill(victim.pid, SIGKILL);
+}
+
+/* The first process was born root's, and so is not counted with the rest. */
+static void limit_tasks(pid_t pid, void *ignored)
+{
+    (void)ignored;
+    prlimit(pid, RLIMIT_NPROC, &(struct rlimit){allowed.tasks - 1, allowed.tasks - 1}, NULL);
+}
+
+void warden_limit(const struct cgroup *group, struct limits limits)
+{
+    watched = group;
+    allowed = limits;
+    peak = times_full = next_look = 0;
+    /* gVisor asks pids.max at only some forks. Later processes inherit this from the agent, which is exempt. */
+    limit_tasks(0, NULL);
+    v1_each_process(group->directory, limit_tasks, NULL);
+    if (in_use() > allowed.memory) /* its files alone may be too much */
+        kill_heaviest();
+}
+
+void warden_restart_peak(void)
+{
+    peak = 0;
+}
+
+void warden_forget(const struct cgroup *group)
+{
+    watched = watched == group ? NULL : watched;
+    frozen = frozen == group ? NULL : frozen;
+}
+
+bool warden_freeze(const struct cgroup *group)
+{
+    bool changes = frozen != group;
+    frozen = group;
+    looks_frozen = changes ? 0 : looks_frozen;
+    return changes;
 }
 
 static void send(pid_t pid, void *number)

@@ -41,7 +41,7 @@ class FailureTest {
   private static Server.Vmm signalTheVmm(String signal) {
     List<Server.Vmm> vms = server.vms();
     assertThat(vms).hasSize(1);
-    Host.sh("kill -" + signal + " " + vms.getFirst().pid());
+    vms.getFirst().signal(signal);
     return vms.getFirst();
   }
 
@@ -70,7 +70,6 @@ class FailureTest {
   }
 
   @Test
-  @Tag("vm-only")
   void theDeadlineHoldsWhenTheGuestStopsAnswering() throws IOException {
     try (Api.Events run = server.api.stream(python(WAIT).limit("timeout_ms", 10_000))) {
       run.expect("up\n");

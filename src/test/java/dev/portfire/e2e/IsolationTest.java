@@ -186,10 +186,7 @@ class IsolationTest {
       run.expect("up\n");
       String runtime = server.vms().getFirst().pid();
       String all =
-          "below() { echo $1; for each in $(cat /proc/$1/task/*/children); do below $each; done; };"
-              + " for pid in $(below "
-              + runtime
-              + "); do %s; done";
+          "for pid in " + String.join(" ", server.vms().getFirst().processes()) + "; do %s; done";
       assertThat(
               Host.sh(all.formatted("awk '/^[UG]id:/ {print $2; print $3}' /proc/$pid/status"))
                   .lines()

@@ -116,7 +116,7 @@ class PoolTest {
   @ValueSource(strings = {"KILL", "STOP"})
   void vmsThatDieOrHangWhileWaitingAreReplaced(String signal) {
     List<Server.Vmm> victims = server.vms().subList(0, signal.equals("KILL") ? 2 : 1);
-    victims.forEach(vm -> Host.sh("kill -" + signal + " " + vm.pid()));
+    victims.forEach(vm -> vm.signal(signal));
     Host.eventually().until(() -> server.remainsOf(victims).isEmpty());
     server.awaitIdle();
     assertThat(server.api.run(python("pass")).exited(0).text("start")).isEqualTo("warm");

@@ -251,7 +251,21 @@ final class Server implements Closeable {
   }
 
   /** A VM, by its manifest. The pid is empty while it is being started. */
-  record Vmm(String id, String pid) {}
+  record Vmm(String id, String pid) {
+    /** With all below it, which under a runtime is the guest. */
+    List<String> processes() {
+      return Host.sh(
+              "below() { echo $1; for each in $(cat /dev/null /proc/$1/task/*/children); do below"
+                  + " $each; done; }; below "
+                  + pid)
+          .lines()
+          .toList();
+    }
+
+    void signal(String name) {
+      Host.sh("kill -" + name + " " + (name.equals("KILL") ? pid : String.join(" ", processes())));
+    }
+  }
 
   List<Vmm> vms() {
     return Host.sh(
