@@ -34,7 +34,8 @@ static void finish_input(struct stream *stream)
     const struct job *job = stream->owner;
     if (*stream->sink < 0 && stream->pending_length == 0)
         stream_succeed(stream, NULL, 0);
-    else if (*stream->sink < 0 || job->input < 0)
+    /* One that died of what it was sent, as of a Ctrl-C, has taken it. */
+    else if (*stream->sink < 0 || (job->input < 0 && (!job->dead || stream->pending_length > 0)))
         stream_fail(stream, EPIPE, "write to the process");
 }
 

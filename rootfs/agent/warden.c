@@ -28,6 +28,7 @@ static struct victim {
     uint64_t pages;
 } victims[64];
 static size_t victim_count;
+static pid_t dying;
 
 /* The quick figure counts cached files too, which a kernel would give up before it killed. */
 static uint64_t in_use(void)
@@ -57,11 +58,16 @@ void warden_open(int cpu)
     baseline = kernel == GVISOR ? read_number(AT_FDCWD, "/proc/meminfo", "AnonPages:") << 10 : 0;
 }
 
-static void weigh(pid_t pid, void *heaviest)
+static uint64_t pages_of(pid_t pid)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/statm", pid);
-    uint64_t pages = read_number(AT_FDCWD, path, " ");
+    return read_number(AT_FDCWD, path, " ");
+}
+
+static void weigh(pid_t pid, void *heaviest)
+{
+    uint64_t pages = pages_of(pid);
     if (pages > ((struct victim *)heaviest)->pages)
         *(struct victim *)heaviest = (struct victim){.pid = pid, .pages = pages};
 }
@@ -77,7 +83,7 @@ static void kill_heaviest(void)
     snprintf(path, sizeof path, "/proc/%d/cgroup", victim.pid);
     victim.group = (uint32_t)read_number(AT_FDCWD, path, "program-");
     victims[victim_count++ % COUNT(victims)] = victim;
-    kill(victim.pid, SIGKILL);
+    kill(dying = victim.pid, SIGKILL);
 }
 
 /* The first process was born root's, and so is not counted with the rest. */
@@ -145,10 +151,17 @@ static uint64_t look(void)
     if (frozen)
         keep_frozen();
     warden_count_tasks();
+    /* No other is killed for the memory that this one has yet to give back. */
+    if (dying && pages_of(dying) > 0)
+        return SOONEST_US;
+    if (dying) {
+        dying = 0;
+        return FREEING_US;
+    }
     uint64_t used = in_use();
     if (used > allowed.memory) {
         kill_heaviest();
-        return FREEING_US;
+        return SOONEST_US;
     }
     uint64_t latest = watched->id != 0 && !frozen ? RUN_US : LATEST_US;
     return least(SOONEST_US + (allowed.memory - used) / BYTES_PER_US, latest);

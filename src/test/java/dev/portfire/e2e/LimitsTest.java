@@ -14,6 +14,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class LimitsTest extends SharedServer {
   private static final String SPIN = "while True: pass";
 
+  /** Under gVisor, Python alone takes up to 21 MiB. */
+  private static final int ROOM = Host.IS_GVISOR ? 3 : 1;
+
   @Test
   void theDeadlineCannotBeIgnored() {
     Result result =
@@ -119,16 +122,20 @@ class LimitsTest extends SharedServer {
   @Test
   void aSmallLimitIsExact() {
     api.run(python("x = b'x' * (40 << 20)").limit("memory_mib", 32)).ended("out_of_memory");
-    api.run(python("print(1)").limit("memory_mib", 16)).exited(0).hit();
+    api.run(python("print(1)").limit("memory_mib", 16 * ROOM)).exited(0).hit();
   }
 
   @Test
   void aParentMaySurviveItsChildsHunger() {
     String child =
         "import os\nif os.fork() == 0: b'x' * (1 << 30)\nprint(os.wait()[1], flush=True)\n";
-    assertThat(api.run(python(child).limit("memory_mib", 32)).exited(0).hit("memory_mib").stdout())
+    assertThat(
+            api.run(python(child).limit("memory_mib", 32 * ROOM))
+                .exited(0)
+                .hit("memory_mib")
+                .stdout())
         .isEqualTo("9\n");
-    api.run(python(child + "os.kill(os.getpid(), 9)").limit("memory_mib", 32))
+    api.run(python(child + "os.kill(os.getpid(), 9)").limit("memory_mib", 32 * ROOM))
         // A container may not read the kernel's log, which names the victim.
         .ended(Host.IS_CONTAINER ? "out_of_memory" : "signalled")
         .hit("memory_mib");
