@@ -135,6 +135,7 @@ final class BenchCommand implements Callable<Integer> {
         return 0;
       }
       if (isolation) {
+        Main.logToStderr();
         Main.say("measuring the levels of isolation ...");
         BenchIsolation.measure(settings, directory, launcher, samples);
         return 0;
