@@ -15,7 +15,7 @@ class LimitsTest extends SharedServer {
   private static final String SPIN = "while True: pass";
 
   /** Under gVisor, Python alone takes up to 21 MiB. */
-  private static final int ROOM = Host.IS_GVISOR ? 3 : 1;
+  private static final long ROOM = Host.IS_GVISOR ? 3 : 1;
 
   @Test
   void theDeadlineCannotBeIgnored() {

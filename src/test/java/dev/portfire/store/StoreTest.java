@@ -77,9 +77,10 @@ class StoreTest {
     try (Store store = open(later("next"))) {
       assertThat(tenants(store)).isEqualTo(1);
     }
-    assertThat(backups).containsExactly(5);
+    int current = Migrations.CURRENT.version();
+    assertThat(backups).containsExactly(current);
     assertThatThrownBy(() -> open(Migrations.CURRENT))
-        .hasMessageContaining("schema 6, from a newer Portfire");
+        .hasMessageContaining("schema " + (current + 1) + ", from a newer Portfire");
   }
 
   @ParameterizedTest
