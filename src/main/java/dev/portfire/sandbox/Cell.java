@@ -63,8 +63,16 @@ final class Cell {
     if (!begun.isDone() && !interpreter.isNew()) {
       unlessOver(this::signal);
     }
-    var _ = begun.thenRunAsync(() -> unlessOver(this::signal), Thread::startVirtualThread);
+    var _ = begun.thenRunAsync(() -> Undo.quietly(this::insist), Thread::startVirtualThread);
     var _ = new Watchdog(grace, () -> unlessOver(this::kill));
+  }
+
+  private void insist() throws IOException {
+    unlessOver(this::signal);
+    if (slot.mayMissInterrupt()) {
+      Waits.sleep(Contexts.SECOND_INTERRUPT);
+      unlessOver(this::signal);
+    }
   }
 
   private synchronized void unlessOver(Closeable step) {

@@ -10,6 +10,7 @@ import dev.portfire.gate.Mask;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
+import dev.portfire.model.Waits;
 import dev.portfire.profile.Guard;
 import dev.portfire.store.StoredJson;
 import dev.portfire.template.Kernel;
@@ -34,6 +35,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Contexts {
   static final int SIGINT = 2;
+  static final Duration SECOND_INTERRUPT = Duration.ofSeconds(1);
   private static final int MOST = 32;
   private static final int MAX_FILE_BYTES = 1 << 20;
   private static final String FILE = "/run/portfire/contexts.json";
@@ -59,6 +61,11 @@ final class Contexts {
 
     Slot(CellResult.CodeContext context) {
       this.context = context;
+    }
+
+    /** A command that bash is just starting does not get the signal, and bash then waits for it. */
+    boolean mayMissInterrupt() {
+      return Kernel.of(context.language()) == Kernel.BASH;
     }
 
     /** The result is done when the caller's turn comes. That lasts until {@code done} is. */
@@ -182,6 +189,10 @@ final class Contexts {
       cell.interrupt();
     } else if (slot.pid > 0) {
       signal(use, slot.pid, SIGINT);
+      if (slot.mayMissInterrupt()) { // no cell can begin meanwhile
+        Waits.sleep(SECOND_INTERRUPT);
+        signal(use, slot.pid, SIGINT);
+      }
     }
   }
 

@@ -78,6 +78,18 @@ class CellsTest extends Sandboxed {
   }
 
   @Test
+  void aCommandThatMissedTheInterruptGetsAnother() throws IOException {
+    Box box = box("");
+    String deafAtFirst = "x=1; sh -c 'trap \"exec sleep 999\" INT; echo; while :; do :; done'";
+    try (Api.Events events = Box.started(client.stream(posting(box, deafAtFirst, BASH)))) {
+      assertThat(events.next().get("text").asText()).isEqualTo("\n");
+      box.tell("POST /contexts/bash/interrupt", "");
+      assertThat(events.last().at("/result/status").asText()).isEqualTo("interrupted");
+    }
+    assertThat(brief(cell(box, "echo $x", BASH))).isEqualTo("ok 1");
+  }
+
+  @Test
   void limitsAndLosses() {
     Box box = box("");
     JsonNode cut = cell(box, "echo aéé", BASH + ", 'output_bytes': 4");
