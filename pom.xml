@@ -19,6 +19,8 @@
     <quarkus.version>3.33.2</quarkus.version>
     <!-- The launcher builds in its cache, so that the checkout may be read-only. -->
     <output.directory>${project.basedir}/target</output.directory>
+    <!-- The launcher builds the web console before the jar, and names it here. -->
+    <console.directory>${project.basedir}/target/console</console.directory>
     <!-- Tests on real VMs need the set-up that ./test does, so it names the ones to run. -->
     <test.groups>!vm &amp; !emulated &amp; !lab &amp; !long &amp; !soak &amp; !fuzz</test.groups>
   </properties>
@@ -159,6 +161,11 @@
       <version>2.0.1</version>
     </dependency>
     <dependency>
+      <groupId>com.nimbusds</groupId>
+      <artifactId>oauth2-oidc-sdk</artifactId>
+      <version>11.39</version>
+    </dependency>
+    <dependency>
       <groupId>com.google.guava</groupId>
       <artifactId>guava</artifactId>
     </dependency>
@@ -209,6 +216,10 @@
     <resources>
       <resource>
         <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>${console.directory}</directory>
+        <targetPath>console</targetPath>
       </resource>
       <resource>
         <directory>rootfs/runners</directory>

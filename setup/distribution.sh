@@ -24,9 +24,17 @@ lay_out() {
 
 # add_docs DIRECTORY
 add_docs() {
-  install -D -m 644 -t "$1" "$root"/{README.md,docs/*.md}
+  install -D -m 644 -t "$1" "$root"/{README.md,docs/*}
   install -D -m 644 -t "$1/monitoring" "$root"/monitoring/{alerts.yml,dashboard.json}
   install -m 644 "$root/LICENSE" "$1/copyright"
+}
+
+# add_help LAUNCHER DIRECTORY: the man pages and the shell's completion, as under /usr/share.
+add_help() {
+  "$1" manual "$2/man/man1"
+  gzip --no-name "$2"/man/man1/*
+  mkdir -p "$2/bash-completion/completions"
+  "$1" completion >"$2/bash-completion/completions/portfire"
 }
 
 # make_deb TREE VERSION
@@ -37,6 +45,7 @@ make_deb() {
   install -D -m 644 -t "$1/etc/portfire" "$root/systemd/portfire.conf"
   install -D -t "$1/DEBIAN" "$root"/systemd/scripts/{postinst,prerm,postrm}
   add_docs "$1/usr/share/doc/portfire"
+  add_help "$1/usr/lib/portfire/portfire" "$1/usr/share"
   mkdir -p "$1/usr/bin"
   ln -s ../lib/portfire/portfire "$1/usr/bin/portfire"
   echo /etc/portfire/portfire.conf >"$1/DEBIAN/conffiles"
@@ -66,6 +75,7 @@ make_packages() {
   make_deb tree "$version"
   mv tree/usr/lib/portfire "portfire-$version"
   mv tree/usr/share/doc/portfire "portfire-$version/docs"
+  mv tree/usr/share/{man,bash-completion} "portfire-$version"
   cp -r "$root/systemd" "portfire-$version"
   tar --create --owner=0 --group=0 --numeric-owner "portfire-$version" | gzip -4 >"portfire-$version-linux-x86_64.tar.gz"
   rm -rf tree "portfire-$version"

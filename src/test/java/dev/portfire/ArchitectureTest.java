@@ -17,6 +17,7 @@ class ArchitectureTest {
       Stream.of(
               "cli",
               "daemon",
+              "console",
               "e2b",
               "mcp",
               "api",
@@ -77,6 +78,7 @@ class ArchitectureTest {
         .that()
         .resideOutsideOfPackages(
             "dev.portfire.daemon..",
+            "dev.portfire.console..",
             "dev.portfire.e2b..",
             "dev.portfire.mcp..",
             "dev.portfire.api..")

@@ -79,6 +79,7 @@ public final class Fixture implements Closeable {
   /** Every service of the gRPC API. */
   public static Stream<com.google.protobuf.Descriptors.FileDescriptor> protos() {
     return Stream.of(
+        dev.portfire.api.v1.OverviewProto.getDescriptor(),
         dev.portfire.api.v1.WatchProto.getDescriptor(),
         dev.portfire.api.v1.Portfire.getDescriptor(),
         dev.portfire.api.v1.GateProto.getDescriptor(),

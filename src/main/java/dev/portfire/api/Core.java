@@ -19,7 +19,21 @@ public record Core(
     Audit audit,
     ByteBudget budget,
     @Nullable Sandboxes sandboxes,
-    @Nullable Templates templates) {
+    @Nullable Templates templates,
+    @Nullable Inspections inspections) {
+  /** Without inspections. */
+  public Core(
+      Runs runs,
+      Records records,
+      Keys keys,
+      Tenants tenants,
+      Audit audit,
+      ByteBudget budget,
+      @Nullable Sandboxes sandboxes,
+      @Nullable Templates templates) {
+    this(runs, records, keys, tenants, audit, budget, sandboxes, templates, null);
+  }
+
   /** Without sandboxes or templates. */
   public Core(
       Runs runs, Records records, Keys keys, Tenants tenants, Audit audit, ByteBudget budget) {

@@ -6,7 +6,9 @@ import dev.portfire.gate.Named;
 import dev.portfire.gate.Policy;
 import dev.portfire.gate.Secret;
 import dev.portfire.gate.Tool;
+import dev.portfire.gate.Trial;
 import dev.portfire.gate.Webhook;
+import java.io.IOException;
 import java.util.List;
 
 /** The operations on policies, secrets, tools, approvals, webhooks and grants. */
@@ -45,6 +47,14 @@ final class GateRoutes {
               Named.class,
               Policy.class,
               (call, named) -> call.gate().policies().delete(call.caller(), named)),
+          new Route<>(
+              "CheckPolicy",
+              "POST",
+              "/v1/policy-check",
+              "Tells whether a request would pass the gate. Nothing is sent or looked up.",
+              Trial.class,
+              Trial.Ruling.class,
+              (call, trial) -> call.gate().policies().check(call.caller(), trial)),
           new Route<>(
               "PutSecret",
               "PUT",
@@ -117,6 +127,14 @@ final class GateRoutes {
               Approval.ApprovalQuery.class,
               Approval.ApprovalList.class,
               (call, query) -> call.gate().approvals().list(call.caller(), query)),
+          Route.events(
+              "WatchApprovals",
+              "GET",
+              "/v1/approvals/watch",
+              "The approvals that wait, at once and at each change, for a minute.",
+              Approval.ApprovalWatch.class,
+              Approval.ApprovalList.class,
+              GateRoutes::watchApprovals),
           new Route<>(
               "GetApproval",
               "GET",
@@ -184,4 +202,21 @@ final class GateRoutes {
               (call, of) -> call.gate().grants().get(call.caller(), of.tenant())));
 
   private GateRoutes() {}
+
+  private static void watchApprovals(Route.Call call, Approval.ApprovalWatch watch) {
+    call.gate()
+        .approvals()
+        .watch(
+            () -> call.core().keys().callerOf(call.caller().keyId()),
+            watch,
+            call.wires().hungUp(),
+            list -> {
+              try {
+                call.wires().send(list);
+                return true;
+              } catch (IOException clientGone) {
+                return false;
+              }
+            });
+  }
 }

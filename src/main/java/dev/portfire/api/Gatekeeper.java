@@ -11,6 +11,7 @@ import dev.portfire.run.Json;
 import dev.portfire.run.RunRequest;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Scope;
+import dev.portfire.tenant.Sessions;
 import io.netty.channel.ChannelOption;
 import io.netty.handler.timeout.IdleStateHandler;
 import io.quarkus.arc.All;
@@ -55,11 +56,15 @@ public final class Gatekeeper {
   private static final long TRUSTED_IDLE_HOURS = 26;
 
   private final Core core;
+  private final Sessions sessions;
+  private final Frontage frontage;
   private final List<Dialect> dialects;
   private final AtomicInteger visitors = new AtomicInteger();
   private volatile Consumer<Visit.Ended> observer = _ -> {};
 
-  Gatekeeper(Core core, @All List<Dialect> dialects) {
+  Gatekeeper(Core core, Sessions sessions, Frontage frontage, @All List<Dialect> dialects) {
+    this.sessions = sessions;
+    this.frontage = frontage;
     this.dialects = dialects;
     this.core = core;
   }
@@ -108,8 +113,12 @@ public final class Gatekeeper {
         return;
       }
     }
+    boolean onlyAsks = onlyAsks(request);
+    if (onlyAsks && frontage.serve(context)) {
+      return;
+    }
     try {
-      if (!isOpen(request)) {
+      if (!onlyAsks || !OPEN.contains(request.path())) {
         admit(context);
       }
       requireUri(request.uri());
@@ -136,7 +145,7 @@ public final class Gatekeeper {
   }
 
   private Visit receive(RoutingContext context) {
-    var visit = new Visit(context, core.keys());
+    var visit = new Visit(context, core.keys(), sessions);
     visitors.incrementAndGet();
     visit.onEnd(
         () -> {
@@ -160,9 +169,8 @@ public final class Gatekeeper {
   }
 
   /** Nobody may send a body without a key. */
-  private static boolean isOpen(HttpServerRequest request) {
-    return OPEN.contains(request.path())
-        && !isGrpc(request)
+  private static boolean onlyAsks(HttpServerRequest request) {
+    return !isGrpc(request)
         && request.method().name().matches("GET|HEAD")
         && !request.headers().contains("Transfer-Encoding")
         && requireNonNullElse(request.getHeader("Content-Length"), "0").equals("0");

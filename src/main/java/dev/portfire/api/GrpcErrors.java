@@ -52,7 +52,11 @@ final class GrpcErrors {
           Status.Code.RESOURCE_EXHAUSTED;
       // Not UNAVAILABLE, which clients retry: the program may have run.
       case INTERNAL, VM_LOST -> Status.Code.INTERNAL;
-      case VM_UNAVAILABLE, NOT_STARTED, STORAGE_UNAVAILABLE, SECRET_UNAVAILABLE ->
+      case VM_UNAVAILABLE,
+          NOT_STARTED,
+          STORAGE_UNAVAILABLE,
+          SECRET_UNAVAILABLE,
+          PROVIDER_UNAVAILABLE ->
           Status.Code.UNAVAILABLE;
     };
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
 import dev.portfire.model.Refusal;
+import dev.portfire.run.Json;
 import dev.portfire.sandbox.Client;
 import dev.portfire.tenant.Caller;
 import io.netty.handler.codec.http.QueryStringDecoder;
@@ -133,6 +134,10 @@ public final class Parley {
     return Optional.ofNullable(context.request().getHeader(name));
   }
 
+  public Credentials credentials() {
+    return Credentials.of(context.request().headers()::getAll);
+  }
+
   public Iterable<Map.Entry<String, String>> headers() {
     return context.request().headers();
   }
@@ -176,6 +181,17 @@ public final class Parley {
   public Reply reply(int status, String mediaType) {
     setHeader("X-Content-Type-Options", "nosniff");
     return new Reply(context.response().setStatusCode(status), mediaType, visit::wasAnswered);
+  }
+
+  /** As the native API does. */
+  public void sendProblem(Refusal refusal) throws IOException {
+    if (refusal.code().isRetryable()) {
+      setHeader("Retry-After", "1");
+    }
+    send(
+        refusal.code().status(),
+        Problem.MEDIA_TYPE,
+        Json.tree(Problem.of(refusal)).toString().getBytes(UTF_8));
   }
 
   public void send(int status, String mediaType, byte[] content) throws IOException {

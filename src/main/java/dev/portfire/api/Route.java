@@ -135,6 +135,14 @@ record Route<Q extends Record, R extends Record>(
       return templates;
     }
 
+    Inspections inspections() {
+      Inspections inspections = core.inspections();
+      if (inspections == null) {
+        throw new Refusal(ErrorCode.FORBIDDEN, "this engine makes no inspections");
+      }
+      return inspections;
+    }
+
     Client client() {
       return new Client(caller, memory, wires.hungUp());
     }

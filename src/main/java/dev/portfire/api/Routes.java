@@ -182,7 +182,7 @@ public final class Routes {
               "ListAuditEntries",
               "GET",
               "/v1/audit",
-              "Reads the audit log, oldest first.",
+              "Reads the audit log.",
               AuditQuery.class,
               AuditQuery.AuditPage.class,
               (call, query) -> call.core().tenants().auditTrail(call.caller(), query)));
@@ -190,6 +190,7 @@ public final class Routes {
   static final List<Route<?, ?>> ALL =
       Stream.of(
               OWN,
+              OverviewRoutes.ALL,
               GateRoutes.ALL,
               SandboxRoutes.ALL,
               GuestRoutes.ALL,

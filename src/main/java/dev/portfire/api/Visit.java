@@ -10,6 +10,7 @@ import dev.portfire.model.Text;
 import dev.portfire.tenant.ApiKey;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Keys;
+import dev.portfire.tenant.Sessions;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
 import java.time.Duration;
@@ -32,12 +33,11 @@ public final class Visit {
   private volatile @Nullable ErrorCode refusal;
   private volatile boolean answered;
 
-  Visit(RoutingContext context, Keys keys) {
+  Visit(RoutingContext context, Keys keys, Sessions sessions) {
     this.context = context;
-    String authorization = context.request().getHeader("Authorization");
-    String apiKey = context.request().getHeader("X-API-Key");
-    this.authentication = () -> keys.authenticate(authorization, apiKey);
-    this.recognition = () -> keys.recognise(authorization, apiKey);
+    var shown = Credentials.of(context.request().headers()::getAll);
+    this.authentication = () -> shown.authenticate(keys, sessions);
+    this.recognition = () -> keys.recognise(shown.authorization(), shown.apiKey());
     context.put(Visit.class.getName(), this);
   }
 

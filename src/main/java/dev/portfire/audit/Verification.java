@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param unsigned the newest entries, which no checkpoint covers yet
  * @param faults the first hundred
  */
+@Schema
 public record Verification(
     long first, long entries, int checkpoints, long unsigned, List<String> faults) {
   private static final int MAX_FAULTS = 100;

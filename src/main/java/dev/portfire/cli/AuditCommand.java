@@ -7,6 +7,8 @@ import dev.portfire.audit.Verification;
 import dev.portfire.daemon.Home;
 import dev.portfire.daemon.Setting;
 import dev.portfire.daemon.Settings;
+import dev.portfire.model.SetupException;
+import dev.portfire.model.Text;
 import dev.portfire.run.Json;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Caller;
@@ -93,10 +95,14 @@ final class AuditCommand {
           @Nullable Long limit,
       @Option(names = "--cursor", paramLabel = "SEQ", description = "Only entries after this one.")
           @Nullable String cursor,
+      @Option(names = "--newest-first", description = "Goes back in time.")
+          @Nullable Boolean newestFirst,
       @Mixin Output output)
       throws IOException {
     try (var source = new Source()) {
-      Map<String, Object> page = source.ask(selection.page(limit, cursor));
+      Map<String, @Nullable Object> query = selection.page(limit, cursor);
+      query.put("newest_first", newestFirst);
+      Map<String, Object> page = source.ask(query);
       return output.table(
           page,
           Trees.list(page, "entries"),
@@ -138,7 +144,45 @@ final class AuditCommand {
               paramLabel = "FILE",
               description = "Checkpoints that were kept elsewhere, or the daemon's log.")
           @Nullable List<Path> copies,
+      @Option(names = "--daemon", description = "Has the daemon check it, and takes its word.")
+          boolean daemon,
       @Option(names = "--json", description = "Prints the findings as JSON.") boolean json)
+      throws IOException {
+    if (daemon && (publicKey != null || copies != null)) {
+      throw new SetupException(
+          "the daemon checks with its own key and checkpoints. Leave out --daemon");
+    }
+    Verification found =
+        daemon ? verifyThere() : verifyHere(publicKey, requireNonNullElse(copies, List.of()));
+    if (json) {
+      System.out.println(Json.tree(found));
+    } else {
+      found.faults().forEach(System.out::println);
+      System.out.printf(
+          Locale.ROOT,
+          "%s: %d entries from entry %d on, %d checkpoints; the newest %d are not signed yet%n",
+          found.faults().isEmpty() ? "intact" : "NOT INTACT",
+          found.entries(),
+          found.first(),
+          found.checkpoints(),
+          found.unsigned());
+    }
+    return found.faults().isEmpty() ? Output.finish() : TAMPERED;
+  }
+
+  private static Verification verifyThere() throws IOException {
+    Map<String, Object> reply = Ticker.call("POST", "/v1/audit/verify", Map.of());
+    return new Verification(
+        Trees.number(reply, "first"),
+        Trees.number(reply, "entries"),
+        (int) Trees.number(reply, "checkpoints"),
+        Trees.number(reply, "unsigned"),
+        Trees.list(reply, "faults").stream()
+            .map(fault -> Text.printable(fault.toString(), 400))
+            .toList());
+  }
+
+  private static Verification verifyHere(@Nullable Path publicKey, List<Path> copies)
       throws IOException {
     Settings settings = Settings.ofProcess();
     Home home = settings.home();
@@ -146,29 +190,15 @@ final class AuditCommand {
     if (!withSeals) {
       Main.say("without signing.key, an entry that was added before its checkpoint cannot be told");
     }
-    try (Store store = open(home)) {
-      Verification found =
-          Verification.of(
-              store,
-              home.checkpoints(),
-              withSeals,
-              requireNonNullElse(publicKey, home.checkpoints().publicKeyFile()),
-              requireNonNullElse(copies, List.of()),
-              Instant.now().minus(settings.auditRetention()));
-      if (json) {
-        System.out.println(Json.tree(found));
-      } else {
-        found.faults().forEach(System.out::println);
-        System.out.printf(
-            Locale.ROOT,
-            "%s: %d entries from entry %d on, %d checkpoints; the newest %d are not signed yet%n",
-            found.faults().isEmpty() ? "intact" : "NOT INTACT",
-            found.entries(),
-            found.first(),
-            found.checkpoints(),
-            found.unsigned());
-      }
-      return found.faults().isEmpty() ? Output.finish() : TAMPERED;
+    try (Store store = open(home);
+        var _ = new Ticker("checking the log")) {
+      return Verification.of(
+          store,
+          home.checkpoints(),
+          withSeals,
+          requireNonNullElse(publicKey, home.checkpoints().publicKeyFile()),
+          copies,
+          Instant.now().minus(settings.auditRetention()));
     }
   }
 }

@@ -7,8 +7,6 @@ import dev.portfire.model.SetupException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 
@@ -21,14 +19,14 @@ import picocli.CommandLine.Command;
 final class BackupCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
-    if (Files.readSymbolicLink(Path.of("/proc/self/fd/1"))
-        .toString()
-        .matches("/dev/(pts/|tty).*")) {
+    if (Tty.isOn(1)) {
       throw new SetupException(
           "a backup is not for a terminal. Try: portfire backup >portfire.tar.gz");
     }
     Main.logToStderr();
-    Backup.write(Settings.ofProcess().home(), new FileOutputStream(FileDescriptor.out));
+    try (var _ = new Ticker("writing the backup")) {
+      Backup.write(Settings.ofProcess().home(), new FileOutputStream(FileDescriptor.out));
+    }
     return 0;
   }
 
@@ -41,7 +39,9 @@ final class BackupCommand implements Callable<Integer> {
     public Integer call() throws IOException {
       Main.logToStderr();
       Home home = Settings.ofProcess().home();
-      Backup.restore(home, System.in);
+      try (var _ = new Ticker("restoring")) {
+        Backup.restore(home, System.in);
+      }
       Main.say("restored into " + home.path());
       return 0;
     }

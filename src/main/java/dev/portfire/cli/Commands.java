@@ -38,6 +38,9 @@ final class Commands {
               ExecCommand.class,
               ShellCommand.class,
               CopyCommand.class,
+              FilesCommand.class,
+              CellCommand.class,
+              ContextsCommand.class,
               TemplateCommand.class,
               LanguagesCommand.class,
               StorageCommands.SnapshotsCommand.class,
@@ -47,12 +50,16 @@ final class Commands {
               McpCommand.class,
               SetupCommand.class,
               DoctorCommand.class,
+              StatusCommands.PoolCommand.class,
+              StatusCommands.IsolationCommand.class,
+              StatusCommands.WhoamiCommand.class,
               SelftestCommand.class,
               TenantsCommand.class,
               KeysCommand.class,
               RunsCommand.class,
               ReplayCommand.class,
               CalibrateCommand.class,
+              LimitsCommand.class,
               VerifyCommand.class,
               VerifyCommand.KeyCommand.class,
               StoredCommands.Policies.class,
@@ -64,11 +71,18 @@ final class Commands {
               AuditCommand.class,
               BackupCommand.class,
               BackupCommand.Restore.class,
-              BenchCommand.class);
+              BenchCommand.class,
+              CompletionCommand.class,
+              ManualCommand.class);
     };
   }
 
   static int execute(String... arguments) {
+    return grammar(arguments).execute(arguments);
+  }
+
+  /** With at least the command that these arguments begin with. */
+  static CommandLine grammar(String... arguments) {
     // We take no dates or SQL types, and looking for their converters slows every start.
     System.setProperty("picocli.converters.excludes", "java.(time|sql).*");
     var commands = new CommandLine(new Commands());
@@ -88,7 +102,6 @@ final class Commands {
                         + ". See: "
                         + failure.getCommandLine().getCommandSpec().qualifiedName()
                         + " --help"))
-        .setExecutionExceptionHandler((failure, _, _) -> Main.fail(failure))
-        .execute(arguments);
+        .setExecutionExceptionHandler((failure, _, _) -> Main.fail(failure));
   }
 }

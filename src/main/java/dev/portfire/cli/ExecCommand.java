@@ -72,6 +72,11 @@ final class ExecCommand implements Callable<Integer> {
       description = "Prints its pid and returns. See: portfire sandboxes logs")
   boolean background;
 
+  @Option(
+      names = "--json",
+      description = "Prints the result as JSON, in place of the output. It gets no stdin.")
+  boolean json;
+
   @Override
   public Integer call() throws IOException {
     if ((command == null) == (script == null)) {
@@ -85,6 +90,12 @@ final class ExecCommand implements Callable<Integer> {
     Map<String, @Nullable Object> request =
         identity.with("command", command, "shell", script, "background", background);
     request.putAll(limits);
+    if (json) {
+      Map<String, Object> result =
+          daemon.call("POST", SandboxesCommand.path(id) + "/processes", request);
+      Output.asJson(result);
+      return background ? 0 : Ending.report(result, _ -> {});
+    }
     if (background) {
       System.out.println(
           daemon.call("POST", SandboxesCommand.path(id) + "/processes", request).get("pid"));

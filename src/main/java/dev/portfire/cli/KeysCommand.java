@@ -28,7 +28,8 @@ final class KeysCommand {
               split = ",",
               paramLabel = "SCOPE",
               description =
-                  "Of run, read, keys, audit, gate, approve, metrics and admin. Default: run,read.")
+                  "Of run, read, keys, audit, gate, approve, templates, metrics and admin. Default:"
+                      + " run,read.")
           @Nullable List<String> scopes,
       @Option(
               names = "--expires",

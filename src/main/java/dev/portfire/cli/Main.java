@@ -38,8 +38,8 @@ public final class Main {
 
   static int fail(Exception failure) {
     return switch (failure) {
-      case IOException _, SetupException _, Refusal _, InvalidPathException _ ->
-          fail(Text.cause(failure));
+      case Refusal refusal -> fail(Advice.addTo(refusal.code().word(), refusal.getMessage()));
+      case IOException _, SetupException _, InvalidPathException _ -> fail(Text.cause(failure));
       default ->
           fail("internal error: " + failure + " at " + Arrays.toString(failure.getStackTrace()));
     };

@@ -33,21 +33,39 @@ final class Output {
         IntStream.range(0, columns.size())
             .map(column -> cells.stream().mapToInt(row -> row.get(column).length()).max().orElse(0))
             .toArray();
-    for (List<String> row : cells) {
-      System.out.println(
-          IntStream.range(0, widths.length)
-              .mapToObj(
-                  column -> row.get(column) + " ".repeat(widths[column] - row.get(column).length()))
-              .collect(joining("  "))
-              .stripTrailing());
-    }
+    System.out.println(Colours.heading(line(cells.getFirst(), widths, List.of())));
+    cells.stream().skip(1).forEach(row -> System.out.println(line(row, widths, columns)));
     Trees.at(reply, "next_cursor")
         .ifPresent(cursor -> Main.say("there are more: add --cursor " + cursor));
     return finish();
   }
 
+  private static String line(List<String> row, int[] widths, List<String> columns) {
+    return IntStream.range(0, widths.length)
+        .mapToObj(
+            column -> {
+              String text = row.get(column);
+              boolean isState =
+                  column < columns.size() && columns.get(column).matches("status|state");
+              return (isState ? Colours.state(text) : text)
+                  + " ".repeat(widths[column] - text.length());
+            })
+        .collect(joining("  "))
+        .stripTrailing();
+  }
+
+  /** The rows are the reply's list of that name. */
+  int list(Map<String, Object> reply, String name, String... columns) throws IOException {
+    return table(reply, Trees.list(reply, name), List.of(columns));
+  }
+
   int row(Map<String, Object> reply, List<String> columns) throws IOException {
     return table(reply, List.of(reply), columns);
+  }
+
+  /** For a reply that tells a person nothing. */
+  int done(Map<String, Object> reply) throws IOException {
+    return json ? asJson(reply) : 0;
   }
 
   static int asJson(Object reply) throws IOException {
@@ -73,6 +91,6 @@ final class Output {
                   .collect(joining(","));
           default -> value.toString();
         };
-    return text.isEmpty() ? "-" : Text.printable(text, 120);
+    return text.isEmpty() ? "-" : Text.spelledOut(Text.printable(text, 120));
   }
 }

@@ -11,6 +11,7 @@ import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
+import dev.portfire.sandbox.Client;
 import dev.portfire.tenant.KeyText;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -170,6 +171,20 @@ final class RemoteService implements Service {
     return request(method, path, fields, "application/x-ndjson").getInputStream();
   }
 
+  /** The same for a reply of events. One that is an error is thrown. */
+  void follow(
+      String method, String path, Map<String, ?> fields, Client.Events<Map<String, Object>> events)
+      throws IOException {
+    var lines = new BufferedReader(new InputStreamReader(open(method, path, fields), UTF_8));
+    for (String line; (line = lines.readLine()) != null; ) {
+      Map<String, Object> event = Trees.read(line);
+      if ("error".equals(event.get("type"))) {
+        throw new Refused(event);
+      }
+      events.send(event);
+    }
+  }
+
   /** Writes a request's body. */
   interface Upload {
     void writeTo(OutputStream out) throws IOException;
@@ -316,7 +331,13 @@ final class RemoteService implements Service {
               + Text.cause(e),
           e);
     } catch (IOException | URISyntaxException | IllegalArgumentException e) {
-      throw new IOException("no answer from the daemon at " + url + ": " + Text.cause(e), e);
+      throw new IOException(
+          "no answer from the daemon at "
+              + url
+              + ": "
+              + Text.cause(e)
+              + ". Check that it is running, and PORTFIRE_URL",
+          e);
     }
   }
 
@@ -326,7 +347,11 @@ final class RemoteService implements Service {
       return call;
     }
     if (status == 401) {
-      throw new IOException("the daemon at " + url + " does not accept the key");
+      throw new IOException(
+          "the daemon at "
+              + url
+              + " does not accept the key. Set PORTFIRE_KEY to one that has not expired or been"
+              + " revoked");
     }
     try (InputStream in = call.getErrorStream()) {
       if (in != null && "application/problem+json".equals(call.getContentType())) {
@@ -347,7 +372,10 @@ final class RemoteService implements Service {
     private final String code;
 
     Refused(Map<String, Object> problem) {
-      super(Text.printable(String.valueOf(problem.get("detail")), 2000));
+      super(
+          Advice.addTo(
+              String.valueOf(problem.get("code")),
+              Text.printable(String.valueOf(problem.get("detail")), 2000)));
       code = String.valueOf(problem.get("code"));
     }
 

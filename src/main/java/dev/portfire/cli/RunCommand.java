@@ -152,7 +152,7 @@ final class RunCommand implements Callable<Integer> {
     try {
       Map<String, Object> result = service.run(request, terminal);
       if (json) {
-        terminal.print(Trees.write(result));
+        terminal.print(Trees.line(result).getBytes(UTF_8));
       } else if ("compile_failed".equals(result.get("status"))) {
         for (String stream : List.of("compile.stdout", "compile.stderr")) {
           terminal.show("stderr", Trees.at(result, stream).orElse("").toString().getBytes(UTF_8));

@@ -59,20 +59,59 @@ final class RunsCommand {
   @Command(name = "get", header = "Prints a run as JSON, with its output if that was stored.")
   int get(
       @Parameters(paramLabel = "ID") String id,
-      @Option(names = "--wait", description = "Waits for its end.") boolean wait)
+      @Option(names = "--wait", description = "Waits for its end.") boolean wait,
+      @Mixin Output always)
       throws IOException {
     RemoteService daemon = RemoteService.require();
-    while (true) {
-      Map<String, Object> run =
-          daemon.call(
-              "GET",
-              "/v1/runs/" + RemoteService.escape(id),
-              Trees.of("wait_ms", wait ? 60_000 : 0));
-      if (!wait || run.get("ended_at") != null) {
-        return Output.asJson(run);
+    Map<String, Object> run;
+    try (var _ = new Ticker("waiting for the run")) {
+      while (true) {
+        run =
+            daemon.call(
+                "GET",
+                "/v1/runs/" + RemoteService.escape(id),
+                Trees.of("wait_ms", wait ? 60_000 : 0));
+        if (!wait || run.get("ended_at") != null) {
+          break;
+        }
+        Waits.sleep(Duration.ofMillis(200));
       }
-      Waits.sleep(Duration.ofMillis(200));
     }
+    return Output.asJson(run);
+  }
+
+  @Command(name = "request", header = "Prints a stored run's request as JSON.")
+  int request(@Parameters(paramLabel = "ID") String id, @Mixin Output always) throws IOException {
+    return Output.asJson(
+        RemoteService.require()
+            .call("GET", "/v1/runs/" + RemoteService.escape(id) + "/request", Map.of()));
+  }
+
+  @Command(
+      name = "activity",
+      header = "Shows the verdicts and latencies of recent runs, step by step.")
+  int activity(
+      @Option(names = "--step", paramLabel = "TIME", description = "There are 60. Default: 10s.")
+          @Nullable String step,
+      @Option(
+              names = "--tenant",
+              paramLabel = "NAME",
+              description = "Default: all that the key may see.")
+          @Nullable String tenant,
+      @Mixin Output output)
+      throws IOException {
+    Map<String, Object> reply =
+        RemoteService.require()
+            .call(
+                "GET",
+                "/v1/activity",
+                Trees.of("tenant", tenant, "step_ms", Lifetime.millis("--step", step)));
+    return output.table(
+        reply,
+        Trees.list(reply, "steps").stream()
+            .filter(each -> Trees.at(each, "p50_ms").isPresent())
+            .toList(),
+        List.of("began_at", "p50_ms", "p99_ms", "verdicts"));
   }
 
   @Command(name = "cancel", header = "Cancels a run, unless it is over.")

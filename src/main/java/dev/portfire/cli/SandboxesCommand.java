@@ -130,7 +130,7 @@ final class SandboxesCommand {
     @Mixin Output output = new Output();
 
     Map<String, Object> call(String method, String more, Map<String, ?> fields) throws IOException {
-      return RemoteService.require().call(method, path(id) + more, fields);
+      return Ticker.call(method, path(id) + more, fields);
     }
 
     int show(String method, String more, Map<String, ?> fields) throws IOException {
@@ -155,8 +155,7 @@ final class SandboxesCommand {
 
   @Command(name = "create", header = "Makes a sandbox, and prints its id.")
   int create(@Mixin Design design, @Mixin Lifetime times, @Mixin Output output) throws IOException {
-    Map<String, Object> sandbox =
-        RemoteService.require().call("POST", "/v1/sandboxes", design.fields(times));
+    Map<String, Object> sandbox = Ticker.call("POST", "/v1/sandboxes", design.fields(times));
     remark(sandbox);
     System.out.println(output.json ? Trees.line(sandbox) : sandbox.get("id"));
     return Output.finish();
@@ -256,6 +255,13 @@ final class SandboxesCommand {
     return Output.finish();
   }
 
+  @Command(name = "usage", header = "Shows what one uses now.")
+  int usage(@Mixin One one) throws IOException {
+    return one.output.row(
+        one.call("GET", "/usage", Map.of()),
+        List.of("cpu_ms", "memory_bytes", "cache_bytes", "disk_bytes", "free_disk_bytes"));
+  }
+
   @Command(name = "ps", header = "Lists the processes that calls started in one.")
   int ps(@Mixin One one) throws IOException {
     Map<String, Object> reply = one.call("GET", "/processes", Map.of());
@@ -270,8 +276,8 @@ final class SandboxesCommand {
       @Parameters(index = "2", arity = "0..1", paramLabel = "NUMBER", description = "Default: 15.")
           @Nullable Long signal)
       throws IOException {
-    one.call("POST", "/processes/" + pid + "/signal", Trees.of("signal", signal));
-    return 0;
+    return one.output.done(
+        one.call("POST", "/processes/" + pid + "/signal", Trees.of("signal", signal)));
   }
 
   @Command(

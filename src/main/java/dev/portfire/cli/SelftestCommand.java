@@ -1,9 +1,11 @@
 package dev.portfire.cli;
 
+import dev.portfire.daemon.Doctor;
 import dev.portfire.daemon.Setting;
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.Capability;
 import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Finding;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Text;
 import java.io.IOException;
@@ -74,7 +76,7 @@ final class SelftestCommand implements Callable<Integer> {
                 findings.add(
                     new Finding(
                         "bait",
-                        Finding.Verdict.WARN,
+                        Finding.Grade.WARN,
                         "the file and the port that the probes look for are on this machine, and"
                             + " perhaps not on "
                             + url,
@@ -83,11 +85,11 @@ final class SelftestCommand implements Callable<Integer> {
     findings.add(
         Finding.of(
             "isolation",
-            DoctorCommand.FOR_STRANGERS.contains(level),
-            Finding.Verdict.WARN,
+            Doctor.FOR_STRANGERS.contains(level),
+            Finding.Grade.WARN,
             level,
             "only microvm and gvisor are meant for strangers' code: see portfire doctor"));
-    return Finding.report(findings, json, Map.of("isolation", level));
+    return Findings.report(findings, json, Map.of("isolation", level));
   }
 
   /** Of the level that a run gets. If none works, each probe will say so. */
@@ -116,7 +118,7 @@ final class SelftestCommand implements Callable<Integer> {
           && refused.is(ErrorCode.ISOLATION_UNAVAILABLE)) {
         return new Finding(
             probe.name(),
-            Finding.Verdict.OK,
+            Finding.Grade.OK,
             "this level lacks it, and refuses a request for it",
             "");
       }
@@ -124,7 +126,7 @@ final class SelftestCommand implements Callable<Integer> {
     }
     return new Finding(
         probe.name(),
-        Finding.Verdict.FAIL,
+        Finding.Grade.FAIL,
         "this level lacks it, and did not refuse a request for it: " + outcome,
         "stop serving strangers, and report this");
   }
@@ -135,7 +137,7 @@ final class SelftestCommand implements Callable<Integer> {
       return Finding.of(
           probe.name(),
           breach.isEmpty(),
-          Finding.Verdict.FAIL,
+          Finding.Grade.FAIL,
           breach
               .map(what -> "untrue that " + probe.promise() + ". It " + what)
               .orElse(probe.promise()),
@@ -143,7 +145,7 @@ final class SelftestCommand implements Callable<Integer> {
     } catch (IOException e) {
       return new Finding(
           probe.name(),
-          Finding.Verdict.FAIL,
+          Finding.Grade.FAIL,
           "could not be run: " + Text.cause(e),
           "see portfire doctor");
     }

@@ -25,7 +25,7 @@ final class StorageCommands {
 
     final int show(Output output, String method, String path, Map<String, ?> fields)
         throws IOException {
-      return output.row(RemoteService.require().call(method, path, fields), columns);
+      return output.row(Ticker.call(method, path, fields), columns);
     }
 
     @Command(name = "list", header = "Lists a tenant's.")
@@ -33,6 +33,17 @@ final class StorageCommands {
       Map<String, Object> reply =
           RemoteService.require().call("GET", "/v1/" + plural, Trees.of("tenant", owner.tenant));
       return output.table(reply, Trees.list(reply, plural), columns);
+    }
+
+    @Command(name = "get", header = "Shows one.")
+    final int get(
+        @Parameters(paramLabel = "NAME") String name, @Mixin Whose owner, @Mixin Output output)
+        throws IOException {
+      return show(
+          output,
+          "GET",
+          "/v1/" + plural + "/" + RemoteService.escape(name),
+          Trees.of("tenant", owner.tenant));
     }
 
     @Command(name = "delete", header = "Destroys one, and its key.")
@@ -106,9 +117,7 @@ final class StorageCommands {
         header =
             "Replaces the key. Take a new backup afterwards: older ones have only the old key.")
     int rotate(@Mixin Output output) throws IOException {
-      return output.row(
-          RemoteService.require().call("POST", "/v1/storage/rotate", Map.of()),
-          List.of("rewrapped"));
+      return output.row(Ticker.call("POST", "/v1/storage/rotate", Map.of()), List.of("rewrapped"));
     }
   }
 }

@@ -76,6 +76,31 @@ abstract class StoredCommands {
       super("policies", "name", "network.allow", "network.deny", "secrets", "tools", "approval");
     }
 
+    @Command(
+        name = "check",
+        header = "Tells whether a request would pass under a policy. Nothing is sent.",
+        description = "It exits with 1 if it would not.")
+    int check(
+        @Parameters(index = "0", paramLabel = "NAME") String name,
+        @Parameters(index = "1", paramLabel = "URL") String url,
+        @Option(
+                names = {"-X", "--method"},
+                paramLabel = "METHOD",
+                description = "Default: GET.")
+            @Nullable String method,
+        @Mixin Owner owner,
+        @Mixin Output output)
+        throws IOException {
+      Map<String, Object> ruling =
+          RemoteService.require()
+              .call(
+                  "POST",
+                  "/v1/policy-check",
+                  Trees.of("tenant", owner.tenant, "policy", name, "url", url, "method", method));
+      output.row(ruling, List.of("allowed", "approval", "target", "reason"));
+      return Boolean.TRUE.equals(ruling.get("allowed")) ? 0 : 1;
+    }
+
     @Command(name = "set", header = "Makes or replaces a policy.")
     int set(
         @Parameters(index = "0", paramLabel = "NAME") String name,

@@ -35,7 +35,10 @@ final class TemplateCommand {
   }
 
   @Command(name = "get", header = "Prints a version, as JSON.")
-  int get(@Parameters(paramLabel = "VERSION") String name, @Mixin StorageCommands.Whose owner)
+  int get(
+      @Parameters(paramLabel = "VERSION") String name,
+      @Mixin StorageCommands.Whose owner,
+      @Mixin Output always)
       throws IOException {
     return Output.asJson(
         Workshop.find().call("GetTemplate", Trees.of("name", name, "tenant", owner.tenant)));
@@ -84,7 +87,8 @@ final class TemplateCommand {
     Workshop workshop = Workshop.find();
     Path partial = Path.of(file + ".partial");
     partial.toFile().deleteOnExit();
-    try (OutputStream out = Files.newOutputStream(partial)) {
+    try (OutputStream out = Files.newOutputStream(partial);
+        var _ = new Ticker("exporting")) {
       workshop.download("ExportTemplate", Trees.of("name", name, "tenant", owner.tenant), out);
     }
     Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);

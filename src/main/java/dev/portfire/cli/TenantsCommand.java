@@ -112,6 +112,13 @@ final class TenantsCommand {
     return output.table(reply, Trees.list(reply, "tenants"), COLUMNS);
   }
 
+  @Command(name = "get", header = "Shows one, with its quota.")
+  int get(@Parameters(paramLabel = "NAME") String name, @Mixin Output output) throws IOException {
+    return output.row(
+        RemoteService.require().call("GET", "/v1/tenants/" + RemoteService.escape(name), Map.of()),
+        COLUMNS);
+  }
+
   @Command(name = "update", header = "Changes what is given, and keeps the rest.")
   int update(@Mixin Terms terms, @Mixin Output output) throws IOException {
     return output.row(

@@ -3,6 +3,7 @@ package dev.portfire.cli;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.jr.ob.JSON;
+import dev.portfire.model.Text;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,6 +20,7 @@ final class Trees {
                       StreamReadConstraints.builder().maxStringLength(Integer.MAX_VALUE).build())
                   .build())
           .enable(JSON.Feature.WRITE_NULL_PROPERTIES)
+          .enable(JSON.Feature.USE_BIG_DECIMAL_FOR_FLOATS)
           .disable(JSON.Feature.USE_DEFERRED_MAPS)
           .build();
 
@@ -28,8 +30,13 @@ final class Trees {
     return CODEC.asBytes(tree);
   }
 
+  /** For output, which may go to a terminal. JSON itself escapes only some control characters. */
   static String line(Object tree) throws IOException {
-    return CODEC.asString(tree);
+    return Text.spelledOut(CODEC.asString(tree));
+  }
+
+  static String pretty(Object tree) throws IOException {
+    return CODEC.with(JSON.Feature.PRETTY_PRINT_OUTPUT).asString(tree);
   }
 
   /** Fields from names and values in turn. A value may be null. */

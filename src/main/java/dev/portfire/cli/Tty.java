@@ -5,6 +5,8 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 
@@ -50,10 +52,12 @@ final class Tty implements Closeable {
     Libc.control(0, TCSETS, modes);
   }
 
+  /** By its name, since loading native code would slow every command. */
   static boolean isOn(int descriptor) {
     try {
-      Libc.control(descriptor, TCGETS, new byte[TERMIOS_BYTES]);
-      return true;
+      return Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
+          .toString()
+          .matches("/dev/(pts/|tty|console).*");
     } catch (IOException noTerminal) {
       return false;
     }

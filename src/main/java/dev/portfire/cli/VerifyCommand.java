@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -59,9 +60,12 @@ final class VerifyCommand implements Callable<Integer> {
 
   @Command(name = "receipt-key", header = "Prints the public key that receipts are checked with.")
   static final class KeyCommand implements Callable<Integer> {
+    @Mixin Output output = new Output();
+
     @Override
     public Integer call() throws IOException {
-      System.out.print(Workshop.find().call("GetReceiptKey", Map.of()).get("public_key"));
+      Map<String, Object> key = Workshop.find().call("GetReceiptKey", Map.of());
+      System.out.print(output.json ? Trees.line(key) + "\n" : key.get("public_key"));
       return Output.finish();
     }
   }
@@ -97,7 +101,7 @@ final class VerifyCommand implements Callable<Integer> {
     JsonNode says = statement.path("predicate");
     System.out.println(
         json
-            ? statement.toString()
+            ? Text.spelledOut(statement.toString())
             : Text.printable(
                 "%s: %s, %s, with the isolation %s"
                     .formatted(

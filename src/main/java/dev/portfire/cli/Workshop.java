@@ -1,17 +1,13 @@
 package dev.portfire.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.portfire.api.LocalCalls;
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.Waits;
 import dev.portfire.run.Json;
 import dev.portfire.sandbox.Client;
 import java.io.BufferedOutputStream;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
@@ -68,14 +64,8 @@ interface Workshop {
     public void follow(
         String operation, Map<String, ?> fields, Client.Events<Map<String, Object>> events)
         throws IOException {
-      var lines = new BufferedReader(new InputStreamReader(open(operation, fields), UTF_8));
-      for (String line; (line = lines.readLine()) != null; ) {
-        Map<String, Object> event = Trees.read(line);
-        if ("error".equals(event.get("type"))) {
-          throw new RemoteService.Refused(event);
-        }
-        events.send(event);
-      }
+      LocalCalls.Address address = LocalCalls.addressOf(operation);
+      daemon.follow(address.method(), pathOf(address, fields), fields, events);
     }
 
     @Override

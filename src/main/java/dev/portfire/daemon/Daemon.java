@@ -6,10 +6,12 @@ import dev.portfire.api.Core;
 import dev.portfire.api.Gatekeeper;
 import dev.portfire.api.Health;
 import dev.portfire.audit.Event;
+import dev.portfire.console.ConsoleOptions;
 import dev.portfire.model.Chore;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
 import dev.portfire.tenant.Scope;
+import dev.portfire.tenant.Sessions;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
@@ -25,6 +27,7 @@ import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -38,7 +41,8 @@ public final class Daemon implements QuarkusApplication {
   /** For the last replies to reach their clients. */
   private static final Duration FAREWELL = Duration.ofSeconds(10);
 
-  private record Started(Engine engine, Home home, DaemonOptions options, Metrics metrics) {}
+  private record Started(
+      Engine engine, Home home, DaemonOptions options, ConsoleOptions console, Metrics metrics) {}
 
   private static @Nullable Started started;
 
@@ -65,11 +69,14 @@ public final class Daemon implements QuarkusApplication {
       throws IOException {
     System.setProperty("java.util.logging.manager", "org.jboss.logmanager.LogManager");
     DaemonOptions options = DaemonOptions.of(settings, address);
+    ConsoleOptions console = new ConsoleSettings(settings).options();
     Optional<PortsListener> ports = PortsListener.of(settings, options.tls());
     try (var _ = settings.home().claim()) {
       options.listen().check();
       try (var engine = new Engine(settings)) {
-        started = new Started(engine, settings.home(), options, new Metrics(engine, options.tls()));
+        started =
+            new Started(
+                engine, settings.home(), options, console, new Metrics(engine, options.tls()));
         engine.runs().gate().grants().listeningOn(options.listen().port());
         engine.adoptSandboxes(ports);
         configureQuarkus(options);
@@ -135,7 +142,11 @@ public final class Daemon implements QuarkusApplication {
     engine.serve(this::tellCondition);
     home.publish(url);
     log().info("listening on " + url + ", with isolation " + engine.description());
-    log().info("the admin key is in " + home.adminKey());
+    log()
+        .info(
+            "the admin key is in "
+                + home.adminKey()
+                + (started().console().enabled() ? ", and the console at " + url + "/" : ""));
     Systemd.tell("READY=1");
     parts.own(Systemd.watchdog(this::probe));
   }
@@ -173,6 +184,7 @@ public final class Daemon implements QuarkusApplication {
       engine.scheduler().drain(drain);
       engine.scheduler().close();
       engine.sandboxes().close();
+      engine.runs().gate().approvals().endWatches();
       gatekeeper.awaitQuiet(FAREWELL);
       engine.core().audit().note(Event.ofDaemon("daemon.stopped", Map.of()));
       started().home().retract();
@@ -197,6 +209,19 @@ public final class Daemon implements QuarkusApplication {
   @Singleton
   static Core core() {
     return started().engine().core();
+  }
+
+  @Produces
+  @Singleton
+  static ConsoleOptions console() {
+    return started().console();
+  }
+
+  @Produces
+  @Singleton
+  static Sessions sessions(Core core, ConsoleOptions console) {
+    return new Sessions(
+        core.keys(), core.audit(), InstantSource.system(), console.sessionLifetime());
   }
 
   /** Gives the server its certificate. Without one, Quarkus serves no TLS. */

@@ -60,5 +60,6 @@ public record DaemonOptions(
   public static void check(Settings settings) {
     PortsListener.of(settings, of(settings, Optional.empty()).tls());
     EngineOptions.of(settings);
+    new ConsoleSettings(settings).options();
   }
 }

@@ -116,6 +116,7 @@ public final class Engine implements Closeable {
 
       var gate = new Gate(options.gate(), home.path(), store, audit, tenants, CLOCK);
       undo.own(gate.watchers()::save);
+      gate.approvals().consult(keys);
       SandboxOptions forSandboxes = options.sandboxes().options();
       sandboxes =
           undo.own(
@@ -171,7 +172,8 @@ public final class Engine implements Closeable {
               audit,
               budget,
               sandboxes,
-              templates);
+              templates,
+              new Inspector(settings, store, levels, this::obstacle));
       parts = undo.handOver();
     }
   }

@@ -78,6 +78,16 @@ public enum Setting {
   TEMPLATES_BUILD_ON_FIRST_USE("templates.build-on-first-use"),
   PORTS_LISTEN("ports.listen"),
   PORTS_URL("ports.url"),
+  CONSOLE_ENABLED("console.enabled"),
+  CONSOLE_SESSION_MINUTES("console.session-minutes"),
+  CONSOLE_URL("console.url"),
+  OIDC_ISSUER("oidc.issuer"),
+  OIDC_CLIENT_ID("oidc.client-id"),
+  OIDC_CLIENT_SECRET_FILE("oidc.client-secret-file"),
+  OIDC_SCOPES("oidc.scopes"),
+  OIDC_ROLES_CLAIM("oidc.roles-claim"),
+  OIDC_ROLES("oidc.roles"),
+  OIDC_CA_FILE("oidc.ca-file"),
   PATIENCE("patience");
 
   /** These are needed before the file can be read. */

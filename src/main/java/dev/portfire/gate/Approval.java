@@ -28,7 +28,26 @@ public record Approval(
     Instant createdAt,
     Instant expiresAt,
     @Schema(description = "The key that decided.") @Nullable String decidedBy,
-    @Nullable String reason) {
+    @Nullable String reason,
+    @Schema(description = "The name of the key that asks. Its maker chose it.") String keyName) {
+  /** By a key that has no name. */
+  public Approval(
+      String id,
+      String tenant,
+      String keyId,
+      String runId,
+      ApprovalKind kind,
+      String target,
+      @Nullable JsonNode arguments,
+      ApprovalStatus status,
+      Instant createdAt,
+      Instant expiresAt,
+      @Nullable String decidedBy,
+      @Nullable String reason) {
+    this(
+        id, tenant, keyId, runId, kind, target, arguments, status, createdAt, expiresAt, decidedBy,
+        reason, "");
+  }
 
   /** What waits. */
   public enum ApprovalKind implements Word {
@@ -56,6 +75,12 @@ public record Approval(
       @Nullable String runId,
       @Schema(description = "pending by default.") @Nullable String status) {}
 
+  /** Whose are watched, and for how long. */
+  @Schema
+  public record ApprovalWatch(
+      @Nullable String tenant,
+      @Schema(description = "At most, and by default, 60000.") @Nullable Long waitMs) {}
+
   /** The oldest thousand. */
   @Schema
   public record ApprovalList(List<Approval> approvals) {}
@@ -69,7 +94,8 @@ public record Approval(
 
   Approval settled(ApprovalStatus outcome, @Nullable String by, @Nullable String why) {
     return new Approval(
-        id, tenant, keyId, runId, kind, target, null, outcome, createdAt, expiresAt, by, why);
+        id, tenant, keyId, runId, kind, target, null, outcome, createdAt, expiresAt, by, why,
+        keyName);
   }
 
   Approval withoutArguments() {

@@ -16,6 +16,7 @@ import dev.portfire.model.Word;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
+import dev.portfire.tenant.Keys;
 import dev.portfire.tenant.Scope;
 import dev.portfire.tenant.Tenants;
 import java.io.IOException;
@@ -26,8 +27,12 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +43,7 @@ public final class Approvals {
   private static final int MAX_LISTED = 1000;
   private static final int MAX_LISTED_BYTES = 4 << 10;
   private static final int MAX_REASON = 200;
+  private static final long LONGEST_WATCH_MS = 60_000;
 
   /** Its monitor makes the first outcome the only one. */
   private static final class Question {
@@ -66,6 +72,8 @@ public final class Approvals {
   private final Map<String, Question> pending = new ConcurrentHashMap<>();
   private final Map<String, Question> settled =
       CacheBuilder.newBuilder().maximumSize(10_000).<String, Question>build().asMap();
+  private final Vigils vigils = new Vigils();
+  private volatile UnaryOperator<String> keyNames = _ -> "";
   private volatile boolean answerable;
 
   Approvals(Store store, Audit audit, Tenants tenants, InstantSource clock, Webhooks webhooks) {
@@ -79,6 +87,14 @@ public final class Approvals {
   /** Until a daemon says that it takes answers, every question is refused at once. */
   public void takeAnswers() {
     answerable = true;
+  }
+
+  public void endWatches() {
+    vigils.endAll();
+  }
+
+  public void consult(Keys keys) {
+    keyNames = keys::nameOf;
   }
 
   public int waiting() {
@@ -113,10 +129,12 @@ public final class Approvals {
                 now,
                 now.plusMillis(limit.toMillis()),
                 null,
-                null),
+                null,
+                keyNames.apply(run.keyId())),
             GateJson.size(arguments));
     audit.note(eventOf(question.now, "approval.asked"));
     pending.put(question.now.id(), question);
+    vigils.wake(run.tenant());
     webhooks.announce(run, question.brief(), question::isPending);
     try {
       var deadline = Deadline.in(limit);
@@ -160,6 +178,7 @@ public final class Approvals {
     question.now = outcome;
     settled.put(outcome.id(), question);
     pending.remove(outcome.id());
+    vigils.wake(outcome.tenant());
   }
 
   private static Event eventOf(Approval approval, String action) {
@@ -205,6 +224,28 @@ public final class Approvals {
                 .sorted(Comparator.comparing(Approval::createdAt))
                 .limit(MAX_LISTED)
                 .toList());
+  }
+
+  /**
+   * Sends those that wait, and again at each change, until its time is up or the client hangs up.
+   *
+   * @param caller is asked each time, and refuses once its key has ended
+   */
+  public void watch(
+      Supplier<Caller> caller,
+      Approval.ApprovalWatch watch,
+      CompletableFuture<?> hungUp,
+      Predicate<Approval.ApprovalList> send) {
+    Caller first = caller.get();
+    first.require(Scope.APPROVE);
+    var query = new Approval.ApprovalQuery(watch.tenant(), null, null);
+    long waitMs = Refusal.within("wait_ms", watch.waitMs(), LONGEST_WATCH_MS, 0, LONGEST_WATCH_MS);
+    vigils.keep(
+        first.tenant(),
+        tenants.narrow(first, watch.tenant()),
+        Deadline.in(Duration.ofMillis(waitMs)),
+        hungUp,
+        () -> send.test(list(caller.get(), query)));
   }
 
   public Approval get(Caller caller, @Nullable String id, ByteBudget.Share memory) {

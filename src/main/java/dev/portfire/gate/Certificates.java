@@ -92,7 +92,8 @@ public final class Certificates {
     return store;
   }
 
-  static SSLSocketFactory trusting(List<X509Certificate> more) {
+  /** The public authorities, and those. */
+  public static SSLSocketFactory trusting(List<X509Certificate> more) {
     try {
       SSLContext context = SSLContext.getInstance("TLS");
       context.init(null, managers(publicAnd(more)), null);

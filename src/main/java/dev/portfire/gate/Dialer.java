@@ -94,8 +94,7 @@ final class Dialer {
     Denied refusal = null;
     for (InetAddress address : to.address() != null ? List.of(to.address()) : resolve(to.host())) {
       try {
-        addresses.check(address, to.port());
-        egress.checkAlias(to, new Destination(null, Addresses.effective(address), to.port()));
+        check(address, to, egress);
         allowed.add(new Destination(null, address, to.port()));
       } catch (Denied denied) {
         refusal = denied;
@@ -105,6 +104,12 @@ final class Dialer {
       throw requireNonNull(refusal);
     }
     return allowed.subList(0, Math.min(MAX_TRIED, allowed.size()));
+  }
+
+  /** For one of the destination's addresses. */
+  void check(InetAddress address, Destination to, Egress egress) throws Denied {
+    addresses.check(address, to.port());
+    egress.checkAlias(to, new Destination(null, Addresses.effective(address), to.port()));
   }
 
   private List<InetAddress> resolve(String name) throws IOException {

@@ -77,6 +77,19 @@ public final class Policies {
         .orElseThrow(() -> Refusal.invalid("policy", "there is none named " + Text.quote(name)));
   }
 
+  public Trial.Ruling check(Caller caller, Trial trial) {
+    String tenant = shelf.tenantFor(caller, Scope.READ, trial.tenant());
+    if ((trial.policy() == null) == (trial.network() == null)) {
+      throw Refusal.invalid(
+          "policy", "is required, unless there is network, and cannot be given together with that");
+    }
+    return trial.under(
+        grants.of(tenant),
+        trial.policy() != null
+            ? layerOf(forRun(tenant, trial.policy()))
+            : Layer.ceiling("this policy", trial.network()));
+  }
+
   public Policy get(Caller caller, Named named) {
     String tenant = shelf.tenantFor(caller, Scope.READ, named.tenant());
     String name = Refusal.required("name", named.name());

@@ -2,6 +2,7 @@ package dev.portfire.gate;
 
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
+import dev.portfire.tenant.Sessions;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -35,7 +36,9 @@ record PortToken(String text, boolean inQuery) {
     head.remove(HEADER).remove(E2B_HEADER).remove("Cookie");
     head.headers()
         .removeIf(line -> line.name().equalsIgnoreCase("Referer") && line.value().contains(PAIR));
-    others(cookies, "; ").ifPresent(rest -> head.add("Cookie", rest));
+    // A browser sends the console's cookie to every port of the console's host.
+    others(cookies.stream().filter(pair -> !pair.contains(Sessions.COOKIE)).toList(), "; ")
+        .ifPresent(rest -> head.add("Cookie", rest));
     head.line(
         request.method()
             + " "

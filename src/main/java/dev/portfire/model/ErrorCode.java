@@ -51,7 +51,9 @@ public enum ErrorCode implements Word {
   /** Nothing at that port of the guest answered in HTTP. */
   PORT_CLOSED(502),
   /** The template is as it was. */
-  BUILD_FAILED(422);
+  BUILD_FAILED(422),
+  /** The one that people sign in to the console with. */
+  PROVIDER_UNAVAILABLE(503);
 
   private final int status;
 

@@ -1,11 +1,12 @@
 package dev.portfire.model;
 
 import java.util.function.ToLongFunction;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
 
 /** A value for every limit. */
 public record Limits(
     long timeoutMs,
-    long cpuMs,
+    @Schema(description = "0 for none.") long cpuMs,
     long memoryMib,
     long cpuPercent,
     long tmpMib,

@@ -11,12 +11,18 @@ import java.nio.charset.CharacterCodingException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
+import java.util.HexFormat;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Makes other people's text safe to put in a message or a log line. */
 public final class Text {
   private static final Pattern KEY = Pattern.compile("(?i)e2b_[0-9a-f]{8,}");
+
+  /** Letters, marks and symbols that show as nothing. */
+  private static final Pattern BLANK =
+      Pattern.compile(
+          "[\\u034f\\u115f\\u1160\\u17b4\\u17b5\\u180b-\\u180f\\u2800\\u3164\\ufe00-\\ufe0f\\uffa0\\x{e0100}-\\x{e01ef}]");
 
   private Text() {}
 
@@ -42,6 +48,40 @@ public final class Text {
             });
     return KEY.matcher(line).replaceAll("e2b_...")
         + (text.codePointCount(0, text.length()) > limit ? "..." : "");
+  }
+
+  /** Whether a reader would not see it for what it is, or a terminal would act on it. */
+  public static boolean isHidden(int point) {
+    return point != ' '
+        && switch (Character.getType(point)) {
+          case Character.CONTROL,
+              Character.FORMAT,
+              Character.SURROGATE,
+              Character.LINE_SEPARATOR,
+              Character.PARAGRAPH_SEPARATOR,
+              Character.SPACE_SEPARATOR,
+              Character.PRIVATE_USE,
+              Character.UNASSIGNED ->
+              true;
+          default -> point >= 0x34f && BLANK.matcher(Character.toString(point)).matches();
+        };
+  }
+
+  /** All of it on one line, with each hidden character as JSON would escape it. */
+  public static String spelledOut(String text) {
+    var line = new StringBuilder(text.length());
+    for (int at = 0; at < text.length(); ) {
+      int point = text.codePointAt(at);
+      if (isHidden(point)) {
+        for (char unit : Character.toChars(point)) {
+          line.append("\\u").append(HexFormat.of().toHexDigits(unit));
+        }
+      } else {
+        line.appendCodePoint(point);
+      }
+      at += Character.charCount(point);
+    }
+    return line.toString();
   }
 
   /** The text, if the bytes are UTF-8. */

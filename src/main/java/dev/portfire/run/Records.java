@@ -74,6 +74,11 @@ public final class Records {
     return query.ask(ledger.store(), tenants.narrow(caller, query.tenant()));
   }
 
+  public Activity activity(Caller caller, Activity.ActivityQuery query) {
+    caller.require(Scope.READ);
+    return Activity.of(ledger.store(), ledger.now(), query, tenants.narrow(caller, query.tenant()));
+  }
+
   public Metering.UsageReport usage(Caller caller, Metering.UsageQuery query) {
     caller.require(Scope.READ);
     return Metering.report(ledger.store(), query, tenants.narrow(caller, query.tenant()));

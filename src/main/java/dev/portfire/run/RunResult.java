@@ -9,6 +9,7 @@ import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
+import dev.portfire.model.Limits;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Word;
 import dev.portfire.pool.Start;
@@ -63,7 +64,9 @@ public record RunResult(
             description = "A DSSE envelope, if it was asked for, where the output is kept.",
             implementation = Object.class)
         @JsonInclude(JsonInclude.Include.NON_NULL)
-        @Nullable JsonNode receipt) {
+        @Nullable JsonNode receipt,
+    @Schema(description = "Those that it had. Null without a result.") @Nullable Limits limits,
+    @Schema(description = "Null without a result.") Timeline.@Nullable Phases phases) {
 
   /** A stored result may have no lists. */
   public RunResult {
@@ -130,6 +133,8 @@ public record RunResult(
         List.of(),
         null,
         null,
+        null,
+        null,
         null);
   }
 
@@ -167,7 +172,9 @@ public record RunResult(
         cases,
         trace,
         anomaly,
-        signed);
+        signed,
+        limits,
+        phases);
   }
 
   /** What is known of a run from its acceptance on. */
@@ -235,7 +242,9 @@ public record RunResult(
         List.of(),
         null,
         anomaly,
-        null);
+        null,
+        limits,
+        phases);
   }
 
   /** How the program ended, or why it has not. */

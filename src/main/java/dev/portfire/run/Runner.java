@@ -211,7 +211,9 @@ public final class Runner {
             performance.cases(),
             findings.trace(),
             findings.anomaly(),
-            null);
+            null,
+            plan.limits(),
+            timeline.soFar());
     return passage
         .receipt(() -> Attestation.of(plan, run.stdin(), result))
         .map(result::with)

@@ -24,6 +24,10 @@ public final class Timeline {
   /** One phase of one run. */
   public record Stretch(Phase phase, Instant began, Duration took) {}
 
+  /** Where a run's time went, in microseconds, up to its result. */
+  public record Phases(
+      long queueUs, long leaseUs, long prepareUs, long executeUs, long collectUs) {}
+
   private final Instant began = Instant.now();
   private final long beganNanos = System.nanoTime();
   private final List<Stretch> stretches = new ArrayList<>();
@@ -41,6 +45,23 @@ public final class Timeline {
     stretches.add(
         new Stretch(phase, began.plusNanos(elapsedNanos), Duration.ofNanos(now - elapsedNanos)));
     elapsedNanos = now;
+  }
+
+  Phases soFar() {
+    return new Phases(
+        micros(Phase.QUEUE),
+        micros(Phase.LEASE),
+        micros(Phase.PREPARE),
+        micros(Phase.EXECUTE),
+        micros(Phase.COLLECT));
+  }
+
+  private long micros(Phase wanted) {
+    long nanos = wanted == phase ? System.nanoTime() - beganNanos - elapsedNanos : 0;
+    for (Stretch stretch : stretches) {
+      nanos += stretch.phase() == wanted ? stretch.took().toNanos() : 0;
+    }
+    return nanos / 1000;
   }
 
   void waitedForGuest(Duration time) {

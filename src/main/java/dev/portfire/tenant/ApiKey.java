@@ -46,6 +46,11 @@ public record ApiKey(
                   "Also cancels the runs, and kills the running sandboxes, that it started.")
           @Nullable Boolean cancelRuns) {}
 
+  /** The key that a call was made with. */
+  @Schema
+  public record Identity(
+      String tenant, String keyId, String name, List<Scope> scopes, @Nullable Instant expiresAt) {}
+
   /** Keys, oldest first. */
   @Schema
   public record KeyList(List<ApiKey> keys) {}

@@ -133,6 +133,57 @@ public final class Keys {
     return callerOf(keyId);
   }
 
+  public ApiKey.Identity identify(Caller caller) {
+    return new ApiKey.Identity(
+        caller.tenant(),
+        caller.keyId(),
+        nameOf(caller.keyId()),
+        caller.scopes().stream().sorted().toList(),
+        caller.expiresAt());
+  }
+
+  /** Empty if it has none, or is forgotten. */
+  public String nameOf(String id) {
+    StoredKey stored = byId.get(id);
+    return stored == null ? "" : stored.key().name();
+  }
+
+  /**
+   * Makes or renews the person's own key, and returns a pass for it. Nobody is ever told its
+   * secret. It is the same key each time, so that they cannot approve their own run by signing in
+   * twice.
+   */
+  synchronized String passOf(Person person, String matter) {
+    if (tenants.find(person.tenant()).isEmpty()) {
+      throw new Refusal(
+          ErrorCode.FORBIDDEN,
+          "your role is for the tenant " + Text.quote(person.tenant()) + ", which does not exist");
+    }
+    StoredKey old = byId.get(person.keyId());
+    var key =
+        new ApiKey(
+            person.keyId(),
+            person.tenant(),
+            Text.printable(person.name(), MAX_NAME / 2),
+            person.scopes().stream().sorted().toList(),
+            old == null ? clock.instant() : old.key().createdAt(),
+            null,
+            null,
+            null);
+    if (old == null || old.key().revokedAt() != null) {
+      makeRoom(person.tenant());
+    }
+    String hash =
+        old == null || old.key().revokedAt() != null ? Digests.of(KeyText.random()) : old.hash();
+    if (old == null || !old.key().equals(key)) {
+      save(
+          new Caller(key.tenant(), key.id(), person.scopes(), null),
+          old == null ? "key.created" : "key.changed",
+          new StoredKey(key, hash, null, null));
+    }
+    return sign(key.id(), hash, matter);
+  }
+
   private static Refusal unauthenticated(String reason) {
     return new Refusal(ErrorCode.UNAUTHENTICATED, "the key " + reason);
   }
@@ -216,6 +267,9 @@ public final class Keys {
   /** The key keeps its id, and so its runs. */
   public synchronized ApiKey rotate(Caller caller, ApiKey.Rotation rotation) {
     StoredKey old = managed(caller, rotation.id());
+    if (Person.isOwnKey(old.key().id())) {
+      throw Refusal.invalid("id", "that key stands for a person who signs in, and has no secret");
+    }
     long grace = Refusal.within("grace_ms", rotation.graceMs(), 0, 0, LONGEST_GRACE.toMillis());
     old.key()
         .endedBy(clock.instant())

@@ -40,6 +40,12 @@ class AccessTest extends SharedServer {
       DeleteRun        | DELETE /v1/runs/RUN           | 'id': 'RUN'         | run     | not_found
       GetPool          | GET /v1/pool                  |                     | read    | ok
       GetIsolation     | GET /v1/isolation             |                     | run     | ok
+      GetCaller        | GET /v1/caller                |                     | any     | ok
+      GetActivity      | GET /v1/activity              | 'tenant': 'OWNER'   | read    | not_found
+      CheckHost        | GET /v1/doctor                |                     | admin   | forbidden
+      VerifyAudit      | POST /v1/audit/verify         |                     | admin   | forbidden
+      CheckPolicy      | POST /v1/policy-check         | 'tenant': 'OWNER'   | read    | not_found
+      WatchApprovals   | GET /v1/approvals/watch       | 'tenant': 'OWNER'   | approve | not_found
       CreateKey        | POST /v1/keys                 | 'tenant': 'OWNER'   | keys    | not_found
       ListKeys         | GET /v1/keys                  | 'tenant': 'OWNER'   | keys    | not_found
       RotateKey        | POST /v1/keys/KEY/rotate      | 'id': 'KEY'         | keys    | not_found

@@ -109,12 +109,20 @@ class OpenApiTest extends SharedServer {
             "runs", api.await(api.submit(bash("echo"))).text("id"));
     Map<String, String> bodies =
         Map.of(
-            "CreateTenant", "{'name': '" + Ids.next() + "'}",
-            "PutPolicy", "{'network': {'allow': ['api.test'], 'limits': {}}}",
-            "PutSecret", "{'value': 'value', 'plain': true}",
+            "CreateTenant",
+            "{'name': '" + Ids.next() + "'}",
+            "PutPolicy",
+            "{'network': {'allow': ['api.test'], 'limits': {}}}",
+            "PutSecret",
+            "{'value': 'value', 'plain': true}",
             "PutTool",
-                "{'url': 'http://api.test', 'input_schema': {}, 'output_schema': {}, 'before': {}}",
-            "PutWebhook", "{'url': 'http://api.test'}");
+            "{'url': 'http://api.test', 'input_schema': {}, 'output_schema': {}, 'before': {}}",
+            "PutWebhook",
+            "{'url': 'http://api.test'}",
+            "CheckPolicy",
+            "{'policy': 'name', 'url': 'http://api.test'}",
+            "WatchApprovals",
+            "{'wait_ms': 0}");
     List<String> checked = new ArrayList<>();
     for (String method : List.of("put", "get", "post", "delete")) {
       document
@@ -139,7 +147,7 @@ class OpenApiTest extends SharedServer {
                                   + method
                                   + "/responses/"
                                   + reply.statusCode(),
-                              "application/json",
+                              reply.headers().firstValue("Content-Type").orElseThrow(),
                               Api.parse(reply.body())))
                       .as(operation)
                       .isEmpty();

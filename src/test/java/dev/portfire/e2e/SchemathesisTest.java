@@ -39,7 +39,9 @@ class SchemathesisTest {
       String tenant = server.api.newTenant("'quota': {'vms': 2, 'requests_per_second': 100000}");
       fuzz(
           server.api.newKey(tenant, "run", "read", "audit", "gate", "approve", "templates"),
-          "--exclude-path-regex '" + OPERATORS + "|^/v1/keys'");
+          "--exclude-path-regex '"
+              + OPERATORS
+              + "|^/v1/keys|^/v1/approvals/watch'"); // which waits for a minute
       fuzz(server.api, "--include-path-regex '" + OPERATORS + "|^/v1/keys'");
     }
   }

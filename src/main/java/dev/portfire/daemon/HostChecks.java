@@ -1,10 +1,11 @@
-package dev.portfire.cli;
+package dev.portfire.daemon;
 
-import static dev.portfire.cli.Finding.Verdict.FAIL;
-import static dev.portfire.cli.Finding.Verdict.WARN;
+import static dev.portfire.model.Finding.Grade.FAIL;
+import static dev.portfire.model.Finding.Grade.WARN;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.portfire.model.Disk;
+import dev.portfire.model.Finding;
 import dev.portfire.vmm.Kvm;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,8 +1,9 @@
-package dev.portfire.cli;
+package dev.portfire.daemon;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.portfire.model.Disk;
+import dev.portfire.model.Finding;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -42,7 +43,7 @@ class HostChecksTest {
 
   private List<Finding> faults() throws IOException {
     return new HostChecks(root)
-        .all().stream().filter(finding -> finding.verdict() != Finding.Verdict.OK).toList();
+        .all().stream().filter(finding -> finding.verdict() != Finding.Grade.OK).toList();
   }
 
   @ParameterizedTest
@@ -87,13 +88,13 @@ class HostChecksTest {
       put(name + " #!/bin/sh~echo Firecracker v1.16.1 # GLIBC_");
       Disk.chmod(root.resolve(name), "rwxrwxrwx");
     }
-    assertThat(DoctorCommand.firecracker(Optional.of(root)))
+    assertThat(Doctor.firecracker(Optional.of(root)))
         .singleElement()
         .extracting(Finding::detail)
         .asString()
         .contains("1.17 or later");
     put("firecracker #!/bin/sh~echo Firecracker v1.18.0 # GLIBC_");
-    assertThat(DoctorCommand.firecracker(Optional.of(root)))
+    assertThat(Doctor.firecracker(Optional.of(root)))
         .extracting(finding -> finding.verdict().word())
         .containsExactly("ok", "warn", "fail");
   }
