@@ -20,7 +20,7 @@ die() {
 
 # digest PATH...: a short hash of the names and contents of the checkout's files under those paths.
 digest() {
-  (cd "${root:?}" && find "$@" -type f -not -path '*/__pycache__/*' -print0 | LC_ALL=C sort -z |
+  (cd "${root:?}" && find "$@" \( -name __pycache__ -o -name node_modules \) -prune -o -type f -print0 | LC_ALL=C sort -z |
     xargs -0 sha256sum) | short_hash
 }
 

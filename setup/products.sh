@@ -2,6 +2,9 @@
 # What a checkout builds, in the cache. A product's name holds a hash of its inputs, so only what
 # changed is built again.
 
+# shellcheck source=setup/console.sh
+. "${root:?}/setup/console.sh"
+
 c_flags=(-std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra)
 
 maven() {
@@ -11,7 +14,7 @@ maven() {
 }
 
 build_jar() {
-  maven -Doutput.directory="$PWD/target" -Dmaven.test.skip=true package
+  maven -Doutput.directory="$PWD/target" -Dconsole.directory="${cache:?}/$(console_name)" -Dmaven.test.skip=true package
   mv target/portfire.jar .
   rm -rf target
 }
@@ -67,7 +70,7 @@ need_host_packages() {
   [[ $(uname -sm) == "Linux x86_64" ]] || die "Portfire runs on Linux on x86-64, not on $(uname -sm)"
   need maven=mvn gcc=gcc libc6-dev=/usr/include/stdio.h mmdebstrap=mmdebstrap erofs-utils=mkfs.erofs \
     debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg cpio=cpio zstd=zstd xz-utils=xz \
-    qemu-system-x86=qemu-system-x86_64 e2fsprogs=/sbin/mkfs.ext4
+    qemu-system-x86=qemu-system-x86_64 e2fsprogs=/sbin/mkfs.ext4 curl=curl
 }
 
 # Sets $kernel, and how to make it.
@@ -95,13 +98,16 @@ build_products() {
   need_host_packages
   ensure_jdk
   local jar helper initramfs base blank jobs=() job failed=
-  jar=jar-$(digest pom.xml src/main/{java,proto,resources} rootfs/{runners,recipes,base,debian.sh})
+  jar=jar-$(digest pom.xml src/main/{java,proto,resources,console} setup/console.sh rootfs/{runners,recipes,base,debian.sh})
   helper=helper-$(digest src/main/c)
   choose_kernel
   base=base-$(digest rootfs/debian.sh rootfs/base)
   blank=blank-$(declare -f build_blank | short_hash)
 
-  produce "$jar" "building the daemon" build_jar &
+  {
+    [[ -d $cache/$jar ]] || build_console
+    produce "$jar" "building the daemon" build_jar
+  } &
   jobs+=($!)
   {
     produce "$kernel" "${kernel_recipe[@]}"

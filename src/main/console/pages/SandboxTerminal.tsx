@@ -1,0 +1,167 @@
+import { FitAddon } from "@xterm/addon-fit";
+import { Terminal } from "@xterm/xterm";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { call, cutOff, eventsOf, open } from "../api/client";
+import { Problem } from "../api/problem";
+import { bytesOf } from "../format";
+import { Card } from "../parts/Layout";
+import { nonce } from "../parts/nonce";
+import { Busy, Failure } from "../parts/States";
+
+const SIGHUP = 1;
+
+/** What a guest can make the terminal answer, or a person paste, while a write is under way. */
+const MOST_UNSENT_BYTES = 1 << 20;
+
+const SHELL = ["sh", "-c", 'exec "$SHELL" -il'];
+
+/** xterm.js makes style sheets with no nonce, and sets styles as attributes. The page's policy forbids both. */
+const obedient = new Proxy(document, {
+  get(real, name) {
+    const member = Reflect.get(real, name);
+    if (name !== "createElement") return typeof member === "function" ? member.bind(real) : member;
+    return (tag: string) => {
+      const element = real.createElement(tag);
+      if (tag === "style") element.nonce = nonce;
+      element.setAttribute = (attribute, value) => {
+        if (attribute === "style") element.style.cssText = value;
+        else Element.prototype.setAttribute.call(element, attribute, value);
+      };
+      return element;
+    };
+  },
+});
+
+/** In order, with whatever was typed during one write going into the next. */
+function forwardInput(
+  terminal: Terminal,
+  process: string,
+  signal: AbortSignal,
+  onFailure: (failure: unknown) => void,
+): void {
+  let unsent = new Blob();
+  let writing = false;
+  const write = async (data: BlobPart) => {
+    if (unsent.size > MOST_UNSENT_BYTES)
+      return onFailure(new Problem("stdin_busy", "the shell takes no input, so some was dropped"));
+    unsent = new Blob([unsent, data]);
+    if (writing) return;
+    for (writing = true; unsent.size; ) {
+      const body = unsent;
+      unsent = new Blob();
+      await call("POST", `${process}/stdin`, { body, signal }).catch(onFailure);
+    }
+    writing = false;
+  };
+  terminal.onData(write);
+  terminal.onBinary((data) => write(Uint8Array.from(data, (unit) => unit.charCodeAt(0))));
+  terminal.onResize(({ cols, rows }) =>
+    call("POST", `${process}/resize`, { body: { columns: cols, rows }, signal }).catch(onFailure),
+  );
+}
+
+interface Listener {
+  onStart: () => void;
+  onFailure: (failure: unknown) => void;
+}
+
+/** Returns when the shell has ended. */
+async function converse(terminal: Terminal, sandbox: string, signal: AbortSignal, listener: Listener): Promise<void> {
+  const body = {
+    command: SHELL,
+    pty: { columns: terminal.cols, rows: terminal.rows },
+    background: true,
+    env: { TERM: "xterm-256color" },
+  };
+  const response = await open("POST", `${sandbox}/processes`, { body, signal });
+  const over = new AbortController();
+  for await (const event of eventsOf<{ type: string; pid: number; data_base64?: string }>(response)) {
+    if (event.type === "result") return over.abort();
+    if (event.type === "started") {
+      const process = `${sandbox}/processes/${event.pid}`;
+      const hangUp = () =>
+        call("POST", `${process}/signal`, { body: { signal: SIGHUP }, keepalive: true }).catch(() => "it has ended");
+      signal.addEventListener("abort", hangUp, { signal: over.signal });
+      addEventListener("pagehide", hangUp, { signal: AbortSignal.any([signal, over.signal]) });
+      forwardInput(terminal, process, signal, listener.onFailure);
+      listener.onStart();
+    }
+    const data = event.data_base64;
+    if (data) await new Promise<void>((drawn) => terminal.write(bytesOf(data), drawn));
+  }
+  throw cutOff();
+}
+
+function Screen({ sandbox, onLeave }: { sandbox: string; onLeave: () => void }) {
+  const place = useRef<HTMLDivElement>(null);
+  const [state, setState] = useState<"starting" | "open" | "ended">("starting");
+  const [problem, setProblem] = useState<Problem>();
+  useLayoutEffect(() => {
+    const element = place.current;
+    if (!element) return;
+    const terminal = new Terminal({
+      documentOverride: obedient,
+      fontFamily: getComputedStyle(element).fontFamily,
+      fontSize: 14,
+      minimumContrastRatio: 4.5,
+      screenReaderMode: true,
+      linkHandler: { activate: () => "a guest's links lead nowhere" },
+    });
+    const fit = new FitAddon();
+    terminal.loadAddon(fit);
+    terminal.attachCustomKeyEventHandler((event) => {
+      const leaves = event.key === "F6";
+      if (leaves && event.type === "keydown") {
+        event.preventDefault();
+        onLeave();
+      }
+      return !leaves;
+    });
+    terminal.open(element);
+    fit.fit();
+    terminal.focus();
+    const observer = new ResizeObserver(() => fit.fit());
+    observer.observe(element);
+    const stop = new AbortController();
+    const onFailure = (failure: unknown) => stop.signal.aborted || setProblem(Problem.of(failure));
+    converse(terminal, sandbox, stop.signal, { onStart: () => setState("open"), onFailure })
+      .catch(onFailure)
+      .finally(() => {
+        terminal.options.disableStdin = true;
+        setState("ended");
+      });
+    return () => {
+      stop.abort();
+      observer.disconnect();
+      terminal.dispose();
+    };
+  }, []);
+  return (
+    <>
+      <div class="screen" ref={place} />
+      <Failure problem={problem} />
+      {state === "starting" ? (
+        <Busy>Starting a shell. Its policy may want an approval first…</Busy>
+      ) : (
+        <small role="status">
+          {state === "open" ? "F6 leaves the terminal." : "The shell has ended. Close the terminal, and open another."}
+        </small>
+      )}
+    </>
+  );
+}
+
+export function SandboxTerminal({ path }: { path: string }) {
+  const [isOpen, setOpen] = useState(false);
+  const button = useRef<HTMLButtonElement>(null);
+  const toggle = (
+    <button type="button" ref={button} onClick={() => setOpen(!isOpen)}>
+      {isOpen ? "Close the terminal" : "Open a terminal"}
+    </button>
+  );
+  return (
+    <Card title="Terminal" tools={toggle}>
+      {isOpen && <Screen sandbox={path} onLeave={() => button.current?.focus()} />}
+    </Card>
+  );
+}
