@@ -164,6 +164,26 @@ ensure_fuzzer() {
   compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*" >/dev/null || install_packages libclang-rt-dev
 }
 
+install_console_tools() {
+  cp "$root"/src/main/console/package{,-lock}.json .
+  npm ci --silent --ignore-scripts --no-audit --no-fund
+}
+
+# Enters a copy of the console and its tests, with the packages for its development above both.
+enter_console() {
+  need nodejs=node npm=npm
+  local name work=$root/target/console-work
+  name=consoletools-$(digest src/main/console/package-lock.json)
+  produce "$name" "installing TypeScript, Biome and Playwright" install_console_tools
+  rm -rf "$work"
+  mkdir -p "$work"
+  tar --create --exclude=node_modules --directory "$root/src/main/console" . | tar --extract --directory "$work"
+  cp -r "$root/src/test/console" "$work/tests"
+  ln -s "$cache/$name/node_modules" "$work"
+  cd "$work" || exit
+  PATH=$work/node_modules/.bin:$PATH
+}
+
 install_python_tools() { python3 -m pip install --quiet --target . "${python_tools[@]}"; }
 
 lint() {
@@ -188,6 +208,8 @@ lint() {
   "$tools/bin/ruff" format --check rootfs examples
   PYTHONPATH=$tools python3 -m mypy --strict --no-warn-unused-ignores --no-site-packages \
     rootfs/runners rootfs/base rootfs/recipes examples
+  say "Biome and TypeScript"
+  (enter_console && biome ci --error-on-warnings --colors=off . && tsc)
   say "Spotless, Error Prone and NullAway"
   rm -rf target/lint
   maven -Plint -Doutput.directory="$root/target/lint" spotless:check test-compile

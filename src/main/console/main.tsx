@@ -3,6 +3,7 @@ import "uplot/dist/uPlot.min.css";
 import "./styles/base.css";
 import "./styles/parts.css";
 import "./styles/code.css";
+import "./styles/admit";
 import { render } from "preact";
 import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
 import { call, token } from "./api/client";

@@ -107,8 +107,7 @@ export function SandboxFiles({ path: sandbox }: { path: string }) {
               columns={{
                 Name: (file) => (
                   <button type="button" class="link" onClick={() => action.take(() => choose(file))}>
-                    <Line text={file.name} />
-                    {file.kind === "directory" && "/"}
+                    <Line text={file.kind === "directory" ? `${file.name}/` : file.name} />
                   </button>
                 ),
                 Size: (file) =>

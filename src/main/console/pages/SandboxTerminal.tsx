@@ -5,7 +5,6 @@ import { call, cutOff, eventsOf, open } from "../api/client";
 import { Problem } from "../api/problem";
 import { bytesOf } from "../format";
 import { Card } from "../parts/Layout";
-import { nonce } from "../parts/nonce";
 import { Busy, Failure } from "../parts/States";
 
 const SIGHUP = 1;
@@ -14,23 +13,6 @@ const SIGHUP = 1;
 const MOST_UNSENT_BYTES = 1 << 20;
 
 const SHELL = ["sh", "-c", 'exec "$SHELL" -il'];
-
-/** xterm.js makes style sheets with no nonce, and sets styles as attributes. The page's policy forbids both. */
-const obedient = new Proxy(document, {
-  get(real, name) {
-    const member = Reflect.get(real, name);
-    if (name !== "createElement") return typeof member === "function" ? member.bind(real) : member;
-    return (tag: string) => {
-      const element = real.createElement(tag);
-      if (tag === "style") element.nonce = nonce;
-      element.setAttribute = (attribute, value) => {
-        if (attribute === "style") element.style.cssText = value;
-        else Element.prototype.setAttribute.call(element, attribute, value);
-      };
-      return element;
-    };
-  },
-});
 
 /** In order, with whatever was typed during one write going into the next. */
 function forwardInput(
@@ -100,7 +82,6 @@ function Screen({ sandbox, onLeave }: { sandbox: string; onLeave: () => void }) 
     const element = place.current;
     if (!element) return;
     const terminal = new Terminal({
-      documentOverride: obedient,
       fontFamily: getComputedStyle(element).fontFamily,
       fontSize: 14,
       minimumContrastRatio: 4.5,

@@ -6,11 +6,17 @@ import { Transcript } from "../parts/Output";
 import { Store } from "../store";
 
 export const EXAMPLES: Record<string, string> = {
-  python: `import math
+  python: `from math import exp, sin
 
-points = " ".join(f"{x},{60 - 50 * math.sin(x / 25) * math.exp(-x / 300):.1f}" for x in range(600))
+wave = " ".join(
+    f"{x},{110 - 100 * sin(x / 20) * exp(-x / 250):.1f}"
+    for x in range(600)
+)
 with open("wave.svg", "w") as plot:
-    plot.write(f'<svg viewBox="0 0 600 120"><polyline points="{points}" fill="none" stroke="teal"/></svg>')
+    plot.write(f"""<svg viewBox="0 0 600 220">
+      <polyline fill="none" stroke="teal" stroke-width="3"
+        points="{wave}"/></svg>""")
+
 print("Hello from a fresh VM")
 `,
   bash: "uname -a\n",

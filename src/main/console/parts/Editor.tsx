@@ -10,7 +10,6 @@ import type { Extension } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { nonce } from "./nonce";
 
 const MODES = new Map<string, () => Extension>([
   ["python", python],
@@ -45,7 +44,6 @@ export function Editor(props: Props) {
       parent: place.current ?? undefined,
       doc: latest.current.value,
       extensions: [
-        EditorView.cspNonce.of(nonce),
         EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
         EditorView.updateListener.of((update) => update.docChanged && latest.current.onInput(`${update.state.doc}`)),
         keymap.of([{ key: "Mod-Enter", run: submit }, ...defaultKeymap, ...historyKeymap]),

@@ -19,22 +19,27 @@ interface Props {
 }
 
 const HEIGHT = 200;
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const SECONDS = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 
 function optionsOf({ series, stacked, format }: Props, place: HTMLElement, latest: () => Props): uPlot.Options {
   const faint = { stroke: "#8884", width: 1 };
-  const axis = { stroke: () => getComputedStyle(place).color, grid: faint, ticks: faint };
+  const axis = { stroke: "#7d8087", grid: faint, ticks: faint };
   const wholeSteps = [0, 1, 2, 3, 4, 5, 6].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
   return {
     width: place.clientWidth,
     height: HEIGHT,
     cursor: { drag: { x: false, y: false }, y: false },
-    scales: { y: { range: (_plot, _least, most) => [0, (most || 1) * 1.1] } },
+    scales: {
+      x: { range: (_plot, first, last) => [first, last + (last - first) / 60] },
+      y: { range: (_plot, _least, most) => [0, (most || 1) * 1.1] },
+    },
     axes: [
-      { ...axis, space: 70 },
+      { ...axis, space: 90, size: 30, values: (_plot, ticks) => ticks.map((tick) => CLOCK.format(tick * 1000)) },
       { ...axis, size: 64, incrs: wholeSteps, values: (_plot, ticks) => ticks.map(format) },
     ],
     series: [
-      { label: "Time" },
+      { label: "at", value: (_plot, moment) => (moment ? SECONDS.format(moment * 1000) : "–") },
       ...series.map(({ label, colour }, index) => ({
         label,
         stroke: colour,

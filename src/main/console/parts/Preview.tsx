@@ -36,7 +36,10 @@ function render(path: string, bytes: Bytes) {
   if (bytes.length > MOST_SHOWN_BYTES) return <small>It is too large to show. Download it.</small>;
   const start = binaryOf(bytes.subarray(0, 4));
   const [image] = Object.entries(IMAGES).find(([, magic]) => start.startsWith(magic)) ?? [];
-  if (image) return <img class="preview" alt={path} src={`data:image/${image};base64,${btoa(binaryOf(bytes))}`} />;
+  if (image)
+    return (
+      <img class="preview" alt={`What ${path} shows`} src={`data:image/${image};base64,${btoa(binaryOf(bytes))}`} />
+    );
   const text = textOf(bytes);
   if (text === null) return <small>It is not text. Download it.</small>;
   if (!/\.(svg|html?)$/i.test(path)) return <Output label={path} transcript={Transcript.of({ stdout: text })} />;

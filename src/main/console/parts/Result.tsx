@@ -69,7 +69,17 @@ function Usage({ run: { usage, limits, limits_hit, cases } }: { run: Run }) {
 }
 
 function Content({ file }: { file: CollectedFile }) {
-  return <Preview path={file.path} bytes={useMemo(() => bytesOf(file.content_base64), [file])} />;
+  const bytes = useMemo(() => bytesOf(file.content_base64), [file]);
+  return (
+    <div class="stack">
+      <Preview path={file.path} bytes={bytes} />
+      <div class="row">
+        <button type="button" onClick={() => save(file.path, bytes)}>
+          Download
+        </button>
+      </div>
+    </div>
+  );
 }
 
 function Collected({ file, isEarly }: { file: CollectedFile; isEarly: boolean }) {
@@ -77,7 +87,7 @@ function Collected({ file, isEarly }: { file: CollectedFile; isEarly: boolean })
   return (
     <details open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
-        <Line text={file.path} />
+        <Line text={file.path} /> <small>{size(file.size)}</small>
       </summary>
       {open && <Content file={file} />}
     </details>
@@ -94,12 +104,6 @@ function Files({ run }: { run: Run }) {
         keyOf={(file) => file.path}
         columns={{
           File: (file) => <Collected file={file} isEarly={run.files.indexOf(file) < MOST_OPEN} />,
-          Size: (file) => size(file.size),
-          Copy: (file) => (
-            <button type="button" onClick={() => save(file.path, bytesOf(file.content_base64))}>
-              Download
-            </button>
-          ),
         }}
       />
       <Table

@@ -70,6 +70,8 @@ class SettingsTest {
           colour = red                   | line 2: "colour" is not a setting
           [pool]                         | line 2: expected key = value
           Patience = 2                   | line 2: "Patience" was already set at
+          oidc.roles = ops=admin         | needs portfire.oidc.issuer too
+          oidc.issuer = http://a.test    | portfire.oidc.issuer (FILE, line 2) must be like https://
           kernel = tuned                 | can only be set by the variable PORTFIRE_KERNEL
           pool.size = 1,000              | portfire.pool.size (FILE, line 2) must be a whole number
           egress.allow-private = 10.0.0.0/8 a.test | (FILE, line 2) cannot be used: "a.test" is not valid

@@ -87,7 +87,12 @@ class CliTest extends SharedServer {
     assertThat(portfire(remote, "", "run", "-c", ""))
         .isEqualTo(
             new Shell(
-                125, "", "portfire: the daemon at " + api.url() + " does not accept the key\n"));
+                125,
+                "",
+                "portfire: the daemon at "
+                    + api.url()
+                    + " does not accept the key. Set PORTFIRE_KEY to one that has not expired or"
+                    + " been revoked\n"));
   }
 
   @Test

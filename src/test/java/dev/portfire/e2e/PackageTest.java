@@ -42,6 +42,11 @@ class PackageTest {
   void theDeb() {
     Host.sh("dpkg-deb --extract " + built(".deb") + " " + directory + "/root");
     assertThat(mainJob("root/usr/bin/portfire")).isEqualTo("42");
+    assertThat(
+            Host.sh(
+                "cd %s/root/usr/share; zcat man/man1/portfire-keys.1.gz; cat bash-completion/completions/portfire"
+                    .formatted(directory)))
+        .contains(".SS rotate", "complete -F");
   }
 
   @Test

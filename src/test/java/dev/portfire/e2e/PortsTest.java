@@ -63,10 +63,11 @@ class PortsTest extends Sandboxed {
         .contains("Set-Cookie: portfire_token=" + token, "HttpOnly", "Location: /\r\n");
     assertThat(visit("--path-as-is " + Shell.quote(link.replace("/?", "//elsewhere/?a=b&"))))
         .contains("Location: /elsewhere/?a=b\r\n");
-    String cookie = " -H 'Cookie: portfire_token=" + token + "; own=1' ";
+    String cookie =
+        " -H 'Cookie: portfire_token=" + token + "; own=1; portfire_session_7411=console' ";
     assertThat(visit(cookie + "-e " + link + " " + url))
         .contains("Cookie: own=1")
-        .doesNotContain(token);
+        .doesNotContain(token, "console");
     for (String wrong :
         List.of(
             "",
