@@ -19,7 +19,7 @@ import { Line } from "./parts/Guest";
 import { Page } from "./parts/Layout";
 import { Empty } from "./parts/States";
 import { link, type Route, route } from "./route";
-import { useStore } from "./store";
+import { forgetAll, useStore } from "./store";
 
 /** Any one of a page's scopes opens it. The daemon decides what may be done there. */
 const PAGES: { name: string; scopes: Scope[]; View: FunctionComponent<Route> }[] = [
@@ -80,7 +80,7 @@ function Account({ who }: { who: Identity }) {
       <small>
         <Line text={who.name || who.key_id} /> of {who.tenant}
       </small>
-      <Button action={action} work={() => signOut().finally(() => location.reload())}>
+      <Button action={action} work={() => signOut().finally(forgetAll)}>
         Sign out
       </Button>
     </div>

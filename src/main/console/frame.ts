@@ -11,6 +11,10 @@ function tidied(markup: string): string {
     link.removeAttribute("href");
     link.removeAttribute("xlink:href");
   }
+  for (const { firstChild } of page.querySelectorAll("pre, textarea, listing")) {
+    // Reading drops a first newline there, which writing does not put back.
+    if (firstChild instanceof Text && firstChild.data.startsWith("\n")) firstChild.insertData(0, "\n");
+  }
   return page.documentElement.outerHTML;
 }
 

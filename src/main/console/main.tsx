@@ -14,16 +14,18 @@ import { useLoad } from "./hooks";
 import { SignIn } from "./pages/SignIn";
 import { Failure, Loaded } from "./parts/States";
 import { Shell } from "./Shell";
-import { useStore } from "./store";
+import { forgetAll, kept, useStore } from "./store";
+
+const lastKey = kept("key", "");
 
 function SignedIn() {
   const known = useLoad(async (signal) => {
     const who = await call<Identity>("GET", "v1/caller", { signal });
-    const before = identity.value;
-    // Nothing that one person left in memory may be shown to the next.
-    if (before && before.key_id !== who.key_id) location.reload();
-    else identity.set(who);
-    return identity.value === who ? who : undefined;
+    // Nothing that one person left may be shown to the next.
+    if (lastKey.value && lastKey.value !== who.key_id) return void forgetAll();
+    lastKey.set(who.key_id);
+    identity.set(who);
+    return who;
   }, []);
   if (known.data) return <Shell who={known.data} />;
   return (

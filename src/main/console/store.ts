@@ -26,3 +26,24 @@ export function useStore<T>(store: Store<T>): T {
   useLayoutEffect(() => store.listen(show), [store]);
   return store.value;
 }
+
+const KEPT = "portfire.kept.";
+
+/** One that also outlasts a reload and a sign-in, in this tab. */
+export function kept<T>(name: string, otherwise: T): Store<T> {
+  const store = new Store<T>(JSON.parse(sessionStorage.getItem(KEPT + name) ?? "null") ?? otherwise);
+  store.listen((value) => {
+    try {
+      sessionStorage.setItem(KEPT + name, JSON.stringify(value));
+    } catch {
+      sessionStorage.removeItem(KEPT + name); // it is too large, and an older one would mislead
+    }
+  });
+  return store;
+}
+
+/** The page starts afresh, with nothing of what was kept or is in memory. */
+export function forgetAll(): void {
+  for (const name of Object.keys(sessionStorage)) if (name.startsWith(KEPT)) sessionStorage.removeItem(name);
+  location.reload();
+}

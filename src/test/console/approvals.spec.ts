@@ -14,7 +14,7 @@ test("on a phone, a question arrives, is shown exactly, and is approved", async 
   await visit.signIn(await tenant.keyFor("kim", "approve"));
   await expect(page.getByRole("main")).toContainText("Nothing waits for you");
 
-  const asked = String.raw`{"to": "<b>ann</b>\u202e\u200b\u3164\udb40\udc41", "cents": 9007199254740993, "__proto__": ["x"]}`;
+  const asked = String.raw`{"to": "<b>ann</b>\u202e\u200b\u3164\udb40\udc41", "cents": 9007199254740993, "__proto__": [" x\ty \n"]}`;
   const code = `import json, portfire\ntry: portfire.call("pay", json.loads(input()))\nexcept Exception as e: print(e)`;
   const { id } = await agent("POST", "runs", {
     code,
@@ -37,7 +37,7 @@ test("on a phone, a question arrives, is shown exactly, and is approved", async 
   await visit.follow("Back to those that wait");
   await visit.follow("To call a tool");
   await expect(page.locator(".arguments")).toHaveText(
-    "to<b>ann</b>U+202EU+200BU+3164U+E0041cents9007199254740993__proto__[0]x",
+    "to<b>ann</b>U+202EU+200BU+3164U+E0041cents9007199254740993__proto__[0]·x→y·↵",
   );
   await expect(page.getByRole("main")).toContainText("4 in all");
   await page.getByLabel("Reason").fill("not that account");

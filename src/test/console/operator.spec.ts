@@ -49,6 +49,12 @@ test("a policy is tried before it is saved, and keeps what the form does not sho
   await visit.press("Save");
   await expect(page.getByRole("alert")).toContainText("more than the tenant's grant allows");
   await page.getByLabel("Allow").fill("api.test");
+  await page.context().clearCookies();
+  await visit.press("Save");
+  await expect(page.getByText("Your session has ended")).toBeVisible();
+  await page.reload();
+  await visit.signIn(tenant.owner, "policies/api");
+  await expect(page.getByText("There are unsaved changes.")).toBeVisible();
   await visit.press("Save");
   await expect(page.getByText("Saved.")).toBeVisible();
   expect(await tenant.owner("GET", "policies/api")).toMatchObject({

@@ -58,7 +58,7 @@ test("what a guest makes stays text, or in a frame that reaches nothing", async 
   const there = `http://127.0.0.1:${bait.address().port}/`;
   const script = `document.body.append('ran'); alert(1); fetch('${there}')`;
   const markup = `<link rel=preconnect href=${there}><meta http-equiv=refresh content="0;url=${there}">
-    <style>@import "${there}"; h1 { color: rgb(1, 2, 3); background: url(${there}) }</style><h1>Report</h1>
+    <style>@import "${there}"; h1 { color: rgb(1, 2, 3); background: url(${there}) }</style><h1>Report</h1><pre>\n\n</pre>
     <script>${script}</script><img src=${there} onerror="${script}"><iframe src=${there}></iframe>
     <a href=${there}>link</a><form action=${there}><button>send</button></form><svg onload="${script}"></svg>`;
   const name = "<img src=x onerror=alert(1)>\u202egnp.html";

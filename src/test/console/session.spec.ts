@@ -94,4 +94,10 @@ test("the keyboard alone gets from the menu to a result", async ({ page, visit, 
   await page.keyboard.press("End");
   await page.reload();
   await expect(page.locator("html")).toHaveCSS("color-scheme", "dark");
+  await expect(page.getByRole("textbox", { name: "Code" })).toHaveText("print(6 * 7)");
+
+  await page.evaluate(() => localStorage.clear());
+  await page.reload();
+  await visit.signIn(await tenant.keyFor("the next", "run"), "playground");
+  await expect(page.getByRole("textbox", { name: "Code" })).toContainText("Hello from a fresh VM");
 });

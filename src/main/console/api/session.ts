@@ -1,4 +1,4 @@
-import { Store } from "../store";
+import { kept, Store } from "../store";
 import { call, token } from "./client";
 import { Problem } from "./problem";
 import type { Identity, Scope } from "./types";
@@ -8,7 +8,12 @@ const ATTEMPT = "portfire.attempt";
 export const identity = new Store<Identity | null>(null);
 
 /** The one that the operator has chosen to look at. Empty for all, or where that has no meaning, their own. */
-export const tenant = new Store("");
+export const tenant = kept("tenant", "");
+
+/** Whose keys, policies and templates are on show. */
+export function owner(): string {
+  return tenant.value || (identity.value?.tenant ?? "");
+}
 
 export function may(...scopes: Scope[]): boolean {
   return identity.value?.scopes.some((scope) => scope === "admin" || scopes.includes(scope)) ?? false;

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { at, call } from "../api/client";
-import { may, tenant } from "../api/session";
+import { may, owner, tenant } from "../api/session";
 import type { Key, Scope } from "../api/types";
 import { instant } from "../format";
 import { useAction, useLoad } from "../hooks";
@@ -86,7 +86,7 @@ export function Keys() {
   );
   const action = useAction();
   return (
-    <Page title="Keys">
+    <Page title="Keys" tenant={owner()}>
       <Maker onMade={list.reload} />
       <Failure problem={action.problem} />
       <Loaded from={list}>

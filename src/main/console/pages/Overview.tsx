@@ -33,6 +33,7 @@ const NO_BOUNDARY: Record<string, string> = {
 
 function Pool() {
   type Status = { isolation: string; size: number; warm: number; running: number; queued: number };
+  const whose = tenant.value && ", of all tenants";
   const pool = useLoad((signal) => call<Status>("GET", "v1/pool", { signal }), [], EVERY_MS);
   return (
     <Loaded from={pool}>
@@ -42,8 +43,8 @@ function Pool() {
             {Object.entries({
               Isolation: isolation,
               "Warm VMs": `${warm} of ${size}`,
-              Running: running,
-              Queued: queued,
+              [`Running${whose}`]: running,
+              [`Queued${whose}`]: queued,
             }).map(([name, value]) => (
               <div key={name} class="card">
                 <dt>{name}</dt>

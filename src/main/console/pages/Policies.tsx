@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { at, call } from "../api/client";
 import { Problem } from "../api/problem";
-import { may, tenant } from "../api/session";
+import { may, owner, tenant } from "../api/session";
 import type { Network, Policy } from "../api/types";
 import { lines } from "../format";
 import { useAction, useLoad } from "../hooks";
@@ -11,6 +11,7 @@ import { Card, Page } from "../parts/Layout";
 import { Failure, Loaded } from "../parts/States";
 import { Table } from "../parts/Table";
 import { go, link, type Route } from "../route";
+import { kept, useStore } from "../store";
 
 /** In a route, where no policy can have it as its name. */
 const NEW = "+";
@@ -31,6 +32,9 @@ function formOf(policy: Policy & { tenant?: string }) {
     more: more.length ? JSON.stringify(Object.fromEntries(more), null, 2) : "",
   };
 }
+
+/** By tenant and name. */
+const unsaved = kept<Record<string, ReturnType<typeof formOf> | undefined>>("policies", {});
 
 function policyOf(form: ReturnType<typeof formOf>): { network: Network; approval: boolean } {
   let more: { network?: Network; approval?: boolean };
@@ -72,6 +76,7 @@ function Trial({ form }: { form: ReturnType<typeof formOf> }) {
           <p class={`notice ${!ruling.allowed ? "bad" : ruling.approval ? "warn" : "good"}`}>
             <strong>{!ruling.allowed ? "No." : ruling.approval ? "Only with an approval." : "Yes."}</strong> For{" "}
             <Line text={ruling.target} />, <Line text={ruling.reason} />.
+            {ruling.allowed && form.approval && " Each run also waits for an approval before it starts."}
           </p>
         )}
       </div>
@@ -82,19 +87,26 @@ function Trial({ form }: { form: ReturnType<typeof formOf> }) {
 }
 
 function Edit({ policy, isNew }: { policy: Policy; isNew: boolean }) {
-  const [form, setForm] = useState(() => formOf(policy));
+  const place = `${owner()} ${policy.name}`;
+  const [stored, setStored] = useState(() => formOf(policy));
+  const form = useStore(unsaved)[place] ?? stored;
   const [saved, setSaved] = useState<object | null>(null);
+  const discard = () => unsaved.set({ ...unsaved.value, [place]: undefined });
   const action = useAction();
-  const change = (fields: Partial<typeof form>) => setForm((old) => ({ ...old, ...fields }));
+  const change = (fields: Partial<typeof form>) =>
+    unsaved.set({ ...unsaved.value, [place]: { ...(unsaved.value[place] ?? stored), ...fields } });
   const name = form.name.trim();
   const ask = (method: string, body?: object) =>
-    call(method, at`v1/policies/${name}`, { query: { tenant: tenant.value }, body });
+    call<{ tenant: string | null }>(method, at`v1/policies/${name}`, { query: { tenant: tenant.value }, body });
   const save = async () => {
-    if (isNew && (await ask("GET").then(Boolean, () => false))) {
+    // One that is shipped is no tenant's, and may be replaced.
+    if (isNew && (await ask("GET").catch(() => null))?.tenant) {
       throw new Problem("already_exists", "there is a policy of that name. Open it, or choose another");
     }
     await ask("PUT", policyOf(form));
     setSaved(form);
+    setStored(form);
+    if (unsaved.value[place] === form) discard();
     if (isNew) go(`policies/${name}`);
   };
   return (
@@ -138,12 +150,21 @@ function Edit({ policy, isNew }: { policy: Policy; isNew: boolean }) {
                 <Button
                   action={action}
                   warning="Runs that name it will be refused."
-                  work={() => ask("DELETE").then(() => go("policies"))}
+                  work={() =>
+                    ask("DELETE")
+                      .then(discard)
+                      .then(() => go("policies"))
+                  }
                 >
                   Delete
                 </Button>
               )}
-              <small role="status">{saved === form && "Saved."}</small>
+              {form !== stored && (
+                <button type="button" onClick={discard}>
+                  Discard the changes
+                </button>
+              )}
+              <small role="status">{form !== stored ? "There are unsaved changes." : saved === form && "Saved."}</small>
             </div>
           ) : (
             <small>Saving needs a key with the scope gate.</small>
@@ -163,6 +184,7 @@ function Detail({ id }: Route) {
   );
   return (
     <Page
+      tenant={owner()}
       title={
         id === NEW ? (
           "New policy"
@@ -184,6 +206,7 @@ function List() {
   const rules = (all?: string[] | null) => <Line text={all?.join(", ") ?? ""} most={120} />;
   return (
     <Page
+      tenant={owner()}
       title="Policies"
       tools={
         may("gate") && (

@@ -1,6 +1,6 @@
 import { at, call, cutOff, eventsOf, open } from "../api/client";
 import { Problem } from "../api/problem";
-import { may, tenant } from "../api/session";
+import { may, owner, tenant } from "../api/session";
 import type { Template } from "../api/types";
 import { size } from "../format";
 import { useAction, useLoad } from "../hooks";
@@ -11,7 +11,7 @@ import { Card, Page, Time } from "../parts/Layout";
 import { Output, Transcript } from "../parts/Output";
 import { Busy, Failure, Loaded } from "../parts/States";
 import { Table } from "../parts/Table";
-import { Store, useStore } from "../store";
+import { kept, Store, useStore } from "../store";
 
 interface Build {
   name: string;
@@ -24,7 +24,7 @@ interface Build {
 
 /** To hang up is to end a build, so it is kept here, and goes on while other pages are looked at. */
 const build = new Store<Build | null>(null);
-const dockerfile = new Store("FROM base\nRUN echo hello >greeting\n");
+const dockerfile = kept("dockerfile", "FROM base\nRUN echo hello >greeting\n");
 
 addEventListener("beforeunload", (event) => build.value?.stop && event.preventDefault());
 
@@ -109,7 +109,7 @@ export function Templates() {
       </Button>
     );
   return (
-    <Page title="Templates">
+    <Page title="Templates" tenant={owner()}>
       <Failure problem={action.problem} />
       <Loaded from={list}>
         {({ templates }) => (

@@ -3,7 +3,7 @@ import { Problem } from "../api/problem";
 import type { Run } from "../api/types";
 import { lines, quoteForShell } from "../format";
 import { Transcript } from "../parts/Output";
-import { Store } from "../store";
+import { kept, Store } from "../store";
 
 export const EXAMPLES: Record<string, string> = {
   python: `from math import exp, sin
@@ -28,8 +28,8 @@ print("Hello from a fresh VM")
   java: "public class Main {\n    public static void main(String[] args) { System.out.println(6 * 7); }\n}\n",
 };
 
-/** What the playground is about to run. It lasts while other pages are looked at. */
-export const draft = new Store({
+/** What the playground is about to run. */
+export const draft = kept("playground", {
   language: "python",
   code: {} as Record<string, string>,
   template: "",

@@ -1,5 +1,5 @@
 import type { Exact } from "../exact";
-import { countHidden, Line, Lines } from "./Guest";
+import { countHidden, Exactly } from "./Guest";
 
 /** Past so many values it is shown as one text, which is far lighter. */
 const MOST_VALUES = 2000;
@@ -19,13 +19,13 @@ function jsonOf(value: Exact): string {
 
 /** Each text is in a box of its own, so it cannot pass for another field. */
 function Value({ value }: { value: Exact }) {
-  if ("text" in value) return <pre>{value.text ? <Lines text={value.text} /> : <em>empty text</em>}</pre>;
+  if ("text" in value) return <pre>{value.text ? <Exactly text={value.text} /> : <em>empty text</em>}</pre>;
   if ("literal" in value || !value.entries.length) return <code>{jsonOf(value)}</code>;
   return (
     <dl>
       {value.entries.map(([name, each], index) => (
         <div key={index}>
-          <dt>{value.isList ? `[${name}]` : <Line text={name} />}</dt>
+          <dt>{value.isList ? `[${name}]` : <Exactly text={name.replaceAll("\n", "\\n")} />}</dt>
           <dd>
             <Value value={each} />
           </dd>

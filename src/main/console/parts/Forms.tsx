@@ -28,13 +28,14 @@ export function Field({ label, hint, type = "text", choices, value, onInput, pla
     onInput: (event: Event) => (onInput ?? setOwn)((event.currentTarget as HTMLInputElement).value),
     "aria-describedby": hint ? `${id}-hint` : undefined,
   };
+  const isGone = common.value && !choices?.some(([choice]) => choice === common.value);
   const typed = { ...common, placeholder, spellcheck: false, autocapitalize: "none" as const, autocomplete: "off" };
   return (
     <div class="field">
       <label for={id}>{label}</label>
       {choices ? (
         <select {...common}>
-          {choices.map(([choice, text]) => (
+          {[...choices, ...(isGone ? [[common.value, common.value]] : [])].map(([choice, text]) => (
             <option key={choice} value={choice}>
               {text}
             </option>

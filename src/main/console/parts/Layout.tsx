@@ -1,19 +1,21 @@
 import type { ComponentChildren } from "preact";
 import { time, words } from "../format";
 
-export function Page({
-  title,
-  tools,
-  children,
-}: {
+interface PageProps {
   title: ComponentChildren;
+  /** Whose things it changes. */
+  tenant?: string;
   tools?: ComponentChildren;
   children: ComponentChildren;
-}) {
+}
+
+export function Page({ title, tenant, tools, children }: PageProps) {
   return (
     <>
       <div class="heading">
-        <h1 tabIndex={-1}>{title}</h1>
+        <h1 tabIndex={-1}>
+          {title} {tenant && <small>of the tenant {tenant}</small>}
+        </h1>
         <div class="row">{tools}</div>
       </div>
       {children}

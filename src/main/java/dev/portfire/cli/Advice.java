@@ -21,7 +21,8 @@ final class Advice {
                       : "";
           case "not_found" -> listing(detail);
           case "file_not_found" -> "See: portfire files list ID";
-          case "unknown_language" -> "See: portfire languages";
+          case "guest_refused" ->
+              detail.contains("not empty") ? "To delete all that is in it, add -r" : "";
           case "unknown_template" -> "See: portfire template list";
           case "limit_over_ceiling" -> "Ask for less, or have the operator raise the ceiling";
           case "isolation_unavailable" -> "See: portfire isolation";

@@ -21,7 +21,9 @@ final class CompletionCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    System.out.println(AutoComplete.bash("portfire", requireNonNull(spec).root().commandLine()));
+    String script = AutoComplete.bash("portfire", requireNonNull(spec).root().commandLine());
+    // As it comes, it keeps the shell from offering file names where it has nothing itself.
+    System.out.println(script.replace("compopt +o default", "compopt -o default"));
     return Output.finish();
   }
 }

@@ -1,6 +1,5 @@
 package dev.portfire.cli;
 
-import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import java.io.IOException;
 import java.util.List;
@@ -19,13 +18,10 @@ final class FilesCommand {
   private static final List<String> COLUMNS =
       List.of("kind", "mode", "size", "modified_at", "path", "target");
 
-  /** A path in a sandbox. */
+  /** The sandbox, and whose files in it. */
   static final class Place {
     @Parameters(index = "0", paramLabel = "ID")
     String id = "";
-
-    @Parameters(index = "1", arity = "0..1", paramLabel = "PATH")
-    @Nullable String path;
 
     @Option(
         names = {"-u", "--user"},
@@ -39,7 +35,7 @@ final class FilesCommand {
       return SandboxesCommand.path(id) + "/files" + more;
     }
 
-    Map<String, @Nullable Object> with(@Nullable Object... more) {
+    Map<String, @Nullable Object> with(@Nullable String path, @Nullable Object... more) {
       Map<String, @Nullable Object> fields = Trees.of("path", path, "user", user);
       fields.putAll(Trees.of(more));
       return fields;
@@ -49,11 +45,12 @@ final class FilesCommand {
   @Command(name = "list", header = "Lists a directory. By default that is the home.")
   int list(
       @Mixin Place place,
+      @Parameters(index = "1", arity = "0..1", paramLabel = "PATH") @Nullable String path,
       @Option(names = "--depth", paramLabel = "N", description = "Default: 1.")
           @Nullable Long depth)
       throws IOException {
     Map<String, Object> reply =
-        Ticker.call("GET", place.address("/list"), place.with("depth", depth));
+        Ticker.call("GET", place.address("/list"), place.with(path, "depth", depth));
     if (Boolean.TRUE.equals(reply.get("truncated"))) {
       Main.say("there are more than a list can hold. List a directory further down");
     }
@@ -61,43 +58,47 @@ final class FilesCommand {
   }
 
   @Command(name = "get", header = "Shows what is at a path.")
-  int get(@Mixin Place place) throws IOException {
-    return place.output.row(Ticker.call("GET", place.address("/stat"), place.with()), COLUMNS);
+  int get(@Mixin Place place, @Parameters(index = "1", paramLabel = "PATH") String path)
+      throws IOException {
+    return place.output.row(Ticker.call("GET", place.address("/stat"), place.with(path)), COLUMNS);
   }
 
   @Command(name = "mkdir", header = "Makes a directory, with its parents.")
-  int mkdir(@Mixin Place place) throws IOException {
-    Refusal.required("PATH", place.path);
-    return place.output.row(Ticker.call("POST", place.address("/mkdir"), place.with()), COLUMNS);
+  int mkdir(@Mixin Place place, @Parameters(index = "1", paramLabel = "PATH") String path)
+      throws IOException {
+    return place.output.row(
+        Ticker.call("POST", place.address("/mkdir"), place.with(path)), COLUMNS);
   }
 
   @Command(name = "move", header = "Gives a file or a directory another path.")
-  int move(@Mixin Place place, @Parameters(index = "2", paramLabel = "TO") String to)
+  int move(
+      @Mixin Place place,
+      @Parameters(index = "1", paramLabel = "PATH") String path,
+      @Parameters(index = "2", paramLabel = "TO") String to)
       throws IOException {
     return place.output.row(
         Ticker.call(
-            "POST",
-            place.address("/move"),
-            Trees.of("from", place.path, "to", to, "user", place.user)),
+            "POST", place.address("/move"), Trees.of("from", path, "to", to, "user", place.user)),
         COLUMNS);
   }
 
   @Command(name = "delete", header = "Removes a file or a directory.")
   int delete(
       @Mixin Place place,
+      @Parameters(index = "1", paramLabel = "PATH") String path,
       @Option(
               names = {"-r", "--recursive"},
               description = "With all that is in it.")
           boolean recursive)
       throws IOException {
-    Refusal.required("PATH", place.path);
     return place.output.done(
-        Ticker.call("DELETE", place.address(""), place.with("recursive", recursive)));
+        Ticker.call("DELETE", place.address(""), place.with(path, "recursive", recursive)));
   }
 
   @Command(name = "watch", header = "Prints the changes in a directory, as they happen.")
   int watch(
       @Mixin Place place,
+      @Parameters(index = "1", arity = "0..1", paramLabel = "PATH") @Nullable String path,
       @Option(
               names = {"-r", "--recursive"},
               description = "Also further down.")
@@ -107,7 +108,7 @@ final class FilesCommand {
         .follow(
             "GET",
             place.address("/watch"),
-            place.with("recursive", recursive),
+            place.with(path, "recursive", recursive),
             event -> {
               System.out.println(
                   place.output.json

@@ -1,6 +1,8 @@
 package dev.portfire.cli;
 
 import dev.portfire.model.Limit;
+import dev.portfire.model.SetupException;
+import dev.portfire.model.Text;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,7 +50,7 @@ final class LimitsCommand {
               arity = "0..*",
               paramLabel = "NAME=NUMBER",
               description = "Such as timeout_ms=5000.")
-          @Nullable Map<String, Long> limits,
+          @Nullable List<String> pairs,
       @Option(
               names = {"-t", "--template"},
               paramLabel = "NAME",
@@ -74,7 +76,21 @@ final class LimitsCommand {
                     "label",
                     label,
                     "limits",
-                    limits));
+                    pairs == null ? null : numbers(pairs)));
     return output.table(reply, List.of(brief(reply)), COLUMNS);
+  }
+
+  private static Map<String, Long> numbers(List<String> pairs) {
+    Map<String, Long> limits = new LinkedHashMap<>();
+    for (String pair : pairs) {
+      String[] parts = pair.split("=", 2);
+      if (!pair.matches("\\w+=[0-9]{1,18}")
+          || limits.put(parts[0], Long.valueOf(parts[1])) != null) {
+        throw new SetupException(
+            "give each limit once, as a whole number like timeout_ms=5000, not "
+                + Text.quote(pair));
+      }
+    }
+    return limits;
   }
 }

@@ -28,7 +28,14 @@ final class Output {
             .toList());
     rows.forEach(
         row ->
-            cells.add(columns.stream().map(path -> cell(Trees.at(row, path).orElse(""))).toList()));
+            cells.add(
+                columns.stream()
+                    .map(
+                        path ->
+                            cell(
+                                Trees.at(row, path).orElse(""),
+                                path.matches("path|reason") ? 4096 : 120))
+                    .toList()));
     int[] widths =
         IntStream.range(0, columns.size())
             .map(column -> cells.stream().mapToInt(row -> row.get(column).length()).max().orElse(0))
@@ -81,7 +88,7 @@ final class Output {
     return 0;
   }
 
-  private static String cell(Object value) {
+  private static String cell(Object value, int longest) {
     String text =
         switch (value) {
           case List<?> list -> list.stream().map(String::valueOf).collect(joining(","));
@@ -91,6 +98,6 @@ final class Output {
                   .collect(joining(","));
           default -> value.toString();
         };
-    return text.isEmpty() ? "-" : Text.spelledOut(Text.printable(text, 120));
+    return text.isEmpty() ? "-" : Text.spelledOut(Text.printable(text, longest));
   }
 }

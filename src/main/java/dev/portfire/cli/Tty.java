@@ -14,6 +14,7 @@ import java.util.Optional;
 final class Tty implements Closeable {
   private static final int TCGETS = 0x5401;
   private static final int TCSETS = 0x5402;
+  private static final int TCSETSF = 0x5404;
   private static final int TIOCGWINSZ = 0x5413;
   private static final int TERMIOS_BYTES = 36;
 
@@ -37,6 +38,11 @@ final class Tty implements Closeable {
     raw.putInt(0, 0).putInt(4, 0).putInt(12, 0); // the flags for input, output and lines
     raw.put(17 + 5, (byte) 0).put(17 + 6, (byte) 1); // VTIME and VMIN: a read waits for one byte
     Libc.control(0, TCSETS, raw.array());
+  }
+
+  /** Also a line that has not been entered yet. */
+  void discardInput() throws IOException {
+    Libc.control(0, TCSETSF, modes);
   }
 
   Map<String, Integer> size() throws IOException {

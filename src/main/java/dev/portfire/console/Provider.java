@@ -172,7 +172,9 @@ final class Provider {
         .roles()
         .personOf(
             options.issuer() + " " + claims.get("sub"),
-            Stream.of("email", "preferred_username", "sub")
+            (String.valueOf(claims.get("email_verified")).equals("false")
+                    ? Stream.of("sub")
+                    : Stream.of("email", "preferred_username", "sub"))
                 .flatMap(name -> Stream.ofNullable(claims.get(name)))
                 .findFirst()
                 .orElseThrow()

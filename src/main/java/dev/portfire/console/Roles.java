@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 /** What each of the provider's roles may do here. */
 public record Roles(List<Role> all) {
   private static final Pattern ENTRY =
-      Pattern.compile("(.+?)\\s*=\\s*(?:([\\w-]+)\\s*:)?([\\w+\\s]+)");
+      Pattern.compile("([^=]+?)\\s*=\\s*(?:([\\w-]+)\\s*:)?([\\w+\\s]+)");
 
   /** Its name is the provider's, in which letter case counts. */
   public record Role(String name, String tenant, Set<Scope> scopes) {}

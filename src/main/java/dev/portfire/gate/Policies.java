@@ -11,6 +11,7 @@ import dev.portfire.watch.Measures;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Tenants' named policies. */
@@ -83,11 +84,13 @@ public final class Policies {
       throw Refusal.invalid(
           "policy", "is required, unless there is network, and cannot be given together with that");
     }
+    Reach reach = grants.of(tenant);
+    Policy stored = trial.policy() == null ? null : forRun(tenant, trial.policy());
     return trial.under(
-        grants.of(tenant),
-        trial.policy() != null
-            ? layerOf(forRun(tenant, trial.policy()))
-            : Layer.ceiling("this policy", trial.network()));
+        reach,
+        stored != null ? layerOf(stored) : Layer.ceiling("this policy", trial.network()),
+        Stream.of(reach.grant().approval(), stored == null ? null : stored.approval())
+            .anyMatch(Boolean.TRUE::equals));
   }
 
   public Policy get(Caller caller, Named named) {

@@ -29,7 +29,7 @@ public record Trial(
       String reason) {}
 
   /** In the steps of a connection's, and so with the reason that a program would be given. */
-  Ruling under(Reach reach, Layer layer) {
+  Ruling under(Reach reach, Layer layer, boolean runsWait) {
     String verb = requireNonNullElse(method, "GET").strip().toUpperCase(Locale.ROOT);
     if (!HttpHead.METHODS.contains(verb)) {
       throw Refusal.invalid("method", Text.quote(verb) + " is not one of HTTP's");
@@ -61,7 +61,8 @@ public record Trial(
               + (to.name() == null
                   ? ""
                   : ", provided that its name has an address that may be reached")
-              + (egress.content().isEmpty() ? "" : ", unless its content is blocked"));
+              + (egress.content().isEmpty() ? "" : ", unless its content is blocked")
+              + (runsWait ? ". The run itself needs an approval before it starts" : ""));
     } catch (Denied denied) {
       return new Ruling(false, false, attempt.toString(), denied.reason());
     }

@@ -115,4 +115,11 @@ class GrammarTest {
     assertThat(Trees.line(tree)).matches("[ -~]*é 日本[ -~]*");
     assertThat(Trees.read(Trees.line(tree))).isEqualTo(tree);
   }
+
+  @Test
+  void anAskersTextCannotLeaveItsMarginOrHideBehindSpaces() {
+    assertThat(Review.rowsOf("evil #" + " ".repeat(2500) + "harmless 日本語", 20))
+        .containsExactly("| evil #[2500 spaces", "| ]harmless 日本語");
+    assertThat(Review.rowsOf("日".repeat(5), 9)).containsExactly("| 日日日", "| 日日");
+  }
 }

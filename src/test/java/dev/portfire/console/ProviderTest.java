@@ -136,6 +136,7 @@ class ProviderTest {
                 Set.of(Scope.RUN, Scope.READ, Scope.APPROVE)));
     assertThat(arrive(signed(claims().claim("https://example.test/roles", "staff"), key)).tenant())
         .isEqualTo("default");
+    assertThat(arrive(signed(claims().claim("email_verified", false), key)).name()).isEqualTo("7");
     String stranger = signed(claims().claim("https://example.test/roles", List.of("Staff")), key);
     assertThat(refusal(() -> arrive(stranger)))
         .startsWith("forbidden ann@example.test has no role");

@@ -11,7 +11,10 @@ import org.junit.jupiter.api.Test;
 /** The command line as a person meets it, on a terminal. */
 @Tag("emulated")
 class TerminalTest extends Gated {
-  /** Runs its arguments on a terminal, where at each prompt it types the next line of its stdin. */
+  /**
+   * Runs its arguments on a terminal, where at each prompt it types the next line of its stdin, or
+   * ends it.
+   */
   private static final String ON_A_TERMINAL =
       """
       import os, pty, sys
@@ -19,20 +22,32 @@ class TerminalTest extends Gated {
       pid, terminal = pty.fork()
       if not pid: os.execv(sys.argv[1], sys.argv[1:])
       seen, asked = b'', 0
+      os.write(terminal, os.environb.get(b'AHEAD', b''))
       try:
           while True:
               seen += os.read(terminal, 65536)
               if seen.count(b'[yes/no/skip]') > asked:
-                  os.write(terminal, answers[asked] if asked < len(answers) else b'\\3')
+                  os.write(terminal, answers[asked]) if asked < len(answers) else os.kill(pid, 15)
                   asked += 1
       except OSError: sys.stdout.buffer.write(seen)
       """;
 
   private static final String HOSTILE = "\033[2J\033]0;x\007\u009b\r\u202e\u3164";
 
+  private String answersAhead = "";
+
   private Map<String, String> environment(Api as, String noColor) {
     return Map.of(
-        "PORTFIRE_URL", api.url(), "PORTFIRE_KEY", as.key(), "TERM", "xterm", "NO_COLOR", noColor);
+        "PORTFIRE_URL",
+        api.url(),
+        "PORTFIRE_KEY",
+        as.key(),
+        "TERM",
+        "xterm",
+        "AHEAD",
+        answersAhead,
+        "NO_COLOR",
+        noColor);
   }
 
   private String onTerminal(Api as, String noColor, String answers, String arguments) {
@@ -82,14 +97,15 @@ class TerminalTest extends Gated {
       Host.eventually()
           .until(() -> approver.get("/v1/approvals").get("approvals").size() == wanted);
     }
-    assertThat(onTerminal(approver, "1", "YES\nno\n\n", "approvals review"))
+    answersAhead = "y\ny"; // which is no answer
+    assertThat(onTerminal(approver, "1", "\nYES\nno\n", "approvals review"))
         .matches("[\n -~]*")
         .containsPattern("(?i)\n\\| +\"code\" : \"#.u001b.2J.*u202e.u3164\"")
-        .containsSubsequence("portfire: approved", "portfire: rejected", "portfire: skipped");
-    client.await(runs.get(0)).exited(0);
-    client.await(runs.get(1)).ended("rejected");
+        .containsSubsequence("portfire: skipped", "portfire: approved", "portfire: rejected");
+    client.await(runs.get(1)).exited(0);
+    client.await(runs.get(2)).ended("rejected");
     assertThat(approver.get("/v1/approvals").findValuesAsText("run_id"))
-        .isEqualTo(runs.subList(2, 4));
+        .containsExactly(runs.getFirst(), runs.getLast());
     api.halt(tenant);
   }
 
@@ -128,11 +144,15 @@ class TerminalTest extends Gated {
                 .lines()
                 .map(String::strip))
         .containsExactly("sandboxes", "fork", "--scopes");
+    assertThat(script("p completion").succeeded())
+        .as("file names still complete")
+        .contains("-o default")
+        .doesNotContain("+o default");
   }
 
   @Test
   void theStandingOfThingsAndWhatToDoAboutARefusal() {
-    put("policies/p", "{'network': {'allow': ['api.test']}}");
+    put("policies/p", "{'network': {'allow': ['api.test']}, 'approval': true}");
     Shell day =
         script(
             """
@@ -144,7 +164,7 @@ class TerminalTest extends Gated {
         .containsPattern(tenant + " +\\w{20} +- +run,read,audit,gate,approve")
         .containsPattern("emulated +true")
         .containsPattern("base +- +timeout_ms=99000\n")
-        .containsPattern("true +false +api.test:443")
+        .containsPattern("true +false +api.test:443.*The run itself needs an approval")
         .endsWith("no rule of the policy p allows it\nrefused 1");
     assertThat(day.stderr())
         .contains(
