@@ -82,9 +82,7 @@ public final class Sessions {
     }
   }
 
-  /**
-   * @param cookies all of that name, since a page on another port can add one
-   */
+  /** It takes all cookies of that name, since a page on another port can add one. */
   public synchronized Caller authenticate(List<String> cookies, String token) {
     Session session =
         cookies.stream()

@@ -54,6 +54,14 @@ class OverviewTest extends Gated {
   }
 
   @Test
+  void theOperatorCanSwitchItOff() {
+    try (Server without = Server.seeded().set("CONSOLE_ENABLED", "False").start()) {
+      Api.problem(Api.send(without.api.anonymous("/")), 401, "unauthenticated");
+      Api.problem(without.api.call("POST /console/session", ""), 404, "not_found");
+    }
+  }
+
+  @Test
   void aCallNeedsBothTheCookieAndTheToken() {
     Api.problem(
         with(client.to("/console/session"), "POST", "Sec-Fetch-Site", "same-site"),
