@@ -24,7 +24,7 @@ function Findings({ first, entries, checkpoints, unsigned, faults }: Verificatio
     <div class={`notice ${faults.length ? "bad" : "good"}`}>
       <p>
         <strong>{faults.length ? "The log is not intact." : "The log is intact."}</strong> {entries} entries from entry{" "}
-        {first} on were checked against {checkpoints} signed checkpoints. The newest {unsigned} are not signed yet.
+        {first} on were checked against {checkpoints} signed checkpoints. Entries that are not signed yet: {unsigned}.
       </p>
       <ul>
         {faults.map((fault) => (
@@ -91,7 +91,7 @@ export function Audit({ query }: Route) {
               Action: (entry) => <span class="word">{entry.action}</span>,
               Subject: (entry) => <Line text={entry.subject} />,
               Outcome: (entry) => <span class="word">{entry.outcome}</span>,
-              Tenant: (entry) => entry.tenant,
+              Tenant: (entry) => <span class="word">{entry.tenant}</span>,
               Key: (entry) => <span class="id">{entry.key_id}</span>,
               Detail: (entry) => <Line text={pairs(entry.detail)} most={2000} />,
             }}

@@ -66,7 +66,7 @@ function List({ query }: Route) {
               Time: (run) => <span class="word">{run.usage && duration(run.usage.wall_ms)}</span>,
               Denials: (run) => run.denied.length || "",
               Template: (run) => run.template,
-              Tenant: (run) => run.tenant,
+              Tenant: (run) => <span class="word">{run.tenant}</span>,
               Labels: (run) => <Line text={pairs(run.metadata)} most={80} />,
             }}
           />

@@ -4,6 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, cutOff, eventsOf, open } from "../api/client";
 import { Problem } from "../api/problem";
 import { bytesOf } from "../format";
+import { Check } from "../parts/Forms";
 import { Card } from "../parts/Layout";
 import { Busy, Failure } from "../parts/States";
 
@@ -74,7 +75,8 @@ async function converse(terminal: Terminal, sandbox: string, signal: AbortSignal
   throw cutOff();
 }
 
-function Screen({ sandbox, onLeave }: { sandbox: string; onLeave: () => void }) {
+/** In the mode for screen readers, xterm.js drops text that comes from no key, as on a phone. */
+function Screen({ sandbox, isSpoken, onLeave }: { sandbox: string; isSpoken: boolean; onLeave: () => void }) {
   const place = useRef<HTMLDivElement>(null);
   const [state, setState] = useState<"starting" | "open" | "ended">("starting");
   const [problem, setProblem] = useState<Problem>();
@@ -85,7 +87,7 @@ function Screen({ sandbox, onLeave }: { sandbox: string; onLeave: () => void }) 
       fontFamily: getComputedStyle(element).fontFamily,
       fontSize: 14,
       minimumContrastRatio: 4.5,
-      screenReaderMode: true,
+      screenReaderMode: isSpoken,
       linkHandler: { activate: () => "a guest's links lead nowhere" },
     });
     const fit = new FitAddon();
@@ -134,6 +136,7 @@ function Screen({ sandbox, onLeave }: { sandbox: string; onLeave: () => void }) 
 
 export function SandboxTerminal({ path }: { path: string }) {
   const [isOpen, setOpen] = useState(false);
+  const [isSpoken, setSpoken] = useState(false);
   const button = useRef<HTMLButtonElement>(null);
   const toggle = (
     <button type="button" ref={button} onClick={() => setOpen(!isOpen)}>
@@ -141,8 +144,16 @@ export function SandboxTerminal({ path }: { path: string }) {
     </button>
   );
   return (
-    <Card title="Terminal" tools={toggle}>
-      {isOpen && <Screen sandbox={path} onLeave={() => button.current?.focus()} />}
+    <Card
+      title="Terminal"
+      tools={
+        <>
+          {!isOpen && <Check label="For a screen reader" checked={isSpoken} onChange={setSpoken} />}
+          {toggle}
+        </>
+      }
+    >
+      {isOpen && <Screen sandbox={path} isSpoken={isSpoken} onLeave={() => button.current?.focus()} />}
     </Card>
   );
 }

@@ -79,7 +79,7 @@ function List({ query }: Route) {
               Made: (box) => <Time at={box.created_at} />,
               Expires: (box) => box.expires_at && <Time at={box.expires_at} />,
               Template: (box) => box.template,
-              Tenant: (box) => box.tenant,
+              Tenant: (box) => <span class="word">{box.tenant}</span>,
               Labels: (box) => <Line text={pairs(box.metadata)} most={80} />,
             }}
           />
