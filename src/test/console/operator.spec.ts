@@ -7,16 +7,18 @@ test("a build is followed, also across another page", async ({ page, visit, tena
   await page.getByRole("textbox", { name: "Dockerfile" }).fill("FORM base");
   await visit.press("Build");
   await expect(page.getByRole("alert")).toContainText("FORM");
-  await page.getByRole("textbox", { name: "Dockerfile" }).fill("FROM base\nRUN echo made-$((6*7)) | tee note\n");
+  await page
+    .getByRole("textbox", { name: "Dockerfile" })
+    .fill("FROM base\nUSER user\nENV WORD=set\nRUN echo made-$((6*7))\n");
   await visit.press("Build");
   await expect(page.getByRole("log")).toContainText("RUN echo");
   await visit.follow("Keys");
   await visit.follow("Templates");
-  await expect(page.getByRole("log")).toContainText("made-42", { timeout: 400_000 });
+  await expect(page.getByRole("log")).toContainText("made-42");
   await expect(page.getByRole("row", { name: /^mine/ })).toBeVisible({ timeout: 400_000 });
   await visit.look("templates");
-  expect((await tenant.owner("POST", "runs", { template: "mine", command: ["cat", "note"], limits })).stdout).toBe(
-    "made-42\n",
+  expect((await tenant.owner("POST", "runs", { template: "mine", command: ["printenv", "WORD"], limits })).stdout).toBe(
+    "set\n",
   );
   await visit.confirm("Delete");
   await expect(page.getByRole("row", { name: /^mine/ })).toBeHidden();

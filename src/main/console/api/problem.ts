@@ -1,6 +1,5 @@
 const ADVICE: Record<string, string> = {
   unreachable: "Check that the daemon is running and that you can reach it, and try again.",
-  forbidden: "Ask the operator for it, or sign in with another key.",
   not_found: "It may have been deleted, or have expired.",
   limit_over_ceiling: "Ask for less.",
   rate_limited: "Wait a moment, and try again.",
@@ -31,6 +30,7 @@ export class Problem extends Error {
   }
 
   get advice(): string {
+    if (this.code === "forbidden" && this.message.includes("the scope")) return "Ask the operator for such a key.";
     return ADVICE[this.code] ?? "";
   }
 }

@@ -24,7 +24,7 @@ interface Build {
 
 /** To hang up is to end a build, so it is kept here, and goes on while other pages are looked at. */
 const build = new Store<Build | null>(null);
-const dockerfile = kept("dockerfile", "FROM base\nRUN echo hello >greeting\n");
+const dockerfile = kept("dockerfile", "FROM base\nUSER user\nENV GREETING=hello\nRUN echo $GREETING\n");
 
 addEventListener("beforeunload", (event) => build.value?.stop && event.preventDefault());
 
