@@ -112,19 +112,21 @@ class IsolationTest {
     String context = building.upload(Map.of("note", "copied".getBytes(UTF_8)));
     String dockerfile = "FROM base\nCOPY note /opt/note\nENV WORD=set\nWORKDIR /srv/own\nUSER ";
     building.build(Building.of("own", dockerfile + "1234").with("context", context)).digest();
-    building.build(Building.of("high", "FROM base\nUSER 70000")).digest();
+    assertThat(building.build(Building.of("high", "FROM base\nUSER 70000")).failure())
+        .startsWith("isolation_unavailable: template: the isolation container cannot");
     for (String level : List.of("gvisor", "container")) {
       Api.Request run =
           Api.bash("echo $(</opt/note) $WORD $PWD $UID; echo >/opt/note || echo kept; echo >here")
               .with("isolation", level);
       assertThat(api.output(run.with("template", "own")))
           .isEqualTo("copied set /srv/own 1234\nkept\n");
-      assertThat(refused(Api.send(api.posting(run.with("template", "high")))))
-          .isEqualTo("template");
     }
     Api careful = api.newKey(api.newTenant("'min_isolation': 'gvisor'"), "templates");
     if (!Host.IS_LAB) { // where the only VM is weaker than that
-      assertThat(new Building(careful).build(Building.of("ran", "FROM base\nRUN true")).failure())
+      assertThat(
+              new Building(careful)
+                  .build(Building.of("ran", "FROM base\nUSER user\nRUN true"))
+                  .failure())
           .startsWith("isolation_unavailable");
     }
   }
