@@ -93,7 +93,7 @@ test("runs are filtered, and one shows all that it came to", async ({ page, visi
   const wishes = { trace: true, receipt: true, store: true, network: { allow: ["api.test"] } };
   const { id } = await tenant.owner("POST", "runs", {
     language: "bash",
-    code,
+    code_base64: btoa(code),
     limits,
     metadata: { job: "a=b" },
     ...wishes,

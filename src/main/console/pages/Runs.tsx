@@ -1,7 +1,7 @@
 import { at, call } from "../api/client";
 import { may, tenant } from "../api/session";
 import type { Run } from "../api/types";
-import { duration, instant, pairs, words } from "../format";
+import { bytesOf, duration, instant, pairs, words } from "../format";
 import { useAction, useLoad } from "../hooks";
 import { Button, Field, Filters } from "../parts/Forms";
 import { Line } from "../parts/Guest";
@@ -78,18 +78,21 @@ function List({ query }: Route) {
 }
 
 function Request({ id }: { id: string }) {
-  type Stored = { code: string | null; command: string[] | null };
+  type Stored = { code: string | null; code_base64: string | null; command: string[] | null };
   const request = useLoad((signal) => call<Stored>("GET", at`v1/runs/${id}/request`, { signal }), [id]);
   return (
     <Card title="Program">
       <Loaded from={request}>
-        {({ code, command }) =>
-          code || command ? (
-            <Output label="Its code" transcript={Transcript.of({ code: code || JSON.stringify(command) })} />
+        {({ code, code_base64, command }) => {
+          const text = code_base64
+            ? new TextDecoder().decode(bytesOf(code_base64))
+            : code || (command && JSON.stringify(command));
+          return text ? (
+            <Output label="Its code" transcript={Transcript.of({ code: text })} />
           ) : (
-            <Empty>It was not sent as text. See: portfire runs request {id}</Empty>
-          )
-        }
+            <Empty>It has no code of its own.</Empty>
+          );
+        }}
       </Loaded>
     </Card>
   );

@@ -108,7 +108,7 @@ final class FilesCommand {
         .follow(
             "GET",
             place.address("/watch"),
-            place.with(path, "recursive", recursive),
+            place.with(path == null ? "." : path, "recursive", recursive),
             event -> {
               System.out.println(
                   place.output.json
