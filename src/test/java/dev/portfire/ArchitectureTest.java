@@ -35,6 +35,7 @@ class ArchitectureTest {
               "vmm",
               "tenant",
               "audit",
+              "fleet",
               "store",
               "model")
           .map(name -> "dev.portfire." + name + "..")

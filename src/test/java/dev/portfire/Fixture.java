@@ -7,6 +7,8 @@ import dev.portfire.audit.Checkpoints;
 import dev.portfire.model.Refusal;
 import dev.portfire.run.Json;
 import dev.portfire.store.Migrations;
+import dev.portfire.store.Postgres;
+import dev.portfire.store.PostgresAddress;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Keys;
@@ -16,6 +18,7 @@ import java.io.ByteArrayInputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -36,8 +39,35 @@ public final class Fixture implements Closeable {
   public final Tenants tenants;
   public final Keys keys;
 
+  /** The databases that a test of what is stored runs on. */
+  public enum Database {
+    SQLITE,
+    POSTGRES
+  }
+
   public Fixture(Path home) throws IOException {
-    store = Store.open(home.resolve("portfire.db"), Migrations.CURRENT, _ -> {});
+    this(home, Database.SQLITE);
+  }
+
+  /** The same home has the same database again. */
+  public Fixture(Path home, Database database) throws IOException {
+    this(
+        home,
+        database == Database.SQLITE
+            ? Store.open(home.resolve("portfire.db"), Migrations.CURRENT, _ -> {})
+            : Postgres.open(postgresOf(home), 4));
+  }
+
+  public static PostgresAddress postgresOf(Path home) throws IOException {
+    Path file = home.resolve("postgres.url");
+    if (!Files.exists(file)) {
+      Files.writeString(file, TestPostgres.shared().newDatabase());
+    }
+    return new PostgresAddress(Files.readString(file), null);
+  }
+
+  public Fixture(Path home, Store opened) throws IOException {
+    store = opened;
     checkpoints = new Checkpoints(home.resolve("audit"));
     audit = new Audit(store, checkpoints, clock);
     tenants = new Tenants(store, audit, clock);

@@ -2,6 +2,8 @@ package dev.portfire.api;
 
 import dev.portfire.audit.Audit;
 import dev.portfire.build.Templates;
+import dev.portfire.fleet.Fleet;
+import dev.portfire.run.Hosts;
 import dev.portfire.run.Records;
 import dev.portfire.run.Runs;
 import dev.portfire.sandbox.Sandboxes;
@@ -20,7 +22,30 @@ public record Core(
     ByteBudget budget,
     @Nullable Sandboxes sandboxes,
     @Nullable Templates templates,
-    @Nullable Inspections inspections) {
+    @Nullable Inspections inspections,
+    @Nullable Relay relay) {
+  /** Of a single host. */
+  public Core(
+      Runs runs,
+      Records records,
+      Keys keys,
+      Tenants tenants,
+      Audit audit,
+      ByteBudget budget,
+      @Nullable Sandboxes sandboxes,
+      @Nullable Templates templates,
+      @Nullable Inspections inspections) {
+    this(runs, records, keys, tenants, audit, budget, sandboxes, templates, inspections, null);
+  }
+
+  public @Nullable Fleet fleet() {
+    return relay == null ? null : relay.fleet();
+  }
+
+  Hosts hosts() {
+    return new Hosts(fleet(), audit);
+  }
+
   /** Without inspections. */
   public Core(
       Runs runs,

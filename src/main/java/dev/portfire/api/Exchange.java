@@ -7,6 +7,7 @@ import dev.portfire.run.Json;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import io.vertx.core.Context;
+import io.vertx.core.buffer.Buffer;
 import io.vertx.ext.web.RoutingContext;
 import java.io.IOException;
 import java.io.InputStream;
@@ -29,6 +30,8 @@ final class Exchange {
   private final Context eventLoop;
   private final ByteBudget.Share memory;
   private final CompletableFuture<Boolean> hungUp = new CompletableFuture<>();
+
+  private @Nullable Copy copy;
 
   private Exchange(RoutingContext context, ByteBudget budget) {
     this.context = context;
@@ -89,7 +92,7 @@ final class Exchange {
 
   private Optional<Refusal> attempt(Work work, CompletableFuture<InputStream> body) {
     try (memory) {
-      work.run(this, body.get());
+      runOrForward(work, body.get());
       return Optional.empty();
     } catch (ExecutionException e) {
       return Optional.of(Refusal.from(requireNonNullElse(e.getCause(), e)));
@@ -97,6 +100,55 @@ final class Exchange {
       return Optional.empty();
     } catch (InterruptedException | RuntimeException e) {
       return context.response().closed() ? Optional.empty() : Optional.of(Refusal.from(e));
+    }
+  }
+
+  private void runOrForward(Work work, InputStream body) throws IOException, InterruptedException {
+    Relay relay = Visit.of(context).relay();
+    if (relay == null) {
+      work.run(this, body);
+      return;
+    }
+    copy = body instanceof Inflow ? null : new Copy(body);
+    try {
+      work.run(this, requireNonNullElse(copy, body));
+    } catch (Refusal refusal) {
+      Buffer whole = copy == null ? null : copy.whole();
+      if (refusal.place() == null
+          || context.response().headWritten()
+          || (body instanceof Inflow upload ? upload.hasBegun() : whole == null)) {
+        throw refusal;
+      }
+      relay.forward(context, eventLoop, refusal, whole);
+    }
+  }
+
+  /** Keeps what is read of a body, for as long as its call could still be passed on. */
+  private static final class Copy extends InputStream {
+    private final InputStream body;
+    private @Nullable Buffer read = Buffer.buffer();
+
+    Copy(InputStream body) {
+      this.body = body;
+    }
+
+    @Override
+    public int read() throws IOException {
+      byte[] one = new byte[1];
+      return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+    }
+
+    @Override
+    public int read(byte[] into, int from, int most) throws IOException {
+      int count = body.read(into, from, most);
+      if (read != null && count > 0) {
+        read.appendBytes(into, from, count);
+      }
+      return count;
+    }
+
+    @Nullable Buffer whole() throws IOException {
+      return read == null ? null : read.appendBytes(body.readAllBytes());
     }
   }
 
@@ -130,6 +182,9 @@ final class Exchange {
   }
 
   void header(String name, String value) {
+    if (copy != null) {
+      copy.read = null;
+    }
     context.response().putHeader(name, value);
   }
 

@@ -145,7 +145,7 @@ public final class Gatekeeper {
   }
 
   private Visit receive(RoutingContext context) {
-    var visit = new Visit(context, core.keys(), sessions);
+    var visit = new Visit(context, core.keys(), sessions, core.relay());
     visitors.incrementAndGet();
     visit.onEnd(
         () -> {
@@ -157,11 +157,14 @@ public final class Gatekeeper {
 
   private void admit(RoutingContext context) {
     Visit visit = receive(context);
-    core.tenants()
-        .charge(
-            visit.authenticate(),
-            Stream.of("/v1/keys", "/portfire.v1.Keys/")
-                .anyMatch(String.valueOf(context.request().path())::startsWith));
+    if (!"/q/metrics".equals(context.request().path())) {
+      visit.requireFreshKeys();
+    }
+    visit.charge(
+        core.tenants(),
+        visit.authenticate(),
+        Stream.of("/v1/keys", "/portfire.v1.Keys/")
+            .anyMatch(String.valueOf(context.request().path())::startsWith));
     trust(context.request());
     if (isGrpc(context.request())) {
       visit.shareWithGrpc();

@@ -34,6 +34,10 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
   private final Metadata replyHeaders = new Metadata();
   private final Deque<byte[]> inbox = new ArrayDeque<>();
   private final CompletableFuture<Boolean> hungUp = new CompletableFuture<>();
+
+  /** In a fleet, the first message, for as long as the call could still be passed on. */
+  private volatile byte @Nullable [] only;
+
   private boolean inputEnded;
   private boolean headersSent;
   private boolean closed;
@@ -52,7 +56,16 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
 
   void carryOut(Work work) {
     try (memory) {
-      work.run(this);
+      try {
+        work.run(this);
+      } catch (Refusal refusal) {
+        Relay relay = visit.relay();
+        byte[] whole = only;
+        if (refusal.place() == null || relay == null || whole == null || headersSent) {
+          throw refusal;
+        }
+        relay.grpc().forward(this, visit, whole, refusal);
+      }
       sendHeaders();
       visit.wasAnswered();
       close(Status.OK, new Metadata());
@@ -67,11 +80,19 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
 
   void fail(Refusal refusal) {
     visit.wasRefused(refusal);
-    var trailers = new Metadata();
-    trailers.put(GrpcErrors.CODE, refusal.code().word());
-    close(
+    failAs(
         GrpcErrors.codeOf(refusal.code()).toStatus().withDescription(refusal.getMessage()),
-        trailers);
+        refusal.code().word());
+  }
+
+  void failAs(Status status, String code) {
+    var trailers = new Metadata();
+    trailers.put(GrpcErrors.CODE, code);
+    close(status, trailers);
+  }
+
+  MethodDescriptor<byte[], Message> method() {
+    return call.getMethodDescriptor();
   }
 
   private synchronized void close(Status status, Metadata trailers) {
@@ -111,11 +132,13 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
     byte[] wire =
         next(FIRST_MESSAGE_WAIT).orElseThrow(() -> Refusal.invalid("request", "never came"));
     share.grow(wire.length);
+    only = visit.relay() == null ? null : wire;
     return Protobufs.read(wire, prototype);
   }
 
   /** Empty when the client has no more to send, or time is up. */
   Optional<byte[]> next(Duration limit) throws InterruptedException {
+    only = null;
     call.request(1);
     synchronized (this) {
       for (var deadline = Deadline.in(limit);
@@ -131,6 +154,7 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
   }
 
   void replyHeader(String name, String value) {
+    only = null;
     replyHeaders.put(Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER), value);
   }
 
@@ -143,7 +167,10 @@ final class GrpcCall extends ServerCall.Listener<byte[]> {
 
   /** Waits for the client to take it. */
   void send(JsonNode tree, Message.Builder builder) throws IOException {
-    Message message = Protobufs.write(tree, builder);
+    send(Protobufs.write(tree, builder));
+  }
+
+  void send(Message message) throws IOException {
     sendHeaders();
     synchronized (this) {
       if (closed) {

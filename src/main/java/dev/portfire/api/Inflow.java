@@ -46,6 +46,10 @@ final class Inflow extends InputStream {
     context.addEndHandler(_ -> finish(true));
   }
 
+  synchronized boolean hasBegun() {
+    return begun;
+  }
+
   static Refusal stalled() {
     return new Refusal(
         ErrorCode.REQUEST_TIMEOUT, "no more of the upload came for " + PATIENCE.toSeconds() + " s");

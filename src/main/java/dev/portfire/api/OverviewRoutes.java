@@ -1,6 +1,7 @@
 package dev.portfire.api;
 
 import dev.portfire.audit.Verification;
+import dev.portfire.fleet.HostInfo;
 import dev.portfire.model.Finding;
 import dev.portfire.run.Activity;
 import dev.portfire.tenant.ApiKey;
@@ -41,7 +42,23 @@ final class OverviewRoutes {
               "Checks the whole audit log against its signed checkpoints.",
               Routes.Nothing.class,
               Verification.class,
-              (call, _) -> call.inspections().verifyAudit(call.caller())));
+              (call, _) -> call.inspections().verifyAudit(call.caller())),
+          new Route<>(
+              "ListHosts",
+              "GET",
+              "/v1/hosts",
+              "Lists the hosts of the fleet.",
+              Routes.Nothing.class,
+              HostInfo.HostList.class,
+              (call, _) -> call.core().hosts().list(call.caller())),
+          new Route<>(
+              "DrainHost",
+              "POST",
+              "/v1/hosts/{name}/drain",
+              "Has a host take no more work, and move its sandboxes to others.",
+              HostInfo.DrainRequest.class,
+              HostInfo.class,
+              (call, request) -> call.core().hosts().drain(call.caller(), request)));
 
   private OverviewRoutes() {}
 }

@@ -10,6 +10,7 @@ import dev.portfire.sandbox.Client;
 import dev.portfire.tenant.Caller;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import io.vertx.core.Context;
+import io.vertx.core.buffer.Buffer;
 import io.vertx.core.net.HostAndPort;
 import io.vertx.ext.web.RoutingContext;
 import java.io.ByteArrayOutputStream;
@@ -32,6 +33,9 @@ public final class Parley {
   private final CompletableFuture<Boolean> hungUp = new CompletableFuture<>();
   private @Nullable Client client;
 
+  /** In a fleet, the whole body, in case the call must be passed on. */
+  private byte @Nullable [] read;
+
   private Parley(RoutingContext context, Core core, Visit visit) {
     this.context = context;
     this.core = core;
@@ -51,7 +55,7 @@ public final class Parley {
     Context eventLoop = context.vertx().getOrCreateContext();
     Thread.startVirtualThread(
         () -> {
-          call.attempt(dialect);
+          call.attempt(dialect, eventLoop);
           eventLoop.runOnContext(
               _ -> {
                 if (context.response().ended()) {
@@ -63,10 +67,26 @@ public final class Parley {
         });
   }
 
-  private void attempt(Dialect dialect) {
+  private void serveOrForward(Dialect dialect, Context eventLoop)
+      throws IOException, InterruptedException {
+    try {
+      dialect.serve(this);
+    } catch (Refusal refusal) {
+      Relay relay = visit.relay();
+      if (refusal.place() == null
+          || relay == null
+          || context.response().headWritten()
+          || (read == null && body.hasBegun())) {
+        throw refusal;
+      }
+      relay.forward(context, eventLoop, refusal, read == null ? null : Buffer.buffer(read));
+    }
+  }
+
+  private void attempt(Dialect dialect, Context eventLoop) {
     try {
       try {
-        dialect.serve(this);
+        serveOrForward(dialect, eventLoop);
       } catch (InterruptedException | RuntimeException e) {
         if (!context.response().closed()) {
           Refusal refusal = Refusal.from(e);
@@ -102,8 +122,9 @@ public final class Parley {
 
   /** The proof throws a refusal if there is none. */
   public void admit(Supplier<Caller> proof) {
+    visit.requireFreshKeys();
     Caller caller = visit.authenticate(proof);
-    core.tenants().charge(caller, false);
+    visit.charge(core.tenants(), caller, false);
     Gatekeeper.trust(context.request());
     client = new Client(caller, core.budget().open(caller.tenant()), hungUp);
   }
@@ -123,10 +144,9 @@ public final class Parley {
 
   /** As the client wrote it, with its scheme. A proxy may say that it ended TLS. */
   public String origin() {
-    boolean secure =
-        context.request().isSSL() || header("X-Forwarded-Proto").equals(Optional.of("https"));
+
     HostAndPort host = context.request().authority();
-    return (secure ? "https://" : "http://")
+    return (visit.isSecure() ? "https://" : "http://")
         + (host == null ? "" : host.host() + (host.port() < 0 ? "" : ":" + host.port()));
   }
 
@@ -170,7 +190,9 @@ public final class Parley {
       client().memory().grow(length);
       whole.write(piece, 0, length);
     }
-    return whole.toByteArray();
+    byte[] all = whole.toByteArray();
+    read = visit.relay() == null ? null : all;
+    return all;
   }
 
   public void setHeader(String name, String value) {

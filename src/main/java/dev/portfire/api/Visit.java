@@ -11,6 +11,7 @@ import dev.portfire.tenant.ApiKey;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Keys;
 import dev.portfire.tenant.Sessions;
+import dev.portfire.tenant.Tenants;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
 import java.time.Duration;
@@ -27,13 +28,18 @@ public final class Visit {
   private final RoutingContext context;
   private final Supplier<Caller> authentication;
   private final Supplier<Optional<ApiKey>> recognition;
+  private final @Nullable Relay relay;
+  private final boolean fromPeer;
   private final long arrived = System.nanoTime();
   private volatile @Nullable Caller caller;
   private volatile String operation = "none";
   private volatile @Nullable ErrorCode refusal;
   private volatile boolean answered;
+  private volatile boolean passedOn;
 
-  Visit(RoutingContext context, Keys keys, Sessions sessions) {
+  Visit(RoutingContext context, Keys keys, Sessions sessions, @Nullable Relay relay) {
+    this.relay = relay;
+    fromPeer = relay != null && relay.isFromPeer(context.request());
     this.context = context;
     var shown = Credentials.of(context.request().headers()::getAll);
     this.authentication = () -> shown.authenticate(keys, sessions);
@@ -69,6 +75,54 @@ public final class Visit {
     return now;
   }
 
+  /** Only a fleet has one. */
+  @Nullable Relay relay() {
+    return relay;
+  }
+
+  /** A host that may have missed a revocation lets nobody in. */
+  void requireFreshKeys() {
+    if (relay != null) {
+      relay.fleet().requireFresh();
+    }
+  }
+
+  /** Unless another host has done so. */
+  void charge(Tenants tenants, Caller who, boolean managesKeys) {
+    if (!fromPeer) {
+      tenants.charge(who, managesKeys);
+    }
+  }
+
+  private Optional<String> saidByPeer(String header) {
+    return Optional.ofNullable(context.request().getHeader(header)).filter(_ -> fromPeer);
+  }
+
+  /** How many hosts have passed it on. */
+  int hops() {
+    return saidByPeer(Relay.HOPS)
+        .filter(text -> text.matches("[0-9]"))
+        .map(Integer::parseInt)
+        .orElse(0);
+  }
+
+  /** The address that it came from, to the first host. */
+  String peer() {
+    var address = context.request().remoteAddress();
+    return saidByPeer(Relay.CLIENT).orElse(address == null ? "" : address.hostAddress());
+  }
+
+  /** On its way from the client. A proxy may say that it ended TLS. */
+  boolean isSecure() {
+    return (context.request().isSSL() && !fromPeer)
+        || "https".equals(context.request().getHeader("X-Forwarded-Proto"));
+  }
+
+  /** Then the other host records it. */
+  void isPassedOn(boolean now) {
+    passedOn = now;
+  }
+
   Duration age() {
     return Duration.ofNanos(System.nanoTime() - arrived);
   }
@@ -95,6 +149,9 @@ public final class Visit {
   }
 
   Ended record(Audit audit) {
+    if (passedOn) {
+      return new Ended(operation, "forwarded");
+    }
     ErrorCode code = refusal;
     Caller who = caller;
     HttpServerRequest request = context.request();
@@ -112,9 +169,7 @@ public final class Visit {
             "call",
             Text.printable(request.method() + " " + request.path(), 200),
             outcome,
-            Map.of(
-                "peer",
-                request.remoteAddress() == null ? "" : request.remoteAddress().hostAddress()));
+            Map.of("peer", peer()));
     if (who == null || code == ErrorCode.RATE_LIMITED) {
       audit.noteStranger(event);
     } else {

@@ -1,6 +1,7 @@
 package dev.portfire.audit;
 
 import dev.portfire.model.Chore;
+import dev.portfire.model.Ids;
 import dev.portfire.model.Rate;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Undo;
@@ -15,6 +16,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import org.jdbi.v3.core.Handle;
 
 /**
@@ -29,7 +31,7 @@ public final class Audit implements Closeable {
 
   record Link(long seq, String hash) {}
 
-  private record Noted(Instant at, Event event) {}
+  record Noted(Instant at, Event event) {}
 
   private final Store store;
   private final InstantSource clock;
@@ -38,15 +40,22 @@ public final class Audit implements Closeable {
   private final Queue<Noted> noted = new ArrayBlockingQueue<>(MAX_NOTED);
   private final Rate strangers = new Rate(System::nanoTime);
   private final AtomicLong unlisted = new AtomicLong();
+  private final String ownTurn = "audit " + Ids.next();
   private final Undo chores = new Undo();
   private long unlistedWritten;
   private volatile boolean serving;
+  private volatile BooleanSupplier links = () -> true;
 
   public Audit(Store store, Checkpoints checkpoints, InstantSource clock) throws IOException {
     this.store = store;
     this.clock = clock;
     this.notary = new Notary(store, checkpoints, clock);
     this.seal = new Seal(checkpoints.signingKey());
+  }
+
+  /** In a fleet, one host is enough to put all hosts' events in the chain. */
+  public void linkWhen(BooleanSupplier itsTurn) {
+    links = itsTurn;
   }
 
   /** Without this, noted events and checkpoints are written only at the close. */
@@ -66,12 +75,18 @@ public final class Audit implements Closeable {
   }
 
   public void append(Handle transaction, Event event) {
-    append(transaction, clock.instant(), event);
+    append(transaction, List.of(new Noted(clock.instant(), event)));
   }
 
-  private void append(Handle transaction, Instant at, Event event) {
-    Link last = newest(transaction);
-    AuditEntry.after(last.seq(), last.hash(), at, event).insert(transaction, seal);
+  private void append(Handle transaction, List<Noted> events) {
+    if (store.isShared()) {
+      new Inbox(store, seal).add(transaction, events);
+      return;
+    }
+    for (Noted each : events) {
+      Link last = newest(transaction);
+      AuditEntry.after(last.seq(), last.hash(), each.at(), each.event()).insert(transaction, seal);
+    }
   }
 
   /** Never blocks. What finds no room is counted, and the count is logged in its place. */
@@ -106,15 +121,23 @@ public final class Audit implements Closeable {
   }
 
   /** Events stay noted until they have been written. */
-  public synchronized void flush() {
+  public void flush() {
+    writeNoted();
+    if (store.isShared() && links.getAsBoolean()) {
+      new Inbox(store, seal).link(clock);
+    }
+  }
+
+  private synchronized void writeNoted() {
     List<Noted> batch = List.copyOf(noted);
     long count = unlisted.get();
     if (batch.isEmpty() && count == unlistedWritten) {
       return;
     }
     store.write(
+        ownTurn,
         transaction -> {
-          batch.forEach(each -> append(transaction, each.at(), each.event()));
+          append(transaction, batch);
           if (count > unlistedWritten) {
             append(
                 transaction,

@@ -34,6 +34,7 @@ public record AuditEntry(
     Map<String, String> detail,
     String hash) {
   static final String NO_HASH = "0".repeat(64);
+  static final String INSERT = "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
   static AuditEntry after(long seq, String hash, Instant at, Event event) {
     Function<String, AuditEntry> entry =
@@ -72,19 +73,23 @@ public record AuditEntry(
   }
 
   void insert(Handle database, Seal seal) {
+    database.execute(INSERT, columns(seal));
+  }
+
+  Object[] columns(Seal seal) {
     try {
-      database.execute(
-          "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-          seq,
-          at.toEpochMilli(),
-          tenant,
-          keyId,
-          action,
-          subject,
-          outcome,
-          JSON.std.asString(detail),
-          hash,
-          seal.of(this));
+      return new Object[] {
+        seq,
+        at.toEpochMilli(),
+        tenant,
+        keyId,
+        action,
+        subject,
+        outcome,
+        JSON.std.asString(detail),
+        hash,
+        seal.of(this)
+      };
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.portfire.model.Disk;
 import dev.portfire.model.Pem;
 import dev.portfire.model.SetupException;
+import dev.portfire.store.Store;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -18,8 +19,12 @@ import java.security.PublicKey;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.security.spec.X509EncodedKeySpec;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.jdbi.v3.core.Handle;
 
 /** The directory with the signing key and the checkpoints. Every process of a home shares it. */
 public record Checkpoints(Path directory) {
@@ -38,6 +43,52 @@ public record Checkpoints(Path directory) {
 
   /** All that a backup needs. */
   public static final List<String> FILES = List.of(PRIVATE_KEY, PUBLIC_KEY, START, HISTORY, HEAD);
+
+  static final String SHARE_START = "INSERT INTO audit_starts VALUES (?, ?) ON CONFLICT DO NOTHING";
+
+  /** Those of the files that a fleet's hosts share. */
+  public static final List<String> KEYS = List.of(PRIVATE_KEY, PUBLIC_KEY);
+
+  public void makeKeys() throws IOException {
+    try (var _ = lock()) {
+      makeKeysIfMissing();
+    }
+  }
+
+  /** A host that joins a fleet vouches only for what it sees from then on. */
+  public void beginAsWitness(Instant now) throws IOException {
+    try (var _ = lock()) {
+      if (read(HEAD).isEmpty()) {
+        write(HEAD, List.of(Checkpoint.sign(HEAD, 0, AuditEntry.NO_HASH, now, signingKey())));
+      }
+    }
+  }
+
+  /** For a log that moves into a fleet's database. */
+  public Consumer<Handle> sharingStart() throws IOException {
+    List<Checkpoint> starts = read(START);
+    return transaction ->
+        starts.forEach(start -> transaction.execute(SHARE_START, start.seq(), start.line()));
+  }
+
+  /** Where the chain begins. In a fleet another host may have signed for a later start. */
+  List<Checkpoint> start(Store store) throws IOException {
+    List<Checkpoint> own = read(START);
+    if (!store.isShared()) {
+      return own;
+    }
+    PublicKey key = publicKey(publicKeyFile());
+    return Stream.concat(
+            own.stream(),
+            store
+                .column(String.class, "SELECT line FROM audit_starts ORDER BY seq DESC LIMIT 1")
+                .stream()
+                .flatMap(line -> Checkpoint.parse(line).stream())
+                .filter(start -> start.kind().equals(START) && start.isSignedBy(key)))
+        .max(Comparator.comparingLong(Checkpoint::seq))
+        .stream()
+        .toList();
+  }
 
   public Closeable lock() throws IOException {
     return Disk.lock(Disk.privateDirectory(directory).resolve("lock"), Duration.ofMinutes(2));

@@ -35,6 +35,7 @@ final class Notary {
       }
       files.makeKeysIfMissing();
       key = files.signingKey();
+      adoptStart();
       List<Checkpoint> history = files.read(Checkpoints.HISTORY);
       lastInHistory = history.isEmpty() ? Instant.EPOCH : history.getLast().at();
       contradicted = !history.stream().allMatch(this::agrees);
@@ -62,6 +63,28 @@ final class Notary {
         .forEach(head -> LOG.info("audit checkpoint: " + head.line().strip()));
   }
 
+  /** Another host may have let entries expire. The caller holds the lock. */
+  private void adoptStart() throws IOException {
+    List<Checkpoint> start = files.start(store);
+    if (!start.equals(files.read(Checkpoints.START))) {
+      beginAt(start.getFirst());
+    }
+  }
+
+  private void beginAt(Checkpoint start) throws IOException {
+    files.write(Checkpoints.START, List.of(start));
+    files.write(
+        Checkpoints.HISTORY,
+        files.read(Checkpoints.HISTORY).stream()
+            .filter(checkpoint -> checkpoint.seq() > start.seq())
+            .toList());
+  }
+
+  private boolean hasExpired(Checkpoint checkpoint) throws IOException {
+    return store.isShared()
+        && files.start(store).stream().anyMatch(start -> start.seq() >= checkpoint.seq());
+  }
+
   private boolean agrees(Checkpoint checkpoint) {
     return checkpoint.seq() == 0
         || store.read(
@@ -83,7 +106,7 @@ final class Notary {
   /** A head that the database no longer holds is kept, or signing anew would cover up a cut. */
   synchronized void keepEvidence() throws IOException {
     for (Checkpoint head : files.read(Checkpoints.HEAD)) {
-      if (!agrees(head)) {
+      if (!agrees(head) && !hasExpired(head)) {
         contradicted = true;
         LOG.severe(
             "the audit log has lost or changed entry "
@@ -140,6 +163,7 @@ final class Notary {
   /** Returns the last entry to remove. The newest always stays, since the next one hangs on it. */
   private synchronized long moveStart(Instant horizon) throws IOException {
     try (var _ = files.lock()) {
+      adoptStart();
       List<Checkpoint> history = files.read(Checkpoints.HISTORY);
       Optional<Checkpoint> old =
           history.stream()
@@ -153,10 +177,10 @@ final class Notary {
         Checkpoint start =
             Checkpoint.sign(
                 Checkpoints.START, old.get().seq(), old.get().hash(), old.get().at(), key);
-        files.write(Checkpoints.START, List.of(start));
-        files.write(
-            Checkpoints.HISTORY,
-            history.stream().filter(checkpoint -> checkpoint.seq() > start.seq()).toList());
+        if (store.isShared()) {
+          store.change(Checkpoints.SHARE_START, start.seq(), start.line());
+        }
+        beginAt(start);
       }
       return files.read(Checkpoints.START).stream().mapToLong(Checkpoint::seq).max().orElse(0);
     }

@@ -21,11 +21,19 @@ final class Seal {
   }
 
   String of(AuditEntry entry) {
+    return over(entry.seq() + " " + entry.hash());
+  }
+
+  /** Of one that has no place in the chain yet. */
+  String ofEvent(String json) {
+    return over("event " + json);
+  }
+
+  private String over(String text) {
     try {
       Mac mac = Mac.getInstance(key.getAlgorithm());
       mac.init(key);
-      return HexFormat.of()
-          .formatHex(mac.doFinal((entry.seq() + " " + entry.hash()).getBytes(UTF_8)), 0, 16);
+      return HexFormat.of().formatHex(mac.doFinal(text.getBytes(UTF_8)), 0, 16);
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("every JDK has HMAC", e);
     }

@@ -38,6 +38,10 @@ public record Verification(
       FROM audit WHERE seq >= ? ORDER BY seq LIMIT ?
       """;
 
+  /** Its columns have types. */
+  private static final String SHARED_ROWS =
+      "SELECT *, true AS findable FROM audit WHERE seq >= ? ORDER BY seq LIMIT ?";
+
   private record Row(AuditEntry entry, String seal, boolean findable) {}
 
   /**
@@ -56,11 +60,11 @@ public record Verification(
       Instant horizon)
       throws IOException {
     while (true) {
-      List<Checkpoint> start = files.read(Checkpoints.START);
+      List<Checkpoint> start = files.start(store);
       Verification verification =
           new Walk(store, withSeals ? new Seal(files.signingKey()) : null, horizon)
               .check(files, start, Checkpoints.publicKey(publicKey), copies);
-      if (start.equals(files.read(Checkpoints.START))) { // else entries expired meanwhile
+      if (start.equals(files.start(store))) { // else entries expired meanwhile
         return verification;
       }
     }
@@ -151,7 +155,7 @@ public record Verification(
             store.read(
                 database ->
                     database
-                        .select(ROWS, from, PAGE)
+                        .select(store.isShared() ? SHARED_ROWS : ROWS, from, PAGE)
                         .map(
                             (row, _) ->
                                 new Row(

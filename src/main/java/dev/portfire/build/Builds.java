@@ -3,6 +3,7 @@ package dev.portfire.build;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.audit.Event;
+import dev.portfire.fleet.Fleet;
 import dev.portfire.image.TarReader;
 import dev.portfire.image.Tree;
 import dev.portfire.image.Unpacking;
@@ -28,6 +29,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -52,6 +54,7 @@ public final class Builds implements Closeable {
   private final Runnable onChange;
   private final Map<Work, Job> jobs = new HashMap<>();
   private boolean closed;
+  private volatile @Nullable Fleet fleet;
 
   Builds(Host host, BuildOptions options, Cache cache, Runnable onChange) {
     this.host = host;
@@ -60,9 +63,33 @@ public final class Builds implements Closeable {
     this.onChange = onChange;
   }
 
+  public void share(Fleet shared) {
+    fleet = shared;
+  }
+
+  /**
+   * In a fleet, all of a tenant's builds go to one host, which has its uploads and its cached
+   * layers.
+   *
+   * @param isNew whether the call needs nothing that an earlier one left there
+   */
+  public void requireHere(Caller caller, boolean isNew) {
+    caller.require(Scope.TEMPLATES);
+    Optional.ofNullable(fleet)
+        .ifPresent(
+            shared ->
+                shared.requirePinned("builds " + caller.tenant(), isNew, "this tenant's building"));
+  }
+
+  /** Builds, uploads and exports. */
+  public synchronized int underWay() {
+    return jobs.size();
+  }
+
   /** A client that hangs up ends its build. What it had done stays in the cache. */
   public TemplateInfo build(
       Client client, BuildRequest request, Client.Events<TemplateInfo.BuildEvent> events) {
+    requireHere(client.caller(), request.context() == null && request.archive() == null);
     TemplateInfo built =
         build(Order.of(client.caller(), request, host, options), client.hungUp(), events);
     try { // only now, since a client that hears it may begin the next, and needs this one's turn
@@ -138,6 +165,7 @@ public final class Builds implements Closeable {
   public TemplateInfo.Upload upload(Caller caller, @Nullable String asked, InputStream body) {
     caller.require(Scope.TEMPLATES);
     Tenant tenant = host.tenants().visible(caller, requireNonNullElse(asked, caller.tenant()));
+    requireHere(caller, true);
     try (Work work = beginTransfer(caller, tenant, false);
         var _ = work.endingWith(body);
         InputStream tar = Unpacking.withSmallWindow(body)) {

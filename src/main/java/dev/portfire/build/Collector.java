@@ -4,8 +4,10 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.portfire.model.Chore;
 import dev.portfire.model.Disk;
+import dev.portfire.model.Refusal;
 import dev.portfire.pool.Spares;
 import dev.portfire.template.Catalogue;
+import dev.portfire.template.Images;
 import dev.portfire.template.Reference;
 import dev.portfire.template.Template;
 import dev.portfire.template.Version;
@@ -19,8 +21,10 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -29,6 +33,8 @@ import java.util.stream.Stream;
  */
 record Collector(Host host, Cache cache, long budgetMib) {
   private static final Duration UPLOADS_LAST = Duration.ofHours(1);
+
+  private static final Duration IN_USE_FOR = Duration.ofMinutes(30);
 
   /** Something that can be made again, or done without. */
   private record Spare(Instant used, long bytes, Chore.Work remove) {}
@@ -74,7 +80,17 @@ record Collector(Host host, Cache cache, long budgetMib) {
         }
       }
     }
-    host.spares().keep(wishes);
+    host.spares().keep(wishes.stream().filter(this::isProvided).toList());
+  }
+
+  /** In a fleet, another host may have built it. */
+  private boolean isProvided(Spares.Wish wish) {
+    try {
+      host.catalogue().provide(wish.template());
+      return true;
+    } catch (IOException | Refusal notNow) {
+      return false;
+    }
   }
 
   void collect() throws IOException {
@@ -82,7 +98,7 @@ record Collector(Host host, Cache cache, long budgetMib) {
     long over = usedBytes() - (budgetMib << 20);
     List<Spare> spares =
         over > 0
-            ? Stream.of(caches(), untagged())
+            ? Stream.of(caches(), host.catalogue().images().areCopies() ? copies() : untagged())
                 .flatMap(kind -> kind.stream().sorted(Comparator.comparing(Spare::used)))
                 .toList()
             : List.of();
@@ -122,8 +138,8 @@ record Collector(Host host, Cache cache, long budgetMib) {
                     templates(host.versions().outlines()).stream(),
                     host.spares().templates().stream())
                 .flatMap(template -> template.files().stream()),
-            sandboxFiles())
-        .collect(toSet());
+            filesInUse().stream())
+        .collect(Collectors.toCollection(HashSet::new));
   }
 
   private Stream<Path> sandboxFiles() {
@@ -172,6 +188,36 @@ record Collector(Host host, Cache cache, long budgetMib) {
       }
     }
     return spares;
+  }
+
+  /** A host of a fleet gives up its own copies, and no version. */
+  private List<Spare> copies() throws IOException {
+    Images images = host.catalogue().images();
+    return images.files().stream()
+        .map(
+            file ->
+                new Spare(
+                    images.lastUse(file),
+                    file.toFile().length(),
+                    () -> images.removeAllBut(() -> allFilesBut(file))))
+        .toList();
+  }
+
+  private Set<Path> allFilesBut(Path file) {
+    Set<Path> kept = namedFiles();
+    kept.remove(file);
+    kept.addAll(filesInUse());
+    return kept;
+  }
+
+  /** In a fleet, a sandbox that resumes here is on nobody's list yet. */
+  private Set<Path> filesInUse() {
+    Catalogue catalogue = host.catalogue();
+    Set<Path> files = new HashSet<>(catalogue.images().usedSince(Instant.now().minus(IN_USE_FOR)));
+    files.addAll(catalogue.base().files());
+    host.spares().templates().forEach(template -> files.addAll(template.files()));
+    sandboxFiles().forEach(files::add);
+    return files;
   }
 
   private static long bytesOf(Path snapshot) throws IOException {

@@ -60,6 +60,7 @@ record Publisher(Host host, Order order, Build build) {
     detail.put("digest", version.digest());
     detail.put("tag", order.name().tagOrLatest());
     detail.put("build", order.subject().runId());
+    host.catalogue().images().send(root.image());
     host.versions().put(order.caller(), version, host.quota(), "template.built", detail);
     return stored(version).orElse(version);
   }

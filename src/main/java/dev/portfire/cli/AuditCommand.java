@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.audit.AuditQuery;
 import dev.portfire.audit.Verification;
+import dev.portfire.daemon.FleetOptions;
 import dev.portfire.daemon.Home;
 import dev.portfire.daemon.Setting;
 import dev.portfire.daemon.Settings;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
 import dev.portfire.run.Json;
+import dev.portfire.store.Postgres;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Tenants;
@@ -62,7 +64,7 @@ final class AuditCommand {
 
     Source() throws IOException {
       Settings settings = Settings.ofProcess();
-      store = settings.text(Setting.URL).isPresent() ? null : open(settings.home());
+      store = settings.text(Setting.URL).isPresent() ? null : open(settings);
     }
 
     Map<String, Object> ask(Map<String, @Nullable Object> fields) throws IOException {
@@ -83,9 +85,11 @@ final class AuditCommand {
     }
   }
 
-  private static Store open(Home home) {
+  private static Store open(Settings settings) {
     Main.logToStderr();
-    return Store.openExisting(home.database());
+    return FleetOptions.databaseOf(settings)
+        .map(Postgres::openExisting)
+        .orElseGet(() -> Store.openExisting(settings.home().database()));
   }
 
   @Command(name = "query", header = "Shows a page of entries, oldest first.")
@@ -190,7 +194,7 @@ final class AuditCommand {
     if (!withSeals) {
       Main.say("without signing.key, an entry that was added before its checkpoint cannot be told");
     }
-    try (Store store = open(home);
+    try (Store store = open(settings);
         var _ = new Ticker("checking the log")) {
       return Verification.of(
           store,

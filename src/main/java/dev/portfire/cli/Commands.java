@@ -69,6 +69,8 @@ final class Commands {
               WebhookCommand.class,
               GrantsCommand.class,
               AuditCommand.class,
+              HostCommand.class,
+              StoreCommand.class,
               BackupCommand.class,
               BackupCommand.Restore.class,
               BenchCommand.class,

@@ -100,6 +100,11 @@ final class RunCommand implements Callable<Integer> {
       description = "Prints the run's id and returns. It needs a daemon, and gives no stdin.")
   boolean async;
 
+  @Option(
+      names = "--retryable",
+      description = "With --async: a fleet may start it again if its host is lost.")
+  boolean retryable;
+
   @Option(names = "--store", description = "Keeps the code and the output with the run's record.")
   boolean store;
 
@@ -134,6 +139,9 @@ final class RunCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     checkWords();
     Map<String, Object> request = request();
+    if (retryable) {
+      request.put("retryable", true);
+    }
     if (async) {
       request.put("async", true);
       Map<String, Object> run = RemoteService.require().call("POST", "/v1/runs", request);

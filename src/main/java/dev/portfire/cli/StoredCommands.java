@@ -122,7 +122,7 @@ abstract class StoredCommands {
   @Command(name = "secrets", header = "Sets, lists and deletes secrets. A value is never shown.")
   static final class Secrets extends StoredCommands {
     Secrets() {
-      super("secrets", "name", "hosts", "header", "plain", "vault", "file", "credential");
+      super("secrets", "name", "hosts", "header", "plain", "vault", "file", "credential", "aws");
     }
 
     @Command(
@@ -158,6 +158,11 @@ abstract class StoredCommands {
                 paramLabel = "NAME",
                 description = "One of the service's systemd credentials.")
             @Nullable String credential,
+        @Option(
+                names = "--aws",
+                paramLabel = "NAME[#FIELD]",
+                description = "In AWS Secrets Manager.")
+            @Nullable String aws,
         @Mixin Owner owner,
         @Mixin Output output)
         throws IOException {
@@ -174,9 +179,11 @@ abstract class StoredCommands {
               "file",
               file,
               "credential",
-              credential)
+              credential,
+              "aws",
+              aws)
           .forEach((field, value) -> Documents.add(fields, field, value));
-      if (vault == null && file == null && credential == null) {
+      if (vault == null && file == null && credential == null && aws == null) {
         fields.put("value", value());
       }
       return put(name, fields, owner, output);

@@ -66,9 +66,10 @@ final class Provider {
   private final ConsoleOptions.Oidc options;
   private final ClientID client;
   private final Supplier<SSLSocketFactory> trust;
-  private final byte[] secret = Ids.randomBytes(32);
+  private final byte[] secret;
 
-  Provider(ConsoleOptions.Oidc options) {
+  Provider(byte[] secret, ConsoleOptions.Oidc options) {
+    this.secret = secret;
     this.options = options;
     client = new ClientID(options.clientId());
     trust =

@@ -41,7 +41,9 @@ final class SignIn implements Dialect {
   SignIn(Sessions sessions, ConsoleOptions options) {
     this.sessions = sessions;
     this.options = options;
-    provider = com.google.common.base.Suppliers.memoize(() -> options.oidc().map(Provider::new));
+    provider =
+        com.google.common.base.Suppliers.memoize(
+            () -> options.oidc().map(oidc -> new Provider(sessions.secret(), oidc)));
   }
 
   @Override

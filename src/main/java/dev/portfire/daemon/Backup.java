@@ -56,6 +56,11 @@ public final class Backup {
 
   public static void write(Home home, OutputStream out) throws IOException {
     home.requireOwn();
+    if (Files.exists(home.lease())) {
+      throw new SetupException(
+          "a fleet's host keeps nothing of its own. Back up the database, the bucket and the"
+              + " fleet's key: see docs/fleet.md");
+    }
     if (!Files.exists(home.database())) {
       throw new SetupException("there is no " + home.database() + ", or this user may not read it");
     }

@@ -73,7 +73,7 @@ public final class Daemon implements QuarkusApplication {
     Optional<PortsListener> ports = PortsListener.of(settings, options.tls());
     try (var _ = settings.home().claim()) {
       options.listen().check();
-      try (var engine = new Engine(settings)) {
+      try (var engine = new Engine(settings, true)) {
         started =
             new Started(
                 engine, settings.home(), options, console, new Metrics(engine, options.tls()));
@@ -139,7 +139,7 @@ public final class Daemon implements QuarkusApplication {
     int port = options.tls().isPresent() ? server.getSecurePort() : server.getPort();
     String url = options.listen().url(options.tls().isPresent() ? "https" : "http", port);
     engine.runs().gate().grants().listeningOn(port);
-    engine.serve(this::tellCondition);
+    engine.serve(vertx, this::tellCondition);
     home.publish(url);
     log().info("listening on " + url + ", with isolation " + engine.description());
     log()
@@ -181,12 +181,13 @@ public final class Daemon implements QuarkusApplication {
         parts) {
       engine.scheduler().drain(Duration.ZERO);
       tellCondition();
+      engine.membership().ifPresent(Membership::retire);
       engine.scheduler().drain(drain);
       engine.scheduler().close();
       engine.sandboxes().close();
       engine.runs().gate().approvals().endWatches();
       gatekeeper.awaitQuiet(FAREWELL);
-      engine.core().audit().note(Event.ofDaemon("daemon.stopped", Map.of()));
+      engine.core().audit().note(Event.ofDaemon("daemon.stopped", engine.named(Map.of())));
       started().home().retract();
     }
   }

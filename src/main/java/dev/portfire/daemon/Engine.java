@@ -12,6 +12,7 @@ import dev.portfire.gate.Gate;
 import dev.portfire.model.Chore;
 import dev.portfire.model.Levels;
 import dev.portfire.model.Limits;
+import dev.portfire.model.SetupException;
 import dev.portfire.model.Undo;
 import dev.portfire.pool.Spares;
 import dev.portfire.run.Defaults;
@@ -33,14 +34,17 @@ import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.KeyText;
 import dev.portfire.tenant.Keys;
+import dev.portfire.tenant.Load;
 import dev.portfire.tenant.Tenants;
 import dev.portfire.vmm.Owner;
+import io.vertx.core.Vertx;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
@@ -70,22 +74,31 @@ public final class Engine implements Closeable {
   private final Sandboxes sandboxes;
   private final Templates templates;
   private final Core core;
+  private final Optional<Membership> membership;
 
   /** Nothing happens in the background until {@link #serve}. */
   public Engine(Settings settings) throws IOException {
+    this(settings, false);
+  }
+
+  Engine(Settings settings, boolean isDaemon) throws IOException {
     options = EngineOptions.of(settings);
+    if (options.fleet().isPresent() && !isDaemon) {
+      throw new SetupException(
+          "a host of a fleet works only through its daemon. Start that, or set PORTFIRE_URL");
+    }
     Home home = settings.home();
     headroom = new Headroom(Files.getFileStore(home.create()), options.sizing().freeDiskMib());
     try (var undo = new Undo()) {
       Owner owner = undo.own(new Owner(home.path()));
       keepNativeCodeIn(owner.workspace());
+      Membership member =
+          options.fleet().isPresent()
+              ? undo.own(new Membership(options.fleet().get(), home))
+              : null;
+      membership = Optional.ofNullable(member);
       String adminKey = KeyText.readOrMake(home.adminKey());
-      store =
-          undo.own(
-              Store.open(
-                  home.database(),
-                  Migrations.CURRENT,
-                  version -> Backup.beforeMigration(home, owner.workspace(), version)));
+      store = member != null ? member.store() : undo.own(openOwnStore(home, owner));
       Audit audit = undo.own(new Audit(store, home.checkpoints(), CLOCK));
       var tenants = new Tenants(store, audit, CLOCK);
       var keys = new Keys(store, audit, tenants, CLOCK, adminKey);
@@ -134,7 +147,9 @@ public final class Engine implements Closeable {
                   forSandboxes,
                   store,
                   audit,
-                  new Lockers(home.path()),
+                  member == null
+                      ? new Lockers(home.path())
+                      : member.lockers(home.path(), owner.workspace()),
                   CLOCK));
       templates =
           undo.own(
@@ -153,11 +168,10 @@ public final class Engine implements Closeable {
                       owner,
                       headroom::requireDisk,
                       sandboxes::requireDisk,
-                      () -> Sandboxes.rootImages(store),
+                      member == null ? () -> Sandboxes.rootImages(store) : member::rootImages,
                       CLOCK),
                   options.builds(),
                   home.path()));
-      templates.collect();
       var ownDefaults = new Defaults(store, audit, tenants, options.limits());
       endWorkWith(keys, tenants, gate, ownDefaults);
       var planner =
@@ -173,14 +187,57 @@ public final class Engine implements Closeable {
               budget,
               sandboxes,
               templates,
-              new Inspector(settings, store, levels, this::obstacle));
+              new Inspector(settings, store, levels, this::obstacle, membership),
+              member == null ? null : member.relay());
+      if (member != null) {
+        member.join(
+            new Membership.Parts(
+                audit,
+                tenants,
+                admission,
+                ledger,
+                scheduler,
+                core.runs(),
+                budget,
+                levels,
+                catalogue,
+                sandboxes,
+                templates.builds(),
+                options.sizing().queueSize(),
+                new Load(
+                    1,
+                    requireNonNull(pools.guests().get(levels.usual())).usualMib(),
+                    0,
+                    defaults.cpuPercent())));
+      }
+      templates.collect();
       parts = undo.handOver();
     }
+  }
+
+  private static Store openOwnStore(Home home, Owner owner) throws IOException {
+    if (Files.exists(home.lease())) {
+      throw new SetupException(
+          home.path()
+              + " is the home of a fleet's host, and "
+              + Setting.STORE_URL.key()
+              + " is not set. Set it, or use another home");
+    }
+    return Store.open(
+        home.database(),
+        Migrations.CURRENT,
+        version -> Backup.beforeMigration(home, owner.workspace(), version));
+  }
+
+  private void cancelRunsOfTenant(String tenant) {
+    membership.ifPresent(fleet -> fleet.cancelRunsOfTenant(tenant));
+    scheduler.cancelRunsOfTenant(tenant);
   }
 
   private void endWorkWith(Keys keys, Tenants tenants, Gate gate, Defaults defaults) {
     keys.onCancelRuns(
         key -> {
+          membership.ifPresent(fleet -> fleet.cancelRunsOfKey(key));
           scheduler.cancelRunsOfKey(key);
           sandboxes.halts().endThoseOfKey(key);
           templates.builds().stopThoseOfKey(key);
@@ -189,12 +246,12 @@ public final class Engine implements Closeable {
         .halts()
         .onHalt(
             tenant -> {
-              scheduler.cancelRunsOfTenant(tenant);
+              cancelRunsOfTenant(tenant);
               templates.builds().stopThoseOfTenant(tenant);
             });
     tenants.onDeleted(
         tenant -> {
-          scheduler.cancelRunsOfTenant(tenant);
+          cancelRunsOfTenant(tenant);
           gate.forget(tenant);
           defaults.forget(tenant);
           sandboxes.halts().forget(tenant);
@@ -203,7 +260,7 @@ public final class Engine implements Closeable {
   }
 
   /** Libraries unpack theirs to /tmp, where it may not run, and where a crash would leave it. */
-  private static void keepNativeCodeIn(Path workspace) {
+  static void keepNativeCodeIn(Path workspace) {
     System.setProperty("org.sqlite.tmpdir", workspace.toString());
     System.setProperty("ZstdTempFolder", workspace.toString());
     System.setProperty("io.netty.native.workdir", workspace.toString());
@@ -214,16 +271,20 @@ public final class Engine implements Closeable {
   synchronized void adoptSandboxes(Optional<PortsListener> ports) throws IOException {
     sandboxes.adopt();
     if (ports.isPresent()) {
-      parts.own(ports.get().serve(sandboxes.ports(), core.runs().gate().grants()));
+      parts.own(ports.get().serve(sandboxes.ports(), core.runs().gate().grants(), membership));
     }
   }
 
   /** Begins a daemon's own work: what was left over, the pool, and the upkeep of the records. */
-  synchronized void serve(Runnable onChange) throws IOException {
-    core.audit().note(Event.ofDaemon("daemon.started", Map.of("isolation", description())));
+  synchronized void serve(Vertx vertx, Runnable onChange) throws IOException {
+    core.audit().note(Event.ofDaemon("daemon.started", named(Map.of("isolation", description()))));
     core.audit().keepUp(options.auditRetention());
     core.runs().gate().approvals().takeAnswers();
-    core.runs().recover(core.budget());
+    if (membership.isPresent()) {
+      membership.get().serve(vertx, () -> ownObstacle().isEmpty());
+    } else {
+      core.runs().recover(core.budget());
+    }
     parts.own(
         Chore.every(
             Duration.ofSeconds(30), "saving baselines", core.runs().gate().watchers()::save));
@@ -240,11 +301,32 @@ public final class Engine implements Closeable {
             }));
     parts.own(
         Chore.every(
-            Duration.ofSeconds(30), "expiring runs", () -> ledger.expire(options.runRetention())));
+            Duration.ofSeconds(30),
+            "expiring runs",
+            () -> {
+              if (membership.map(member -> member.fleet().isSenior()).orElse(true)) {
+                ledger.expire(options.runRetention());
+              }
+            }));
   }
 
   /** Why a run would not be taken now. */
   Optional<String> obstacle() {
+    return ownObstacle().or(() -> membership.flatMap(Membership::obstacle));
+  }
+
+  /** In a fleet, an event of the daemon's own says whose it is. */
+  Map<String, String> named(Map<String, String> detail) {
+    Map<String, String> all = new HashMap<>(detail);
+    membership.ifPresent(member -> all.put("host", member.fleet().name()));
+    return all;
+  }
+
+  Optional<Membership> membership() {
+    return membership;
+  }
+
+  private Optional<String> ownObstacle() {
     if (scheduler.isDraining()) {
       return Optional.of("stopping");
     }

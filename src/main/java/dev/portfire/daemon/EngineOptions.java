@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +31,8 @@ record EngineOptions(
     Duration auditRetention,
     GateOptions gate,
     SandboxSettings sandboxes,
-    BuildOptions builds) {
+    BuildOptions builds,
+    Optional<FleetOptions> fleet) {
   static EngineOptions of(Settings settings) {
     settings.checkNames();
     var patience = new Patience((int) settings.number(Setting.PATIENCE, 1, 1, 100));
@@ -60,7 +62,8 @@ record EngineOptions(
             settings.number(Setting.TEMPLATES_BUDGET_MIB, 51_200, 0, 1 << 30),
             (int) settings.number(Setting.TEMPLATES_BUILDS, 3, 1, 1000),
             settings.flag(Setting.TEMPLATES_BUILD_ON_FIRST_USE, true),
-            settings.text(Setting.DEBIAN_MIRROR).orElse("")));
+            settings.text(Setting.DEBIAN_MIRROR).orElse("")),
+        FleetOptions.of(settings));
   }
 
   private static Runtimes.Options runtimesOf(Settings settings) {

@@ -44,7 +44,8 @@ record GateSettings(Settings settings) {
             types.isEmpty() ? FILE_TYPES : types,
             (int) settings.number(Setting.TOOLS_FILE_BYTES, 1 << 20, 1, 4 << 20)),
         Duration.ofMillis(settings.number(Setting.APPROVALS_WAIT_MS, 600_000, 1, 86_400_000)),
-        patience);
+        patience,
+        new AwsSettings(settings).forSecrets().orElse(null));
   }
 
   private List<String> split(Setting setting, String between) {

@@ -25,6 +25,11 @@ public record Home(Path path, Path auditDirectory) {
     return path.resolve("portfire.db");
   }
 
+  /** Only a host of a fleet has one. */
+  public Path lease() {
+    return path.resolve("fleet.lease");
+  }
+
   public Checkpoints checkpoints() {
     return new Checkpoints(auditDirectory);
   }
@@ -36,12 +41,13 @@ public record Home(Path path, Path auditDirectory) {
 
   /** Root's files in the service's home would lock the service out. */
   public void requireOwn() throws IOException {
-    if (Files.exists(database())
-        && !Files.getAttribute(database(), "unix:uid")
+    Path sign = Files.exists(lease()) ? lease() : database();
+    if (Files.exists(sign)
+        && !Files.getAttribute(sign, "unix:uid")
             .equals(Files.getAttribute(Path.of("/proc/self"), "unix:uid"))) {
       throw new SetupException(
           "%s belongs to %s. Start its daemon, run this as that user, or set PORTFIRE_HOME"
-              .formatted(path, Files.getOwner(database()).getName()));
+              .formatted(path, Files.getOwner(sign).getName()));
     }
   }
 

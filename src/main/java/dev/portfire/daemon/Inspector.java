@@ -33,13 +33,20 @@ final class Inspector implements Inspections {
   private final Store store;
   private final Levels levels;
   private final Supplier<Optional<String>> obstacle;
+  private final Optional<Membership> membership;
   private final Semaphore forHost = new Semaphore(1);
   private final Semaphore forAudit = new Semaphore(1);
 
   /**
    * @param obstacle why the daemon is not ready, if it is not
    */
-  Inspector(Settings settings, Store store, Levels levels, Supplier<Optional<String>> obstacle) {
+  Inspector(
+      Settings settings,
+      Store store,
+      Levels levels,
+      Supplier<Optional<String>> obstacle,
+      Optional<Membership> membership) {
+    this.membership = membership;
     this.settings = settings;
     this.store = store;
     this.levels = levels;
@@ -54,6 +61,7 @@ final class Inspector implements Inspections {
         () -> {
           List<Finding> findings = new ArrayList<>(Doctor.ofHost());
           findings.addAll(Doctor.ofInstallation(settings));
+          membership.map(Membership::checkBucket).ifPresent(findings::add);
           Doctor.addLevels(findings, levels.obstacles(), Map.of());
           findings.add(
               obstacle

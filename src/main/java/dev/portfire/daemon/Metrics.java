@@ -106,6 +106,20 @@ final class Metrics {
                 "tls.expiry.timestamp.seconds",
                 "When the certificate expires",
                 () -> certificate.expiry().getEpochSecond()));
+    engine
+        .membership()
+        .map(Membership::fleet)
+        .ifPresent(
+            fleet -> {
+              gauge(
+                  "fleet.fenced",
+                  "1 while this host has stopped its work for want of a lease",
+                  () -> fleet.isFenced() ? 1 : 0);
+              gauge(
+                  "fleet.draining",
+                  "1 while this host is being drained",
+                  () -> fleet.isDraining() ? 1 : 0);
+            });
     watch(engine.runs().gate());
     new JvmMemoryMetrics().bindTo(registry);
     new FileDescriptorMetrics().bindTo(registry);

@@ -4,6 +4,7 @@ import dev.portfire.gate.Grants;
 import dev.portfire.gate.Inlet;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
+import dev.portfire.model.Undo;
 import dev.portfire.sandbox.Ports;
 import java.io.Closeable;
 import java.io.IOException;
@@ -50,7 +51,7 @@ record PortsListener(Listen listen, boolean chosen, Optional<Tls> tls, Optional<
         new PortsListener(listen, address.isPresent(), tls.filter(_ -> !listen.isLoopback()), url));
   }
 
-  Closeable serve(Ports ports, Grants grants) throws IOException {
+  Closeable serve(Ports ports, Grants grants, Optional<Membership> fleet) throws IOException {
     ServerSocket socket;
     try {
       socket = bind(listen.port());
@@ -72,7 +73,20 @@ record PortsListener(Listen listen, boolean chosen, Optional<Tls> tls, Optional<
             (tls.isPresent() ? "https" : "http") + "://*.localhost:" + socket.getLocalPort());
     grants.listeningOn(socket.getLocalPort());
     ports.servedAt(pattern);
-    return new Inlet(socket, ports, pattern.startsWith("https"));
+    boolean secure = pattern.startsWith("https");
+    if (fleet.isEmpty()) {
+      return new Inlet(socket, ports, secure);
+    }
+    Inlet.Doors doors =
+        (token, visitor) -> {
+          fleet.get().fleet().requireFresh();
+          ports.enter(token, visitor);
+        };
+    try (var undo = new Undo()) {
+      undo.own(new Inlet(socket, doors, secure, fleet.get().relay()::dial));
+      undo.own(new Inlet(fleet.get().listenForVisits(), doors, secure));
+      return undo.handOver();
+    }
   }
 
   private ServerSocket bind(int port) throws IOException {

@@ -88,6 +88,20 @@ public enum Setting {
   OIDC_ROLES_CLAIM("oidc.roles-claim"),
   OIDC_ROLES("oidc.roles"),
   OIDC_CA_FILE("oidc.ca-file"),
+  STORE_URL("store.url"),
+  STORE_PASSWORD_FILE("store.password-file"),
+  STORE_CONNECTIONS("store.connections"),
+  S3_BUCKET("s3.bucket"),
+  S3_ENDPOINT("s3.endpoint"),
+  AWS_REGION("aws.region"),
+  AWS_CREDENTIALS_FILE("aws.credentials-file"),
+  AWS_INSTANCE_ROLE("aws.instance-role"),
+  AWS_SECRETS_ENDPOINT("aws.secrets-endpoint"),
+  FLEET_KEY_FILE("fleet.key-file"),
+  FLEET_ADDRESS("fleet.address"),
+  FLEET_NAME("fleet.name"),
+  FLEET_LEASE_MS("fleet.lease-ms"),
+  FLEET_CACHE_MIB("fleet.cache-mib"),
   PATIENCE("patience");
 
   /** These are needed before the file can be read. */

@@ -56,6 +56,7 @@ final class TemplateBuilds {
   }
 
   private void announce(Call call) throws IOException {
+    templates.builds().requireHere(call.caller(), true);
     var build = new TemplateBuild(call.caller().tenant(), call.body());
     synchronized (this) {
       List<TemplateBuild> kept = all(call.caller());
@@ -75,6 +76,7 @@ final class TemplateBuilds {
             .filter(build -> build.name.equals(call.id()) && build.is("waiting"))
             .toList();
     if (found.isEmpty()) {
+      templates.builds().requireHere(call.caller(), false);
       throw Refusal.notFound("waiting build of", call.id());
     }
     if (!call.parts().getLast().matches("\\w{1,128}")
@@ -108,7 +110,11 @@ final class TemplateBuilds {
     return Optional.ofNullable(builds.getIfPresent(call.parts().getLast()))
         .filter(
             build -> build.tenant.equals(call.caller().tenant()) && build.name.equals(call.id()))
-        .orElseThrow(() -> Refusal.notFound("build", call.parts().getLast()));
+        .orElseThrow(
+            () -> {
+              templates.builds().requireHere(call.caller(), false);
+              return Refusal.notFound("build", call.parts().getLast());
+            });
   }
 
   private void start(Call call) throws IOException {

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.cache.CacheBuilder;
 import dev.portfire.audit.Audit;
 import dev.portfire.audit.Event;
+import dev.portfire.fleet.Fleet;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
@@ -29,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -75,6 +77,7 @@ public final class Approvals {
   private final Vigils vigils = new Vigils();
   private volatile UnaryOperator<String> keyNames = _ -> "";
   private volatile boolean answerable;
+  private volatile @Nullable Noticeboard board;
 
   Approvals(Store store, Audit audit, Tenants tenants, InstantSource clock, Webhooks webhooks) {
     this.store = store;
@@ -87,6 +90,15 @@ public final class Approvals {
   /** Until a daemon says that it takes answers, every question is refused at once. */
   public void takeAnswers() {
     answerable = true;
+  }
+
+  /** From now on, they can be seen and answered through any host. */
+  public void share(Fleet fleet) {
+    var shared =
+        new Noticeboard(
+            fleet, audit, pending::containsKey, outcome -> eventOf(outcome, "approval.ended"));
+    fleet.enlist(shared);
+    board = shared;
   }
 
   public void endWatches() {
@@ -134,6 +146,7 @@ public final class Approvals {
             GateJson.size(arguments));
     audit.note(eventOf(question.now, "approval.asked"));
     pending.put(question.now.id(), question);
+    post(question);
     vigils.wake(run.tenant());
     webhooks.announce(run, question.brief(), question::isPending);
     try {
@@ -165,10 +178,22 @@ public final class Approvals {
     }
   }
 
+  private void post(Question question) throws Denied {
+    try {
+      Optional.ofNullable(board).ifPresent(shared -> shared.post(question.brief()));
+    } catch (Refusal refusal) {
+      lapse(question, Approval.ApprovalStatus.WITHDRAWN);
+      throw new Denied(
+          Denial.Kind.APPROVAL, "it needs an approval, and the database cannot take the question");
+    }
+  }
+
   private void lapse(Question question, Approval.ApprovalStatus why) {
     synchronized (question) {
       if (question.isPending()) {
-        settle(question, question.now.settled(why, null, null));
+        Approval outcome = question.now.settled(why, null, null);
+        Optional.ofNullable(board).ifPresent(shared -> shared.lapse(outcome));
+        settle(question, outcome);
         audit.note(eventOf(question.now, "approval.ended"));
       }
     }
@@ -212,6 +237,10 @@ public final class Approvals {
     Approval.ApprovalStatus status =
         Word.parse(
             Approval.ApprovalStatus.class, "status", requireNonNullElse(query.status(), "pending"));
+    Noticeboard shared = board;
+    if (shared != null) {
+      return new Approval.ApprovalList(shared.list(status, tenant, query.runId(), MAX_LISTED));
+    }
     return new Approval.ApprovalList(
         (status == Approval.ApprovalStatus.PENDING ? pending : settled)
             .values().stream()
@@ -240,12 +269,17 @@ public final class Approvals {
     first.require(Scope.APPROVE);
     var query = new Approval.ApprovalQuery(watch.tenant(), null, null);
     long waitMs = Refusal.within("wait_ms", watch.waitMs(), LONGEST_WATCH_MS, 0, LONGEST_WATCH_MS);
+    var told = new AtomicReference<Approval.ApprovalList>();
     vigils.keep(
         first.tenant(),
         tenants.narrow(first, watch.tenant()),
         Deadline.in(Duration.ofMillis(waitMs)),
         hungUp,
-        () -> send.test(list(caller.get(), query)));
+        board != null,
+        () -> {
+          Approval.ApprovalList now = list(caller.get(), query);
+          return (now.equals(told.getAndSet(now)) && board != null) || send.test(now);
+        });
   }
 
   public Approval get(Caller caller, @Nullable String id, ByteBudget.Share memory) {
@@ -259,6 +293,11 @@ public final class Approvals {
     String id = Refusal.required("id", asked);
     return Optional.ofNullable(pending.get(id))
         .or(() -> Optional.ofNullable(settled.get(id)))
+        .or(
+            () ->
+                Optional.ofNullable(board)
+                    .flatMap(shared -> shared.settled(caller, id))
+                    .map(outcome -> new Question(outcome, 0)))
         .filter(question -> caller.sees(question.now.tenant()))
         .orElseThrow(() -> Refusal.notFound("approval", id));
   }
@@ -285,7 +324,15 @@ public final class Approvals {
               approved ? Approval.ApprovalStatus.APPROVED : Approval.ApprovalStatus.REJECTED,
               caller.keyId(),
               reason);
-      store.write(transaction -> audit.append(transaction, eventOf(outcome, "approval.ended")));
+      store.write(
+          outcome.tenant(),
+          transaction -> {
+            Noticeboard shared = board;
+            if (shared != null && !shared.settle(transaction, outcome)) {
+              throw new Refusal(ErrorCode.ALREADY_DECIDED, "that approval is already withdrawn");
+            }
+            audit.append(transaction, eventOf(outcome, "approval.ended"));
+          });
       store.sync();
       settle(question, outcome);
       question.notifyAll();

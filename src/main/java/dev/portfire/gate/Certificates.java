@@ -1,5 +1,6 @@
 package dev.portfire.gate;
 
+import dev.portfire.model.Pem;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
@@ -47,20 +48,10 @@ public final class Certificates {
     return all;
   }
 
-  static String pem(String label, byte[] content) {
-    return "-----BEGIN "
-        + label
-        + "-----\n"
-        + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(content)
-        + "\n-----END "
-        + label
-        + "-----\n";
-  }
-
   static String pem(List<X509Certificate> certificates) throws GeneralSecurityException {
     var text = new StringBuilder();
     for (X509Certificate certificate : certificates) {
-      text.append(pem("CERTIFICATE", certificate.getEncoded()));
+      text.append(Pem.wrapped("CERTIFICATE", certificate.getEncoded()));
     }
     return text.toString();
   }

@@ -10,6 +10,7 @@ import dev.portfire.model.Refusal;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Tenants;
 import dev.portfire.watch.Measures;
+import dev.portfire.watch.Receipts;
 import dev.portfire.watch.Watch;
 import dev.portfire.watch.Watchers;
 import java.io.IOException;
@@ -368,5 +369,12 @@ public final class Gate {
 
   public Tally tally() {
     return services.tally();
+  }
+
+  /** Makes now what is otherwise made at its first use. */
+  public static void makeFiles(Path home) throws IOException {
+    var _ = new Sealer(home.resolve(FILES.getFirst()));
+    var _ = new Receipts(home.resolve(FILES.get(1))).key();
+    var _ = new Authority(home.resolve(FILES.getLast())).certificate();
   }
 }

@@ -1,5 +1,6 @@
 package dev.portfire.gate;
 
+import dev.portfire.fleet.Aws;
 import dev.portfire.model.Patience;
 import dev.portfire.model.Text;
 import java.io.IOException;
@@ -21,7 +22,31 @@ public record GateOptions(
     @Nullable Path credentials,
     ReadableFiles files,
     Duration approvalWait,
-    Patience patience) {
+    Patience patience,
+    @Nullable Aws aws) {
+  /** Without AWS. */
+  public GateOptions(
+      Ranges allowPrivate,
+      List<X509Certificate> authorities,
+      @Nullable Proxy proxy,
+      @Nullable VaultAccess vault,
+      List<Path> secretDirectories,
+      @Nullable Path credentials,
+      ReadableFiles files,
+      Duration approvalWait,
+      Patience patience) {
+    this(
+        allowPrivate,
+        authorities,
+        proxy,
+        vault,
+        secretDirectories,
+        credentials,
+        files,
+        approvalWait,
+        patience,
+        null);
+  }
 
   /** A list of hosts or ranges that has been checked. */
   public static final class Ranges {

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What the operator has granted each tenant. Every run asks, so they are kept in memory. */
 public final class Grants {
-  private static final String KIND = "grant";
+  static final String KIND = "grant";
 
   private final Shelf shelf;
   private final GateOptions options;
@@ -20,6 +20,7 @@ public final class Grants {
   Grants(Shelf shelf, GateOptions options) {
     this.shelf = shelf;
     this.options = options;
+    shelf.store().news().on(KIND, this::forget);
   }
 
   public void listeningOn(int port) {
@@ -35,7 +36,7 @@ public final class Grants {
     return reach != null ? reach : load(tenant);
   }
 
-  private synchronized Reach load(String tenant) {
+  private Reach load(String tenant) {
     return known.computeIfAbsent(
         tenant,
         _ -> reachOf(shelf.find(tenant, KIND, tenant, Grant.class).orElse(Grant.initial(tenant))));
@@ -50,7 +51,7 @@ public final class Grants {
   }
 
   /** It holds for runs that are accepted from now on. */
-  public synchronized Grant put(Caller caller, Grant request) {
+  public Grant put(Caller caller, Grant request) {
     String tenant = shelf.tenantFor(caller, Scope.ADMIN, request.tenant());
     var grant =
         new Grant(
@@ -68,6 +69,7 @@ public final class Grants {
     } finally {
       known.remove(tenant);
     }
+    shelf.store().news().spread();
     return reach.grant();
   }
 

@@ -1,6 +1,7 @@
 package dev.portfire.gate;
 
 import dev.portfire.channel.ChannelStream;
+import dev.portfire.model.Place;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
 import java.io.Closeable;
@@ -10,6 +11,7 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The way in to guests' HTTP ports, on a listener of its own. A connection carries one request, so
@@ -32,11 +34,24 @@ public final class Inlet implements Closeable {
     void visit(ChannelStream port) throws IOException;
   }
 
+  /** The way to another host's guests. */
+  public interface Onward {
+    /** The undo closes the connection. */
+    Socket dial(Place place, Undo undo) throws IOException;
+  }
+
   private final ServerSocket listener;
+  private final @Nullable Onward onward;
   private final Set<Socket> clients = ConcurrentHashMap.newKeySet();
 
   /** The listener belongs to the result. */
   public Inlet(ServerSocket listener, Doors doors, boolean secure) {
+    this(listener, doors, secure, null);
+  }
+
+  /** It passes on the visits to other hosts' guests. */
+  public Inlet(ServerSocket listener, Doors doors, boolean secure, @Nullable Onward onward) {
+    this.onward = onward;
     this.listener = listener;
     Thread.ofVirtual()
         .name("inlet")
@@ -61,7 +76,7 @@ public final class Inlet implements Closeable {
           .start(
               () -> {
                 try (client) {
-                  new PortVisit(client, secure).serve(doors);
+                  new PortVisit(client, secure).serve(doors, onward);
                 } catch (IOException gone) {
                   // Nobody is left to tell.
                 } finally {

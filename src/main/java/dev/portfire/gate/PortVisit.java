@@ -1,8 +1,12 @@
 package dev.portfire.gate;
 
+import dev.portfire.model.ErrorCode;
+import dev.portfire.model.Place;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
+import dev.portfire.model.Undo;
 import dev.portfire.model.Watchdog;
+import java.io.EOFException;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -12,6 +16,7 @@ import java.net.SocketException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** One client's request to a guest's port, and the response. */
 final class PortVisit {
@@ -49,7 +54,7 @@ final class PortVisit {
         };
   }
 
-  void serve(Inlet.Doors doors) throws IOException {
+  void serve(Inlet.Doors doors, Inlet.@Nullable Onward onward) throws IOException {
     try {
       Request request;
       try (var _ = Watchdog.closing(client, FOR_THE_HEAD)) {
@@ -57,10 +62,45 @@ final class PortVisit {
       } catch (ProtocolException e) {
         throw Refusal.invalid("request", Text.cause(e));
       }
+      byte[] asSent = request.head().bytes();
       PortToken token = PortToken.takeFrom(request);
-      doors.enter(token.text(), port -> relay(request, token, Wire.toGuest(port)));
+      try {
+        doors.enter(token.text(), port -> relay(request, token, Wire.toGuest(port)));
+      } catch (Refusal refusal) {
+        Place place = refusal.place();
+        if (place == null || onward == null) {
+          throw refusal;
+        }
+        passOn(asSent, onward, place);
+      }
     } catch (RuntimeException e) {
       refuse(Refusal.from(e));
+    }
+  }
+
+  /** The other host checks the token again, and reads no second request. */
+  private void passOn(byte[] head, Inlet.Onward onward, Place place) {
+    try (var undo = new Undo()) {
+      Socket peer = onward.dial(place, undo);
+      peer.getOutputStream().write(head);
+      Thread.startVirtualThread(
+          () -> {
+            try (peer) {
+              Pump.copy(fromClient.body(HttpHead.UNSTATED), peer.getOutputStream());
+            } catch (IOException oneSideLeft) {
+              // And the other is told.
+            }
+          });
+      byte[] first = peer.getInputStream().readNBytes(1);
+      if (first.length == 0) {
+        throw new EOFException("it hung up");
+      }
+      answered = true;
+      toClient.write(first);
+      Pump.copy(peer.getInputStream(), toClient);
+    } catch (IOException e) {
+      throw new Refusal(
+          ErrorCode.PORT_CLOSED, "the sandbox's host did not answer: " + Text.cause(e), e);
     }
   }
 

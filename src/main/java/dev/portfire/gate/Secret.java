@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** A value that runs may use without seeing it. */
 @Schema(
     additionalProperties = Schema.False.class,
-    description = "Give one of value, vault, file and credential.")
+    description = "Give one of value, vault, file, credential and aws.")
 public record Secret(
     @Schema(description = "The caller's own by default.") @Nullable String tenant,
     @Schema(description = "Also the variable that holds its placeholder.") @Nullable String name,
@@ -27,16 +27,33 @@ public record Secret(
     @Schema(description = "Where it may be sent.") @Nullable List<String> hosts,
     @Schema(description = "The header that may carry it. Authorization by default.")
         @Nullable String header,
-    @Schema(description = "Gives the program the value itself.") @Nullable Boolean plain) {
+    @Schema(description = "Gives the program the value itself.") @Nullable Boolean plain,
+    @Schema(description = "NAME or ARN in AWS Secrets Manager, with #FIELD if its value is JSON.")
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable String aws) {
 
   private static final int MAX_HOSTS = 64;
+
+  /** Not from AWS. */
+  public Secret(
+      @Nullable String tenant,
+      @Nullable String name,
+      @Nullable String value,
+      @Nullable String vault,
+      @Nullable String file,
+      @Nullable String credential,
+      @Nullable List<String> hosts,
+      @Nullable String header,
+      @Nullable Boolean plain) {
+    this(tenant, name, value, vault, file, credential, hosts, header, plain, null);
+  }
 
   /** Secrets, by name, without their values. */
   @Schema
   public record SecretList(List<Secret> secrets) {}
 
   Secret with(@Nullable String otherValue) {
-    return new Secret(tenant, name, otherValue, vault, file, credential, hosts, header, plain);
+    return new Secret(tenant, name, otherValue, vault, file, credential, hosts, header, plain, aws);
   }
 
   boolean inTheClear() {

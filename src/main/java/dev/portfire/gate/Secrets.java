@@ -61,17 +61,18 @@ public final class Secrets {
             request.credential(),
             request.hosts(),
             request.header(),
-            request.plain());
-    if (Stream.of(secret.value(), secret.vault(), secret.file(), secret.credential())
+            request.plain(),
+            request.aws());
+    if (Stream.of(secret.value(), secret.vault(), secret.file(), secret.credential(), secret.aws())
             .filter(Objects::nonNull)
             .count()
         != 1) {
-      throw Refusal.invalid("value", "give exactly one of value, vault, file and credential");
+      throw Refusal.invalid("value", "give exactly one of value, vault, file, credential and aws");
     }
     if (secret.value() == null && !caller.isAdmin()) {
       throw new Refusal(
           ErrorCode.FORBIDDEN,
-          "Vault, files and credentials are the operator's, so this needs a key with the scope"
+          "Vault, AWS, files and credentials are the operator's, so this needs a key with the scope"
               + " admin");
     }
     checkBinding(secret);

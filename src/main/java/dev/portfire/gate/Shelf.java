@@ -74,6 +74,7 @@ record Shelf(Store store, Audit audit, Tenants tenants) {
     Map<String, String> logged = new HashMap<>(detail);
     logged.put("sha256", Digests.of(content));
     store.write(
+        tenant,
         transaction -> {
           transaction.execute("DELETE" + ONE, tenant, kind, keyOf(name));
           transaction.execute(
@@ -97,6 +98,9 @@ record Shelf(Store store, Audit audit, Tenants tenants) {
                     + " MiB in all. Delete some");
           }
           audit.append(transaction, caller.did(kind + ".set", tenant, name, logged));
+          if (kind.equals(Grants.KIND)) {
+            store.news().post(transaction, kind, tenant);
+          }
         });
     store.sync();
   }
@@ -136,6 +140,7 @@ record Shelf(Store store, Audit audit, Tenants tenants) {
 
   void delete(Caller caller, String tenant, String kind, String name) {
     store.write(
+        tenant,
         transaction -> {
           transaction.execute("DELETE" + ONE, tenant, kind, keyOf(name));
           audit.append(transaction, caller.did(kind + ".deleted", tenant, name, Map.of()));

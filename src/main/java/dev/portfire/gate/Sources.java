@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -35,12 +36,18 @@ final class Sources {
   private final GateOptions options;
   private final Sealer sealer;
 
+  /** The SDK is loaded at its first use. */
+  private final Supplier<SecretsManager> aws;
+
   /** Vault is the operator's own, wherever it is. */
   private final Courier toVault;
 
   Sources(GateOptions options, Sealer sealer) {
     this.options = options;
     this.sealer = sealer;
+    aws =
+        com.google.common.base.Suppliers.memoize(
+            () -> new SecretsManager(options.aws(), options.patience().answer()));
     var anywhere =
         new Addresses(
             Stream.of("0.0.0.0/0", "::/0").map(Addresses::parseGrant).toList(),
@@ -60,7 +67,9 @@ final class Sources {
     String field =
         given.value() != null
             ? "value"
-            : given.vault() != null ? "vault" : given.file() != null ? "file" : "credential";
+            : given.vault() != null
+                ? "vault"
+                : given.file() != null ? "file" : given.aws() != null ? "aws" : "credential";
     try {
       String value = tidy(given.value() != null ? given.value() : fetch(given), given);
       return given.value() == null ? given : given.with(sealer.seal(value, given.terms()));
@@ -99,6 +108,9 @@ final class Sources {
   private String fetch(Secret secret) throws IOException {
     if (secret.vault() != null) {
       return fromVault(secret.vault());
+    }
+    if (secret.aws() != null) {
+      return aws.get().read(secret.aws());
     }
     return Disk.readText(
         secret.file() != null

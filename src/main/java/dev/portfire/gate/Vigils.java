@@ -19,6 +19,8 @@ final class Vigils {
   /** Changes that come faster are told together. */
   private static final Duration REST = Duration.ofMillis(250);
 
+  private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
+
   /** Without a subject, it is for all tenants. */
   private record Vigil(String owner, @Nullable String subject, Semaphore news) {}
 
@@ -39,18 +41,25 @@ final class Vigils {
     }
   }
 
-  /** Tells at once, and after each change, for as long as that works. */
+  /**
+   * Tells at once, and after each change, for as long as that works.
+   *
+   * @param unannounced whether other hosts make changes too
+   */
   void keep(
       String owner,
       @Nullable String subject,
       Deadline end,
       CompletableFuture<?> hungUp,
+      boolean unannounced,
       BooleanSupplier tell) {
     var vigil = new Vigil(owner, subject, new Semaphore(1));
     enter(vigil);
     var _ = hungUp.thenRun(vigil.news()::release);
     try {
-      while (vigil.news().tryAcquire(end.left().toNanos(), TimeUnit.NANOSECONDS)) {
+      long longest = unannounced ? LOOK_AGAIN.toNanos() : Long.MAX_VALUE;
+      while (vigil.news().tryAcquire(Math.min(longest, end.left().toNanos()), TimeUnit.NANOSECONDS)
+          || unannounced) {
         vigil.news().drainPermits();
         if (over || hungUp.isDone() || !tell.getAsBoolean() || end.hasPassed()) {
           return;

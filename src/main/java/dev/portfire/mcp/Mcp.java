@@ -1,6 +1,7 @@
 package dev.portfire.mcp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -10,11 +11,13 @@ import com.google.common.cache.CacheBuilder;
 import dev.portfire.api.Core;
 import dev.portfire.api.Dialect;
 import dev.portfire.api.Parley;
+import dev.portfire.fleet.Fleet;
 import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
 import dev.portfire.sandbox.Client;
+import dev.portfire.tenant.Caller;
 import io.modelcontextprotocol.spec.McpSchema;
 import jakarta.inject.Singleton;
 import java.io.IOException;
@@ -47,7 +50,10 @@ final class Mcp implements Dialect {
   private final Cache<Pending, Boolean> cancelledEarly =
       CacheBuilder.newBuilder().maximumSize(10_000).expireAfterWrite(Duration.ofMinutes(1)).build();
 
+  private final Core core;
+
   Mcp(Core core) {
+    this.core = core;
     protocol = Suppliers.memoize(() -> new Protocol(core));
   }
 
@@ -73,7 +79,10 @@ final class Mcp implements Dialect {
       throw Refusal.invalid("MCP-Protocol-Version", "must be one of " + versions);
     }
     switch (protocol.get().parse(call.body(MAX_BODY))) {
-      case McpSchema.JSONRPCRequest request -> answer(call, request);
+      case McpSchema.JSONRPCRequest request -> {
+        requireHere(call.client().caller(), request);
+        answer(call, request);
+      }
       case McpSchema.JSONRPCMessage other -> {
         if (other instanceof McpSchema.JSONRPCNotification notice
             && notice.method().equals("notifications/cancelled")
@@ -81,6 +90,34 @@ final class Mcp implements Dialect {
           cancel(keyOf(call, fields.get("requestId")));
         }
         call.send(202, JSON, new byte[0]);
+      }
+    }
+  }
+
+  /**
+   * In a fleet, a call goes to the host that has its sandbox, or its kept output. Any other refusal
+   * is the tool's to tell.
+   */
+  private void requireHere(Caller caller, McpSchema.JSONRPCRequest request) {
+    Fleet fleet = core.fleet();
+    if (fleet == null
+        || !(request.params() instanceof Map<?, ?> params
+            && params.get("arguments") instanceof Map<?, ?> arguments)) {
+      return;
+    }
+    try {
+      if (arguments.get("sandbox_id") instanceof String id) {
+        requireNonNull(core.sandboxes()).standing(caller, id);
+      } else if (arguments.get("output_id") instanceof String id) {
+        if (!Overflow.leaseIn(id).equals(fleet.lease())) {
+          throw fleet.elsewhere(Overflow.leaseIn(id), "that output");
+        }
+      } else {
+        fleet.requireServing("", 0);
+      }
+    } catch (Refusal refusal) {
+      if (refusal.place() != null) {
+        throw refusal;
       }
     }
   }

@@ -8,6 +8,7 @@ import dev.portfire.model.Refusal;
 import dev.portfire.tenant.Caller;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Supplier;
 
 /** The texts that were too long to show, for a quarter of an hour. They are never stored. */
 final class Overflow {
@@ -24,12 +25,23 @@ final class Overflow {
           .<List<String>, String>weigher((_, text) -> text.length())
           .build();
 
+  private final Supplier<String> lease;
+
+  /** In a fleet, each id ends with the lease of its host. */
+  Overflow(Supplier<String> lease) {
+    this.lease = lease;
+  }
+
+  static String leaseIn(String id) {
+    return id.substring(id.length() / 2);
+  }
+
   /** Its start and its end, since an error is mostly at the end. */
   String shorten(Caller caller, String text) {
     if (text.length() <= PAGE) {
       return text;
     }
-    String id = Ids.next();
+    String id = Ids.next() + lease.get();
     texts.put(List.of(caller.keyId(), id), text.substring(0, Math.min(text.length(), MAX_EACH)));
     int head = whole(text, PAGE / 2);
     int tail = whole(text, text.length() - PAGE / 2);

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.portfire.api.Core;
+import dev.portfire.fleet.Fleet;
 import dev.portfire.model.Bytes;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Limit;
@@ -57,10 +58,12 @@ final class Tools {
 
   private final Core core;
   private final Sandboxes sandboxes;
-  private final Overflow overflow = new Overflow();
+  private final Overflow overflow;
 
   Tools(Core core) {
     this.core = core;
+    Fleet fleet = core.fleet();
+    overflow = new Overflow(fleet == null ? () -> "" : fleet::lease);
     sandboxes = requireNonNull(core.sandboxes());
   }
 

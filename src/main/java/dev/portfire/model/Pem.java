@@ -31,4 +31,10 @@ public final class Pem {
       throw new InvalidKeySpecException("its " + label + " is not base64", e);
     }
   }
+
+  /** In lines of 64, as long ones must be. */
+  public static String wrapped(String label, byte[] content) {
+    return "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----\n"
+        .formatted(label, Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(content));
+  }
 }

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 public final class Refusal extends RuntimeException {
   private final ErrorCode code;
   private final @Nullable String field;
+  private transient @Nullable Place place;
 
   private Refusal(
       ErrorCode code, @Nullable String field, String message, @Nullable Throwable cause) {
@@ -61,6 +62,17 @@ public final class Refusal extends RuntimeException {
     }
     Logger.getLogger(Refusal.class.getName()).log(Level.SEVERE, "internal error", failure);
     return new Refusal(ErrorCode.INTERNAL, "internal error: see the daemon's log", failure);
+  }
+
+  /** Nothing has been done, and that host can do it. Whoever can, passes the call on. */
+  public static Refusal elsewhere(Place place, String what) {
+    var refusal = new Refusal(ErrorCode.VM_UNAVAILABLE, what + " is on another host just now");
+    refusal.place = place;
+    return refusal;
+  }
+
+  public @Nullable Place place() {
+    return place;
   }
 
   public ErrorCode code() {

@@ -52,10 +52,10 @@ public final class Spares implements Closeable {
     var each = new Reservation(guests.hostMib(Shape.of(defaults)), 0, defaults.memoryMib(), 0);
     try (var room = new Undo()) {
       for (int i = 0; i < size; i++) {
-        room.own(admission.reserve(wish.tenant(), each, false));
+        room.own(admission.reserveHere(wish.tenant(), each, false));
       }
       // The run that takes one of them needs room too.
-      Undo.quietly(admission.reserve(wish.tenant(), each, false));
+      Undo.quietly(admission.reserveHere(wish.tenant(), each, false));
       Pool pool = room.own(new Pool(guests, wish.template(), defaults, size));
       pool.keepFilled(() -> {});
       pools.put(wish, new Kept(pool, room.handOver()));

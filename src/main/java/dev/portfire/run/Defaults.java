@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 /** Tenants' own default limits for their runs. Every run asks, so they are kept in memory. */
 public final class Defaults {
   private static final int MAX_EACH = 200;
+  private static final String TOPIC = "limits";
 
   /** For the runs on a template, with a label, with both, or with neither for all. */
   @Schema(additionalProperties = Schema.False.class)
@@ -69,6 +70,7 @@ public final class Defaults {
     this.audit = audit;
     this.tenants = tenants;
     this.policy = policy;
+    store.news().on(TOPIC, known::remove);
   }
 
   /** They give way to a ceiling that has been lowered since. */
@@ -87,28 +89,24 @@ public final class Defaults {
   }
 
   private List<DefaultLimits> of(String tenant) {
-    List<DefaultLimits> all = known.get(tenant);
-    return all != null ? all : load(tenant);
+    return known.computeIfAbsent(tenant, this::load);
   }
 
-  private synchronized List<DefaultLimits> load(String tenant) {
-    List<DefaultLimits> all =
-        store
-            .read(
-                database ->
-                    database
-                        .select("SELECT content FROM default_limits WHERE tenant = ?", tenant)
-                        .mapTo(String.class)
-                        .list())
-            .stream()
-            .map(json -> StoredJson.read(json, DefaultLimits.class))
-            .sorted(
-                Comparator.<DefaultLimits, Boolean>comparing(each -> each.label() == null)
-                    .thenComparing(each -> each.template() == null)
-                    .thenComparing(DefaultLimits::selector))
-            .toList();
-    known.put(tenant, all);
-    return all;
+  private List<DefaultLimits> load(String tenant) {
+    return store
+        .read(
+            database ->
+                database
+                    .select("SELECT content FROM default_limits WHERE tenant = ?", tenant)
+                    .mapTo(String.class)
+                    .list())
+        .stream()
+        .map(json -> StoredJson.read(json, DefaultLimits.class))
+        .sorted(
+            Comparator.<DefaultLimits, Boolean>comparing(each -> each.label() == null)
+                .thenComparing(each -> each.template() == null)
+                .thenComparing(DefaultLimits::selector))
+        .toList();
   }
 
   public DefaultLimitsList list(Caller caller, @Nullable String asked) {
@@ -180,9 +178,14 @@ public final class Defaults {
         transaction -> transaction.execute("DELETE FROM default_limits WHERE tenant = ?", tenant));
   }
 
-  private synchronized void change(String tenant, Consumer<Handle> change) {
-    known.remove(tenant);
-    store.write(change);
+  private void change(String tenant, Consumer<Handle> change) {
+    try {
+      store.write(
+          tenant, change.andThen(transaction -> store.news().post(transaction, TOPIC, tenant)));
+    } finally {
+      known.remove(tenant);
+    }
     store.sync();
+    store.news().spread();
   }
 }

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
@@ -42,8 +43,16 @@ public final class Ledger {
   /** An idempotency key, with the digest of its request. */
   record Claim(String key, String digest) {}
 
+  /** What a run's row must still say for its end to be written. A star stands for anything. */
+  record Holder(String owner, String status) {
+    static final Holder ANY = new Holder("*", "*");
+  }
+
   private record Ending(
-      RunResult summary, @Nullable Stored whole, long memoryMib, boolean freesKey) {}
+      RunResult summary, @Nullable Stored whole, long memoryMib, boolean freesKey, Holder holder) {}
+
+  /** Written so that no planner takes the index of unfinished runs for a search by id. */
+  static final String IS_OPEN = "coalesce(ended_at, 0) = 0";
 
   private static final Duration EXPIRY_TURN = Duration.ofSeconds(5);
 
@@ -78,6 +87,16 @@ public final class Ledger {
       RunRequest request,
       @Nullable Claim claim,
       Tenant.Quota quota) {
+    accept(run, plan, request, claim, quota, owner.id());
+  }
+
+  void accept(
+      RunResult.Header run,
+      Plan plan,
+      RunRequest request,
+      @Nullable Claim claim,
+      Tenant.Quota quota,
+      String holder) {
     saveUnsaved();
     String metadata = RunRow.linesOf(run.metadata());
     Stored stored = plan.stored() ? Stored.of(request) : null;
@@ -97,22 +116,28 @@ public final class Ledger {
                 plan.template().name(),
                 "template_digest",
                 plan.template().digest()));
-    store.write(
+    store.writeAlongside(
         transaction -> {
-          transaction.execute(
-              "INSERT INTO runs VALUES (?, ?, ?, ?, 'queued', ?, ?, ?, NULL, ?, NULL, ?, ?, ?)",
-              run.id(),
-              run.tenant(),
-              run.keyId(),
-              owner.id(),
-              plan.async(),
-              run.stored(),
-              run.createdAt().toEpochMilli(),
-              metadata,
-              claim == null ? null : claim.key(),
-              claim == null ? null : claim.digest(),
-              bytes);
-          if (addStored(transaction, run.tenant(), bytes) > quota.storedMib() << 20
+          if (transaction.execute(
+                  "INSERT INTO runs VALUES (?, ?, ?, ?, 'queued', ?, ?, ?, NULL, ?, NULL, ?, ?, ?)"
+                      + " ON CONFLICT DO NOTHING",
+                  run.id(),
+                  run.tenant(),
+                  run.keyId(),
+                  holder,
+                  plan.async(),
+                  run.stored(),
+                  run.createdAt().toEpochMilli(),
+                  metadata,
+                  claim == null ? null : claim.key(),
+                  claim == null ? null : claim.digest(),
+                  bytes)
+              == 0) {
+            throw Refusal.of(
+                ErrorCode.ALREADY_EXISTS, "Idempotency-Key", "was taken on another host just now");
+          }
+          if (bytes > 0
+              && addStored(transaction, run.tenant(), bytes) > quota.storedMib() << 20
               && (stored != null || bytes > FREE_METADATA_BYTES)) {
             throw overQuota(quota);
           }
@@ -148,17 +173,26 @@ public final class Ledger {
    * quota. An async run would be started again if a power cut lost this mark.
    */
   void start(RunResult.Header run, boolean async, Tenant.Quota quota) {
-    store.write(
-        transaction -> {
-          if (run.stored() && addStored(transaction, run.tenant(), 0) > quota.storedMib() << 20) {
-            throw overQuota(quota);
-          }
-          if (transaction.execute(
-                  "UPDATE runs SET status = 'running' WHERE id = ? AND ended_at IS NULL", run.id())
-              == 0) {
-            throw Run.cancelledEarly();
-          }
-        });
+    start(run, async, quota, Holder.ANY.owner());
+  }
+
+  void start(RunResult.Header run, boolean async, Tenant.Quota quota, String holder) {
+    if (run.stored()
+        && store
+            .column(Long.class, "SELECT bytes FROM stored_totals WHERE tenant = ?", run.tenant())
+            .stream()
+            .anyMatch(bytes -> bytes > quota.storedMib() << 20)) {
+      throw overQuota(quota);
+    }
+    if (store.change(
+            "UPDATE runs SET status = 'running' WHERE id = ? AND "
+                + IS_OPEN
+                + " AND ? IN ('*', owner)",
+            run.id(),
+            holder)
+        == 0) {
+      throw Run.cancelledEarly();
+    }
     if (async) {
       store.sync();
     }
@@ -166,52 +200,80 @@ public final class Ledger {
 
   /** Never fails: an end that can't be written now is written later. */
   void end(RunResult result, long memoryMib, boolean async) {
-    boolean mayBeRepeated = !async && result.error() != null && result.error().code().isRetryable();
-    var ending =
-        new Ending(
-            result.summary(),
-            result.stored() && result.error() == null ? Stored.of(result) : null,
-            memoryMib,
-            mayBeRepeated);
+    var _ = end(result, memoryMib, async, Holder.ANY);
+  }
+
+  /** Returns whether it is known to be written. */
+  boolean end(RunResult result, long memoryMib, boolean async, Holder holder) {
+    Ending ending = endingOf(result, memoryMib, async, holder);
     try {
-      save(ending);
+      return save(ending);
     } catch (Refusal unavailable) {
       unsaved.put(result.id(), ending);
+      return false;
     }
+  }
+
+  private static Ending endingOf(RunResult result, long memoryMib, boolean async, Holder holder) {
+    return new Ending(
+        result.summary(),
+        result.stored() && result.error() == null ? Stored.of(result) : null,
+        memoryMib,
+        !async && result.error() != null && result.error().code().isRetryable(),
+        holder);
+  }
+
+  /** Empty if another host has changed the row since it was read. */
+  Optional<RunResult> endIfUnchanged(RunRow row, RunResult.Status status, Refusal reason) {
+    RunResult result =
+        row.run().header().withoutResult(status, now(), RunResult.Failure.of(reason));
+    return Optional.of(result)
+        .filter(
+            _ ->
+                save(
+                    endingOf(
+                        result,
+                        0,
+                        row.async(),
+                        new Holder(row.owner(), row.run().status().word()))));
   }
 
   public void saveUnsaved() {
     unsaved.forEach(
         (id, ending) -> {
-          save(ending);
+          var _ = save(ending);
           unsaved.remove(id);
         });
   }
 
-  private void save(Ending ending) {
+  private boolean save(Ending ending) {
+    var written = new AtomicBoolean();
     RunResult run = ending.summary();
     long bytes = ending.whole() == null ? 0 : ending.whole().gzipped().length();
     String outcome = Json.tree(run.summary(Map.of())).toString();
-    store.write(
+    store.writeAlongside(
         transaction -> {
           if (transaction.execute(
                   "UPDATE runs SET status = ?, ended_at = ?, outcome = ?, stored_bytes ="
                       + " stored_bytes + ?, idempotency_key = CASE WHEN ? THEN NULL ELSE"
-                      + " idempotency_key END WHERE id = ? AND ended_at IS NULL",
+                      + " idempotency_key END WHERE id = ? AND "
+                      + IS_OPEN
+                      + " AND ? IN ('*', owner) AND ? IN ('*', status)",
                   run.status().word(),
                   Rows.millis(run.endedAt()),
                   outcome,
                   bytes,
                   ending.freesKey(),
-                  run.id())
+                  run.id(),
+                  ending.holder().owner(),
+                  ending.holder().status())
               == 0) {
             return;
           }
+          written.set(true);
           if (ending.whole() != null) {
             ending.whole().insert(transaction, run.id());
           }
-          addStored(transaction, run.tenant(), bytes);
-          Metering.count(transaction, run, ending.memoryMib());
           audit.append(
               transaction,
               new Event(
@@ -221,7 +283,13 @@ public final class Ledger {
                   run.id(),
                   run.status().word(),
                   verdictOf(run)));
+          // Last, since all of a tenant's runs wait for these rows.
+          if (bytes > 0) {
+            addStored(transaction, run.tenant(), bytes);
+          }
+          Metering.count(transaction, run, ending.memoryMib());
         });
+    return written.get();
   }
 
   private static Map<String, String> verdictOf(RunResult run) {

@@ -81,6 +81,10 @@ record Plan(
             .flatMap(List::stream)
             .toList());
     checkRoom(program, limits);
+    if (request.mayRunAgain()
+        && (!request.inBackground() || Objects.equals(request.stdinOpen(), true))) {
+      throw Refusal.invalid("retryable", "is for an async run whose stdin is not kept open");
+    }
     if (request.inBackground() && Objects.equals(request.store(), false)) {
       throw Refusal.invalid(
           "store", "cannot be false for an async run, whose result is fetched later");

@@ -1,5 +1,6 @@
 package dev.portfire.run;
 
+import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.tenant.ByteBudget;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** The core's door for runs that have been accepted: getting, listing, cancelling, and usage. */
 public final class Records {
   private static final long LONGEST_WAIT_MS = 60_000;
+  private static final Duration LOOK_AGAIN = Duration.ofMillis(500);
   private static final Duration CANCEL_WAIT = Duration.ofSeconds(10);
 
   private final Tenants tenants;
@@ -47,6 +49,10 @@ public final class Records {
   public RunResult cancel(Caller caller, @Nullable String id) throws InterruptedException {
     caller.require(Scope.RUN);
     RunResult run = visible(caller, id);
+    Optional<Roster> roster = scheduler.roster();
+    if (roster.isPresent()) {
+      return cancelAnywhere(run, roster.get());
+    }
     scheduler.find(run.id()).ifPresent(Run::cancel);
     if (settled(run, CANCEL_WAIT).status()
         == RunResult.Status.QUEUED) { // for the daemon's next start
@@ -56,6 +62,30 @@ public final class Records {
       ledger.store().sync();
     }
     return settled(run, Duration.ZERO);
+  }
+
+  /** It may pass from the queue to a host meanwhile, or back. */
+  private RunResult cancelAnywhere(RunResult seen, Roster roster) throws InterruptedException {
+    RunResult run = seen;
+    for (var deadline = Deadline.in(CANCEL_WAIT);
+        run.endedAt() == null && !deadline.hasPassed();
+        run = settled(run, LOOK_AGAIN)) {
+      Optional<Run> live = scheduler.find(run.id());
+      live.ifPresent(Run::cancel);
+      if (live.isEmpty()) {
+        ledger
+            .find(run.id())
+            .filter(row -> row.run().endedAt() == null)
+            .ifPresent(
+                row -> {
+                  roster.requireNotElsewhere(row);
+                  if (row.run().status() == RunResult.Status.QUEUED) {
+                    roster.cancel(row);
+                  }
+                });
+      }
+    }
+    return run;
   }
 
   /** Its usage and its audit entries stay. */
@@ -97,13 +127,21 @@ public final class Records {
     if (run.endedAt() != null) {
       return run;
     }
-    Optional<Run> live = scheduler.find(run.id());
-    if (live.isPresent()) {
-      live.get().awaitEnd(wait);
+    var deadline = Deadline.in(wait);
+    for (long pauseMs = 20; ; pauseMs = Math.min(pauseMs * 3 / 2, LOOK_AGAIN.toMillis())) {
+      Optional<Run> live = scheduler.find(run.id());
+      if (live.isPresent()) {
+        live.get().awaitEnd(deadline.left());
+      }
+      if (ledger.isUnsaved(run.id())) {
+        ledger.saveUnsaved();
+      }
+      RunResult now = ledger.find(run.id()).map(RunRow::run).orElse(run);
+      // In a fleet only the record tells of another host's run.
+      if (now.endedAt() != null || scheduler.roster().isEmpty() || deadline.hasPassed()) {
+        return now;
+      }
+      Thread.sleep(Math.min(pauseMs, deadline.left().toMillis()));
     }
-    if (ledger.isUnsaved(run.id())) {
-      ledger.saveUnsaved();
-    }
-    return ledger.find(run.id()).map(RunRow::run).orElse(run);
   }
 }

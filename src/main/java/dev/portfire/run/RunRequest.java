@@ -70,7 +70,92 @@ public record RunRequest(
     @Nullable Boolean trace,
     @Schema(description = Watch.ON_ANOMALY) @Nullable String onAnomaly,
     Watch.@Nullable Deterministic deterministic,
-    @Nullable Boolean receipt) {
+    @Nullable Boolean receipt,
+    @Schema(
+            description =
+                "Lets a fleet start an async run again, up to twice, if its host or its VM is"
+                    + " lost.")
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable Boolean retryable) {
+  /** It is never run twice. */
+  public RunRequest(
+      @Nullable String language,
+      @Nullable String code,
+      @Nullable Bytes codeBase64,
+      @Nullable List<String> command,
+      @Nullable String template,
+      @Nullable List<String> args,
+      @Nullable String stdin,
+      @Nullable Bytes stdinBase64,
+      @Nullable Boolean stdinOpen,
+      @Nullable Map<String, String> env,
+      @Nullable List<InputFile> files,
+      @Nullable List<String> collect,
+      @Nullable Map<String, String> metadata,
+      @Nullable RequestedLimits limits,
+      @Nullable String isolation,
+      @Nullable Boolean async,
+      @Nullable Boolean store,
+      @Nullable String policy,
+      @Nullable Network network,
+      @Nullable List<String> secrets,
+      @Nullable List<String> tools,
+      @Nullable Boolean approval,
+      @Nullable Long approvalWaitMs,
+      @Nullable Long compileTimeoutMs,
+      @Nullable List<RequestedCase> cases,
+      @Nullable Boolean stopOnFailure,
+      @Nullable WasmOptions wasm,
+      @Nullable JsonNode profile,
+      @Nullable PathRules paths,
+      @Nullable List<String> modules,
+      @Nullable Boolean restrictBuiltins,
+      @Nullable Boolean trace,
+      @Nullable String onAnomaly,
+      Watch.@Nullable Deterministic deterministic,
+      @Nullable Boolean receipt) {
+    this(
+        language,
+        code,
+        codeBase64,
+        command,
+        template,
+        args,
+        stdin,
+        stdinBase64,
+        stdinOpen,
+        env,
+        files,
+        collect,
+        metadata,
+        limits,
+        isolation,
+        async,
+        store,
+        policy,
+        network,
+        secrets,
+        tools,
+        approval,
+        approvalWaitMs,
+        compileTimeoutMs,
+        cases,
+        stopOnFailure,
+        wasm,
+        profile,
+        paths,
+        modules,
+        restrictBuiltins,
+        trace,
+        onAnomaly,
+        deterministic,
+        receipt,
+        null);
+  }
+
+  boolean mayRunAgain() {
+    return Objects.equals(retryable, true);
+  }
 
   /** A request that asks nothing of the gate. */
   public RunRequest(

@@ -2,11 +2,13 @@ package dev.portfire.run;
 
 import dev.portfire.gate.Gate;
 import dev.portfire.model.Bytes;
+import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
+import dev.portfire.model.Waits;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.ByteBudget;
 import dev.portfire.tenant.Caller;
@@ -15,8 +17,11 @@ import dev.portfire.tenant.Scope;
 import dev.portfire.tenant.Tenant;
 import dev.portfire.tenant.Tenants;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +30,7 @@ public final class Runs {
   /** The most for one write to stdin. */
   public static final int MAX_STDIN_WRITE = 4 << 20;
 
+  private static final Duration CLAIM_WAIT = Duration.ofMinutes(5);
   private static final Pattern IDEMPOTENCY_KEY = Pattern.compile("[ -~]{1,255}");
 
   /** What comes beside a request, in its headers. */
@@ -39,6 +45,8 @@ public final class Runs {
   private final Runner runner;
   private final Ledger ledger;
   private final Scheduler scheduler;
+  private volatile @Nullable Roster roster;
+  private volatile Runnable onOffer = () -> {};
   private final ByteBudget stdinBudget = new ByteBudget(16L * MAX_STDIN_WRITE);
 
   /** A tenant's requests with idempotency keys are taken one at a time. */
@@ -78,11 +86,25 @@ public final class Runs {
     }
     var claim = new Ledger.Claim(key, Json.digest(request));
     synchronized (claiming.computeIfAbsent(caller.tenant(), _ -> new Object())) {
-      return ledger
-          .findClaim(caller.tenant(), key)
-          .map(row -> replay(row, claim, memory))
-          .orElseGet(() -> start(caller, request, claim, envelope, memory));
+      Supplier<Optional<Run>> earlier =
+          () -> ledger.findClaim(caller.tenant(), key).map(row -> replay(row, claim, memory));
+      try {
+        return earlier.get().orElseGet(() -> start(caller, request, claim, envelope, memory));
+      } catch (Refusal refusal) {
+        if (refusal.code() != ErrorCode.ALREADY_EXISTS) {
+          throw refusal;
+        }
+        return earlier
+            .get()
+            .orElseThrow(() -> new Refusal(ErrorCode.NOT_STARTED, refusal.getMessage()));
+      }
     }
+  }
+
+  /** Makes it a fleet's. The listener is told of each async run that is put in the queue. */
+  void share(Roster shared, Runnable listener) {
+    roster = shared;
+    onOffer = listener;
   }
 
   private Run replay(RunRow row, Ledger.Claim claim, ByteBudget.Share memory) {
@@ -91,11 +113,20 @@ public final class Runs {
           ErrorCode.IDEMPOTENCY_MISMATCH, "Idempotency-Key", "was used for a different request");
     }
     String id = row.run().id();
+    Roster shared = roster;
+    if (shared != null && !row.async() && !(row.run().stored() && row.run().endedAt() != null)) {
+      shared.preferItsHost(row);
+    }
     return scheduler
         .findRecent(id)
         .orElseGet(
             () -> {
               RunResult now = ledger.find(id).orElse(row).run(); // it may have ended just now
+              if (shared != null && !row.async() && now.endedAt() == null) {
+                throw new Refusal(
+                    ErrorCode.STORAGE_UNAVAILABLE,
+                    "what became of the run " + id + " is not recorded yet");
+              }
               return Run.of(
                   row.async() || now.error() != null
                       ? now
@@ -134,12 +165,25 @@ public final class Runs {
                 plan.metadata(),
                 plan.stored()),
             plan.stdinOpen());
+    Roster shared = roster;
+    if (shared != null && plan.async()) {
+      return enqueue(shared, run.header(), plan, request, claim, tenant);
+    }
+    if (shared != null) {
+      shared
+          .fleet()
+          .requireServing(plan.isolation().word(), runner.demandOf(plan).load().memoryMib());
+    }
     try (Undo image = planner.provide(plan);
         var undo = new Undo()) {
       Admission.Ticket ticket =
           undo.own(
               admission.enter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval()));
-      ledger.accept(run.header(), plan, request, claim, tenant.quota());
+      if (shared == null) {
+        ledger.accept(run.header(), plan, request, claim, tenant.quota());
+      } else {
+        shared.accept(run.header(), plan, request, claim, tenant.quota());
+      }
       scheduler.start(
           new Scheduler.Job(
               run,
@@ -149,6 +193,7 @@ public final class Runs {
               memory.handOver(),
               image.handOver(),
               claim != null,
+              false,
               envelope.traceparent()));
     }
     try {
@@ -163,34 +208,57 @@ public final class Runs {
     return run;
   }
 
+  private Run enqueue(
+      Roster shared,
+      RunResult.Header run,
+      Plan plan,
+      RunRequest request,
+      Ledger.@Nullable Claim claim,
+      Tenant tenant) {
+    Admission.Demand demand = runner.demandOf(plan);
+    admission.requireCapacity(demand);
+    shared.requirePlace(tenant.name());
+    shared.accept(run, plan, request, claim, tenant.quota());
+    shared.offer(run.id(), plan.isolation(), demand, request.mayRunAgain());
+    onOffer.run();
+    return Run.of(run.withoutResult(RunResult.Status.QUEUED, null, null));
+  }
+
   /** Settles what dead processes left, and queues again the async runs that never started. */
   public void recover(ByteBudget budget) throws IOException {
     for (RunRow row : ledger.recover(scheduler::report)) {
-      RunResult.Header header = row.run().header();
-      try (var image = new Undo()) {
-        Tenant tenant = tenants.of(keys.callerOf(header.keyId()));
-        ByteBudget.Share memory = budget.open(tenant.name());
-        Plan plan =
-            planner.plan(
-                tenant,
-                Stored.load(ledger.store(), header.id(), RunRequest.class, _ -> {}).orElseThrow());
-        image.own(planner.provide(plan));
-        Admission.Ticket ticket =
-            admission.reenter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval());
-        memory.hold(plan.inputBytes() + plan.permit().weight());
-        scheduler.start(
-            new Scheduler.Job(
-                new Run(header, plan.stdinOpen()),
-                plan,
-                tenant.quota(),
-                ticket,
-                memory.handOver(),
-                image.handOver(),
-                false,
-                null));
+      try {
+        takeUp(row, budget);
       } catch (Refusal refusal) {
         scheduler.report(ledger.end(row, RunResult.Status.REJECTED, refusal));
       }
+    }
+  }
+
+  /** Queues here an async run that another process accepted. */
+  void takeUp(RunRow row, ByteBudget budget) {
+    RunResult.Header header = row.run().header();
+    try (var image = new Undo()) {
+      Tenant tenant = tenants.of(keys.callerOf(header.keyId()));
+      ByteBudget.Share memory = budget.open(tenant.name());
+      RunRequest request =
+          Stored.load(ledger.store(), header.id(), RunRequest.class, _ -> {}).orElseThrow();
+      Plan plan = planner.plan(tenant, request);
+      image.own(planner.provide(plan));
+      Admission.Ticket ticket =
+          admission.reenter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval());
+      memory.hold(plan.inputBytes() + plan.permit().weight());
+      scheduler.start(
+          new Scheduler.Job(
+              new Run(header, plan.stdinOpen()),
+              plan,
+              tenant.quota(),
+              ticket,
+              memory.handOver(),
+              image.handOver(),
+              false,
+              request.mayRunAgain(),
+              null));
     }
   }
 
@@ -204,6 +272,7 @@ public final class Runs {
     Run run =
         scheduler
             .find(id)
+            .or(() -> awaitHere(caller, id))
             .filter(found -> caller.sees(found.header().tenant()))
             .orElseThrow(
                 () ->
@@ -214,6 +283,27 @@ public final class Runs {
           "one write to stdin is at most " + MAX_STDIN_WRITE + " bytes");
     }
     run.stdin().write(data, close);
+  }
+
+  /** In a fleet, a run may be another host's, or no host's yet. */
+  private Optional<Run> awaitHere(Caller caller, String id) {
+    Roster shared = roster;
+    for (var deadline = Deadline.in(CLAIM_WAIT);
+        shared != null;
+        Undo.quietly(() -> Waits.sleep(Duration.ofMillis(100)))) {
+      Optional<RunRow> row =
+          ledger
+              .find(id)
+              .filter(found -> caller.sees(found.run().tenant()) && found.run().endedAt() == null);
+      row.ifPresent(shared::requireNotElsewhere);
+      if (row.isEmpty() || scheduler.find(id).isPresent()) {
+        break;
+      }
+      if (deadline.hasPassed()) {
+        throw new Refusal(ErrorCode.QUEUE_TIMEOUT, "no host has had room for that run yet");
+      }
+    }
+    return scheduler.find(id);
   }
 
   /** A tenant learns nothing of the others' runs. */

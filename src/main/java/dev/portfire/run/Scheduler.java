@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** Sees each accepted run from the queue to its record, on a thread of its own. */
 public final class Scheduler implements Closeable {
   /** Nobody holds a connection for an async run, so it can wait far longer. */
-  private static final Duration ASYNC_WAIT = Duration.ofDays(1);
+  static final Duration ASYNC_WAIT = Duration.ofDays(1);
 
   /** How long an async run keeps its slot, and tries again, while the host fails to start it. */
   private static final Duration ASYNC_RETRIES = Duration.ofHours(1);
@@ -50,6 +50,7 @@ public final class Scheduler implements Closeable {
       Undo inQueue,
       Undo image,
       boolean keyed,
+      boolean retryable,
       @Nullable String traceparent) {}
 
   private final Admission admission;
@@ -61,6 +62,11 @@ public final class Scheduler implements Closeable {
   private final Map<String, Job> live = new ConcurrentHashMap<>();
   private final List<Consumer<Report>> observers = new CopyOnWriteArrayList<>();
   private volatile boolean draining;
+  private volatile @Nullable Roster roster;
+  private volatile Runnable onRoom = () -> {};
+
+  /** The runs that were stopped for the fleet's sake, and not their clients'. */
+  private final Set<String> recalled = ConcurrentHashMap.newKeySet();
 
   public Scheduler(
       Admission admission, Runner runner, Ledger ledger, Duration queueWait, Patience patience) {
@@ -75,6 +81,31 @@ public final class Scheduler implements Closeable {
   /** The observer is called off the request's path. */
   public void observe(Consumer<Report> observer) {
     observers.add(observer);
+  }
+
+  /** Makes it a fleet's. The listener is told whenever a run has left the host. */
+  void share(Roster shared, Runnable listener) {
+    roster = shared;
+    onRoom = listener;
+    shared.onEnded(this::report);
+  }
+
+  /** Stops them all, for a host that is fenced. */
+  void recallAll() {
+    live.values().stream()
+        .filter(job -> !job.run().isCancelled())
+        .forEach(
+            job -> {
+              recalled.add(job.run().id());
+              job.run().cancel();
+            });
+  }
+
+  /** Gives the fleet back the async runs that still wait here. */
+  void recallWaiting() {
+    live.values().stream()
+        .filter(job -> job.plan().async() && !job.plan().permit().needsApproval())
+        .forEach(job -> job.ticket().withdraw());
   }
 
   void start(Job job) {
@@ -99,7 +130,10 @@ public final class Scheduler implements Closeable {
       result = attempt(job, timeline, afterwards);
       timeline.begin(Timeline.Phase.RECORD);
       try {
-        if (result.endedAt() != null) {
+        Roster shared = roster;
+        if (shared != null) {
+          result = conclude(job, result, shared);
+        } else if (result.endedAt() != null) {
           ledger.end(result, job.plan().limits().memoryMib(), job.plan().async());
         }
         if (job.keyed() && !result.stored()) {
@@ -110,11 +144,50 @@ public final class Scheduler implements Closeable {
         run.finish(result, timeline);
       }
     } finally {
-      live.remove(run.id());
+      live.remove(run.id(), job);
+      recalled.remove(run.id());
+      Optional.ofNullable(roster).ifPresent(shared -> shared.done(run.id()));
+      onRoom.run();
+    }
+    if (roster != null && result.endedAt() == null) {
+      roster.fleet().doubt();
     }
     if (result.endedAt() != null) {
       report(new Report(result.summary(), timeline, job.traceparent()));
     }
+  }
+
+  /** One that has no end goes back to the fleet, once its VM is gone. */
+  private RunResult conclude(Job job, RunResult result, Roster shared) {
+    boolean async = job.plan().async();
+    boolean wasRecalled =
+        recalled.contains(result.id()) && result.status() == RunResult.Status.CANCELLED;
+    boolean wasWithdrawn =
+        result.error() != null
+            && result.error().code() == ErrorCode.NOT_STARTED
+            && !job.run().isCancelled();
+    if (async
+        && (wasRecalled
+            || wasWithdrawn
+            || result.endedAt() == null
+            || (job.retryable()
+                && result.status() == RunResult.Status.LOST
+                && !job.run().isCancelled()))) {
+      return job.run().header().withoutResult(RunResult.Status.QUEUED, null, null);
+    }
+    return shared.conclude(
+        !wasRecalled
+            ? result
+            : result.error() == null
+                ? shared.lost(result.header())
+                : result
+                    .header()
+                    .withoutResult(
+                        RunResult.Status.REJECTED,
+                        ledger.now(),
+                        new RunResult.Failure(ErrorCode.NOT_STARTED, "its host lost the database")),
+        job.plan().limits().memoryMib(),
+        async);
   }
 
   /** For a run that a dead daemon left, and that was ended without being seen here. */
@@ -129,22 +202,26 @@ public final class Scheduler implements Closeable {
   private RunResult attempt(Job job, Timeline timeline, Undo afterwards) {
     Run run = job.run();
     Plan plan = job.plan();
+    boolean admitted = false;
     try (Passage passage =
         plan.permit().open(new Subject(run.header().tenant(), run.header().keyId(), run.id()))) {
-      boolean admitted;
       try (var _ = job.inQueue()) {
         passage.approveRun(job.ticket()::isClosed);
         job.ticket().release();
-        admitted = job.ticket().awaitTurn(plan.async() ? ASYNC_WAIT : queueWait);
+        admitted = job.ticket().awaitTurn(plan.async() ? ASYNC_WAIT : queueWait, run::isCancelled);
       }
       run.proceed(() -> {});
+      onRoom.run();
       if (admitted) {
         return carryOut(job, passage, timeline, afterwards);
       }
       throw stopping();
     } catch (InterruptedException | RuntimeException | Error e) {
       Refusal refusal = Refusal.from(e);
-      if (draining && plan.async() && refusal.code().isRetryable()) {
+      if (plan.async()
+          && (draining
+              ? refusal.code().isRetryable()
+              : roster != null && !admitted && refusal.code() == ErrorCode.STORAGE_UNAVAILABLE)) {
         return run.standing(); // none of it ran, so it stays queued for the next start
       }
       RunResult.Status status =
@@ -165,12 +242,7 @@ public final class Scheduler implements Closeable {
     do {
       try {
         return runner.carryOut(
-            run,
-            job.plan(),
-            passage,
-            timeline,
-            () -> ledger.start(run.header(), async, job.quota()),
-            afterwards);
+            run, job.plan(), passage, timeline, () -> markStarted(job), afterwards);
       } catch (Refusal refusal) {
         if (giveUp.hasPassed() || !OUTAGES.contains(refusal.code())) {
           throw refusal;
@@ -186,8 +258,24 @@ public final class Scheduler implements Closeable {
     throw stopping();
   }
 
+  private void markStarted(Job job) {
+    Roster shared = roster;
+    if (shared != null) {
+      shared.fleet().requireFresh();
+    }
+    ledger.start(
+        job.run().header(),
+        job.plan().async(),
+        job.quota(),
+        shared == null ? Ledger.Holder.ANY.owner() : shared.leaseOf(job.run().id()));
+  }
+
   static Refusal stopping() {
     return new Refusal(ErrorCode.NOT_STARTED, "the daemon is stopping");
+  }
+
+  Optional<Roster> roster() {
+    return Optional.ofNullable(roster);
   }
 
   Optional<Run> find(String id) {

@@ -87,7 +87,7 @@ final class Births {
                       young.get(index).row(), permit, origin, rooms.get(index), timing, () -> {}),
               undo);
       long now = wards.clock().millis();
-      List<SandboxRow> rows =
+      List<SandboxRow> drafts =
           IntStream.range(0, count)
               .mapToObj(
                   index ->
@@ -100,7 +100,10 @@ final class Births {
               .toList();
       Map<String, String> detail = timing.detail();
       detail.putAll(draft.detail());
-      wards.registry().save(rows, row -> row.event(caller.keyId(), "sandbox.created", detail));
+      List<SandboxRow> rows =
+          wards
+              .registry()
+              .save(drafts, row -> row.event(caller.keyId(), "sandbox.created", detail));
       undo.keep(rows);
       for (int i = 0; i < count; i++) {
         young.get(i).become(rows.get(i), started.get(i));
@@ -133,12 +136,14 @@ final class Births {
                 draft.lifespan(),
                 env == null ? null : env.id(),
                 Ids.next() + Ids.next(),
-                Phase.unborn(now)));
+                Phase.unborn(now),
+                0));
     always.own(life.turn());
     always.own(() -> lives.rest(life));
     lives.activate(life);
-    volumes.claim(life.row());
-    undo.own(() -> volumes.release(life.row()));
+    volumes.claims().take(life.row());
+    undo.own(() -> volumes.claims().release(life.row()));
+    undo.own(() -> wards.custody().endWriting(life.row(), false));
     return life;
   }
 

@@ -3,6 +3,7 @@ package dev.portfire.sandbox;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.model.Refusal;
+import dev.portfire.model.Undo;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.util.List;
@@ -52,6 +53,7 @@ public final class Halts {
   /** Those that it made, and that are running. */
   public void endThoseOfKey(String keyId) {
     endRunning(row -> row.keyId().equals(keyId), Transitions.NO_KEY);
+    wards.custody().endElsewhere(Custody.Whose.KEY_ID, keyId);
   }
 
   /** All that a deleted tenant had here. */
@@ -62,7 +64,9 @@ public final class Halts {
   }
 
   private long endAll(String tenant, String keyId, boolean pausedToo) {
-    long count = endRunning(row -> row.tenant().equals(tenant), keyId);
+    long count =
+        endRunning(row -> row.tenant().equals(tenant), keyId)
+            + wards.custody().endElsewhere(Custody.Whose.TENANT, tenant);
     return !pausedToo
         ? count
         : count
@@ -92,8 +96,21 @@ public final class Halts {
     return count;
   }
 
-  private boolean end(Life life, String keyId, boolean evenIfPaused) {
+  /** At another host's word. It returns at once, and spares those that come later. */
+  void obey(Predicate<SandboxRow> which) {
+    lives.active().stream()
+        .filter(life -> which.test(life.row()))
+        .forEach(
+            life ->
+                Thread.startVirtualThread(
+                    () -> Undo.quietly(() -> end(life, Transitions.NO_KEY, false))));
+  }
+
+  boolean end(Life life, String keyId, boolean evenIfPaused) {
     try (var _ = life.nextTurn()) {
+      if (evenIfPaused) {
+        lives.locate(life);
+      }
       boolean ends =
           life.presence() != null
               || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));

@@ -15,7 +15,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /** The table of snapshots, or of volumes: named things of a tenant's, each in a locker. */
@@ -90,18 +92,30 @@ final class Items {
               + " or a digit");
     }
     if (find(tenant, name).isPresent()) {
-      throw Refusal.of(ErrorCode.ALREADY_EXISTS, "name", Text.quote(name) + " is taken");
+      throw taken(name);
     }
     return name;
   }
 
+  private static Refusal taken(String name) {
+    return Refusal.of(ErrorCode.ALREADY_EXISTS, "name", Text.quote(name) + " is taken");
+  }
+
   /** Its locker is whole and on the disk. Once the row is written, the undo is kept. */
-  synchronized void add(Caller caller, Item item, Undo locker, Map<String, String> detail) {
-    requireFree(item.tenant(), item.name());
+  void add(Caller caller, Item item, Undo locker, Map<String, String> detail) {
     wards
         .store()
         .write(
+            item.tenant(),
             transaction -> {
+              if (ofTenant(item.tenant())
+                  .and("name = ?", item.name())
+                  .select(transaction, "SELECT 1 FROM stored_items", "")
+                  .mapTo(int.class)
+                  .findOne()
+                  .isPresent()) {
+                throw taken(item.name());
+              }
               if (ofTenant(item.tenant())
                       .select(transaction, "SELECT count(*) FROM stored_items", "")
                       .mapTo(int.class)
@@ -133,13 +147,20 @@ final class Items {
   }
 
   void delete(Caller caller, Item item) {
+    delete(caller, item, _ -> {});
+  }
+
+  /** The guard may refuse it. */
+  void delete(Caller caller, Item item, Consumer<Handle> guard) {
     wards.discard(
         List.of(item.id()),
         () ->
             wards
                 .store()
                 .write(
+                    item.tenant(),
                     transaction -> {
+                      guard.accept(transaction);
                       transaction.execute("DELETE FROM stored_items WHERE id = ?", item.id());
                       wards
                           .audit()

@@ -36,6 +36,7 @@ final class Life {
   private volatile long lastUsed = System.nanoTime();
   private volatile Deadline nextCheck = Deadline.in(Duration.ZERO);
   private int failedPauses;
+  private SandboxInfo.@Nullable StateReason doom;
 
   Life(SandboxRow row) {
     this.row = row;
@@ -62,13 +63,33 @@ final class Life {
     return now;
   }
 
-  void become(SandboxRow next, @Nullable Presence vm) {
+  /**
+   * Takes a row that another host has saved. One that has a VM here is changed only in its turn.
+   */
+  synchronized void refresh(SandboxRow stored) {
+    if (presence == null && stored.revision() > row.revision()) {
+      row = stored;
+    }
+  }
+
+  /** Why it is being ended, which holds if that has to be tried again. In its turn. */
+  SandboxInfo.StateReason doom(SandboxInfo.StateReason reason) {
+    doom = doom == null || presence == null ? reason : doom;
+    return doom;
+  }
+
+  boolean isInUse() {
+    return uses.get() > 0;
+  }
+
+  synchronized void become(SandboxRow next, @Nullable Presence vm) {
     if (!lock.isHeldByCurrentThread()) {
       throw new IllegalStateException("a sandbox changed out of turn");
     }
     if (!Objects.equals(presence, vm)) {
       lastUsed = System.nanoTime();
       failedPauses = 0;
+      doom = null;
     }
     row = next;
     presence = vm;

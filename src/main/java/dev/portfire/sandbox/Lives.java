@@ -1,5 +1,6 @@
 package dev.portfire.sandbox;
 
+import com.google.common.util.concurrent.Striped;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.tenant.Caller;
@@ -9,6 +10,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,18 +24,47 @@ final class Lives {
   private final Map<String, Life> known =
       new com.google.common.collect.MapMaker().weakValues().makeMap();
   private final Set<Life> active = ConcurrentHashMap.newKeySet();
+  private final Striped<Lock> loading = Striped.lock(64);
   private volatile boolean stopping;
 
-  Lives(Registry registry) {
+  private final Supplier<Custody> custody;
+  private volatile BooleanSupplier fenced = () -> false;
+
+  Lives(Registry registry, Supplier<Custody> custody) {
+    this.custody = custody;
     this.registry = registry;
   }
 
   Life find(Caller caller, Scope scope, @Nullable String asked) {
     caller.require(scope);
     String id = Refusal.required("id", asked);
-    return find(id)
-        .filter(life -> caller.sees(life.row().tenant()))
-        .orElseThrow(() -> Refusal.notFound("sandbox", id));
+    Life life =
+        find(id)
+            .filter(found -> caller.sees(found.row().tenant()))
+            .orElseThrow(() -> Refusal.notFound("sandbox", id));
+    locate(life);
+    return life;
+  }
+
+  /** In a fleet, it refuses for one that runs on another host. */
+  void locate(Life life) {
+    if (!isActive(life)) {
+      custody.get().locate(life);
+    }
+  }
+
+  boolean isActive(Life life) {
+    return active.contains(life);
+  }
+
+  boolean isActive(String id) {
+    Life life = known.get(id);
+    return life != null && isActive(life);
+  }
+
+  /** While it is, no call is let in and no VM goes on. */
+  void fenceWhen(BooleanSupplier condition) {
+    fenced = condition;
   }
 
   Optional<Life> find(String id) {
@@ -39,11 +72,17 @@ final class Lives {
   }
 
   /** Nobody can change a row without its life, and nobody gets a life but here. */
-  private synchronized Optional<Life> load(String id) {
-    return Optional.ofNullable(known.get(id)).or(() -> registry.find(id).map(this::add));
+  private Optional<Life> load(String id) {
+    Lock turn = loading.get(id);
+    turn.lock();
+    try {
+      return Optional.ofNullable(known.get(id)).or(() -> registry.find(id).map(this::add));
+    } finally {
+      turn.unlock();
+    }
   }
 
-  synchronized Life add(SandboxRow row) {
+  Life add(SandboxRow row) {
     var life = new Life(row);
     known.put(row.id(), life);
     return life;
@@ -68,6 +107,11 @@ final class Lives {
   }
 
   void requireServing() {
+    if (fenced.getAsBoolean()) {
+      throw new Refusal(
+          ErrorCode.STORAGE_UNAVAILABLE,
+          "this host has lost the database, and its sandboxes are stopped until that is back");
+    }
     if (stopping) {
       throw new Refusal(
           ErrorCode.VM_UNAVAILABLE,
@@ -76,7 +120,7 @@ final class Lives {
   }
 
   boolean isServing() {
-    return !stopping;
+    return !stopping && !fenced.getAsBoolean();
   }
 
   void stop() {

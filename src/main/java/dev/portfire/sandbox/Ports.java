@@ -100,6 +100,7 @@ public final class Ports implements Inlet.Doors {
                         : MessageDigest.isEqual(
                             tokenOf(found.row(), port).getBytes(UTF_8), token.getBytes(UTF_8)))
             .orElseThrow(() -> new Refusal(ErrorCode.UNAUTHENTICATED, "the token is not valid"));
+    lives.locate(life);
     try (Use use = uses.open(life, Transitions.NO_KEY, new CompletableFuture<>())) {
       use.attempt(
           _ -> {

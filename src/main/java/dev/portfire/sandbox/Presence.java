@@ -25,6 +25,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,7 +68,8 @@ final class Presence implements Closeable {
   private volatile boolean ready;
   private volatile boolean distrusted;
   private volatile boolean closed;
-  private boolean mayBeStopped;
+  private volatile boolean mayBeStopped;
+  private final AtomicBoolean halting = new AtomicBoolean();
   private boolean sudo;
   private long gateMib;
 
@@ -124,7 +126,7 @@ final class Presence implements Closeable {
   }
 
   boolean isConnected() {
-    return ready && agent().channel().isOpen();
+    return ready && !mayBeStopped && agent().channel().isOpen();
   }
 
   /** Brings what is known of its programs up to date. */
@@ -319,6 +321,26 @@ final class Presence implements Closeable {
     }
   }
 
+  /**
+   * Stops it until the next {@link #connect}, without a turn. What cannot be stopped is destroyed.
+   * One that is being saved is stopped already.
+   */
+  void halt() {
+    if (!closed && !mayBeStopped && !halting.getAndSet(true)) {
+      ready = false;
+      try {
+        if (!vm.halt()) {
+          hold(this, true);
+        }
+        mayBeStopped = true;
+      } catch (IOException e) {
+        close();
+      } finally {
+        halting.set(false);
+      }
+    }
+  }
+
   /** Leaves the VM running, for the next daemon. */
   void detach() {
     ready = false;
@@ -330,7 +352,7 @@ final class Presence implements Closeable {
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     closed = true;
     detach();
     vm.close();

@@ -34,6 +34,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -45,9 +46,9 @@ final class Presences {
   private static final long STREAMS_MIB = 32;
 
   /** A locker's labels: what its memory was saved by, and on. */
-  private static final String VMM = "vmm";
+  static final String VMM = "vmm";
 
-  private static final String PROCESSOR = "processor";
+  static final String PROCESSOR = "processor";
 
   private record Started(Guest guest, Presence.Arrival arrival) {}
 
@@ -55,7 +56,10 @@ final class Presences {
   private final Lockers lockers;
   private boolean pooling;
 
-  Presences(Sandboxes.Host host, Lockers lockers) {
+  private final Supplier<Custody> custody;
+
+  Presences(Sandboxes.Host host, Lockers lockers, Supplier<Custody> custody) {
+    this.custody = custody;
     this.host = host;
     this.lockers = lockers;
   }
@@ -207,6 +211,9 @@ final class Presences {
   private Drives drivesOf(Blueprint blueprint) throws IOException {
     List<Drives.Attached> volumes = new ArrayList<>();
     for (Blueprint.Mount mount : blueprint.mounts()) {
+      if (mount.writable()) {
+        custody.get().beginWriting(mount);
+      }
       volumes.add(
           new Drives.Attached(lockers.open(mount.volumeId()).volumeFile(), mount.writable()));
     }
@@ -244,6 +251,7 @@ final class Presences {
     Locker locker = lockers.open(origin.saved().locker());
     String objection = null;
     if (origin.saved().withMemory()) {
+      custody.get().preferProcessor(row, locker.label(PROCESSOR));
       objection =
           locker.label(PROCESSOR).equals(WritableGuests.processor())
               ? origin.blueprint().objection(row.blueprint()).orElse(null)

@@ -47,7 +47,7 @@ record Rebirths(
 
   List<SandboxRow> fork(Caller caller, Life life, SandboxRequest.ForkRequest request) {
     int count = (int) Refusal.within("count", request.count(), 1, 1, MAX_FORKS);
-    try (Undo turn = life.turn()) {
+    try (Undo turn = transitions.turn(life)) {
       life.running();
       SandboxRow row = life.row();
       presences.levelOf(row).require(Capability.SAVING, "fork");

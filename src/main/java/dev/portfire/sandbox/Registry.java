@@ -16,6 +16,7 @@ import dev.portfire.tenant.Tenants;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jdbi.v3.core.Handle;
@@ -29,6 +30,7 @@ final class Registry {
   private final Store store;
   private final Audit audit;
   private final Tenants tenants;
+  private volatile BiConsumer<Handle, SandboxRow> onSave = (_, _) -> {};
 
   Registry(Store store, Audit audit, Tenants tenants) {
     this.store = store;
@@ -36,7 +38,7 @@ final class Registry {
     this.tenants = tenants;
   }
 
-  private static SandboxRow parse(String content) {
+  static SandboxRow parse(String content) {
     return StoredJson.read(content, SandboxRow.class);
   }
 
@@ -52,7 +54,8 @@ final class Registry {
   }
 
   static void forEachLiving(Store store, Consumer<SandboxRow> visitor) {
-    store.read(
+    store.scan(
+        null,
         database ->
             database
                 .select("SELECT content FROM sandboxes WHERE state <> 'dead'")
@@ -95,40 +98,61 @@ final class Registry {
   }
 
   /**
-   * All of the rows or none, each with its event. Only one that comes to run is held to the quota.
+   * All of the rows or none, each with its event. They are one tenant's. Only one that comes to run
+   * is held to the quota. Returns them as they are now stored.
    */
-  void save(List<SandboxRow> rows, Function<SandboxRow, Event> event) {
+  List<SandboxRow> save(List<SandboxRow> rows, Function<SandboxRow, Event> event) {
+    List<SandboxRow> revised = rows.stream().map(SandboxRow::revised).toList();
     store.write(
+        rows.getFirst().tenant(),
         transaction ->
-            rows.forEach(
+            revised.forEach(
                 row -> {
-                  long before =
-                      transaction
-                          .select("SELECT disk_bytes FROM sandboxes WHERE id = ?", row.id())
-                          .mapTo(long.class)
-                          .findOne()
-                          .orElse(0L);
-                  if (row.is(SandboxInfo.SandboxState.RUNNING)) {
-                    requireDisk(transaction, row.tenant(), row.diskBytes() - before);
-                  }
-                  transaction.execute("DELETE FROM sandboxes WHERE id = ?", row.id());
-                  transaction.execute(
-                      "INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                      row.id(),
-                      row.tenant(),
-                      row.phase().state().word(),
-                      row.createdAt(),
-                      row.phase().dueAt(),
-                      row.diskBytes(),
-                      row.metadata().entrySet().stream()
-                          .map(pair -> lineOf(pair.getKey(), pair.getValue()))
-                          .collect(joining()),
-                      StoredJson.write(row));
+                  save(transaction, row);
                   audit.append(transaction, event.apply(row));
-                  if (row.is(SandboxInfo.SandboxState.DEAD)) {
-                    forgetOldestDead(transaction, row.tenant());
-                  }
                 }));
+    return revised;
+  }
+
+  private void save(Handle transaction, SandboxRow row) {
+    Optional<SandboxRow> old =
+        transaction
+            .select("SELECT content FROM sandboxes WHERE id = ?", row.id())
+            .mapTo(String.class)
+            .findOne()
+            .map(Registry::parse);
+    if (store.isShared() && old.map(SandboxRow::revision).orElse(0L) != row.revision() - 1) {
+      throw new Refusal(
+          ErrorCode.STORAGE_UNAVAILABLE,
+          "another host has changed the sandbox " + row.id() + " meanwhile");
+    }
+    if (row.is(SandboxInfo.SandboxState.RUNNING)) {
+      requireDisk(
+          transaction, row.tenant(), row.diskBytes() - old.map(SandboxRow::diskBytes).orElse(0L));
+    }
+    transaction.execute(
+        "INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET state"
+            + " = excluded.state, due_at = excluded.due_at, disk_bytes = excluded.disk_bytes,"
+            + " metadata = excluded.metadata, content = excluded.content",
+        row.id(),
+        row.tenant(),
+        row.phase().state().word(),
+        row.createdAt(),
+        row.phase().dueAt(),
+        row.diskBytes(),
+        row.metadata().entrySet().stream()
+            .map(pair -> lineOf(pair.getKey(), pair.getValue()))
+            .collect(joining()),
+        StoredJson.write(row));
+    onSave.accept(transaction, row);
+    if (row.is(SandboxInfo.SandboxState.DEAD)) {
+      forgetOldestDead(transaction, row.tenant());
+    }
+  }
+
+  /** The listener adds to each row's transaction. */
+  void onSave(BiConsumer<Handle, SandboxRow> listener) {
+    onSave = listener;
   }
 
   /** No quota counts them. */

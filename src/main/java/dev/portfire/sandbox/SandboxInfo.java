@@ -131,7 +131,9 @@ public record SandboxInfo(
     IDLE,
     /** Its VM or its host died. */
     LOST,
-    ANOMALY
+    ANOMALY,
+    /** Its host is being drained. It resumes by itself on another. */
+    DRAINED
   }
 
   /** What happens when its time to live, or its idle time, is up. */

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * All that is recorded of a sandbox. It is stored as JSON, so fields may be added but not renamed.
  *
  * @param envLocker holds its variables, if it has any
+ * @param revision how often it had been saved when this was read
  * @param portSecret is what its ports' tokens are derived from
  */
 record SandboxRow(
@@ -29,14 +30,34 @@ record SandboxRow(
     Lifespan lifespan,
     @Nullable String envLocker,
     String portSecret,
-    Phase phase) {
+    Phase phase,
+    long revision) {
   SandboxRow in(Phase next) {
     return with(metadata, blueprint, lifespan, next);
   }
 
   SandboxRow with(Map<String, String> labels, Blueprint plan, Lifespan times, Phase next) {
     return new SandboxRow(
-        id, tenant, keyId, createdAt, labels, plan, times, envLocker, portSecret, next);
+        id, tenant, keyId, createdAt, labels, plan, times, envLocker, portSecret, next, revision);
+  }
+
+  SandboxRow revised() {
+    return new SandboxRow(
+        id,
+        tenant,
+        keyId,
+        createdAt,
+        metadata,
+        blueprint,
+        lifespan,
+        envLocker,
+        portSecret,
+        phase,
+        revision + 1);
+  }
+
+  boolean movesByItself() {
+    return is(SandboxInfo.SandboxState.PAUSED) && phase.reason() == SandboxInfo.StateReason.DRAINED;
   }
 
   boolean is(SandboxInfo.SandboxState state) {

@@ -2,10 +2,10 @@ package dev.portfire.sandbox;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toMap;
 
 import dev.portfire.audit.Audit;
 import dev.portfire.channel.Agent;
+import dev.portfire.fleet.Fleet;
 import dev.portfire.gate.Gate;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Isolation;
@@ -29,12 +29,14 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
@@ -109,6 +111,7 @@ public final class Sandboxes implements Closeable {
   private final Ports ports;
   private final Launcher launcher;
   private final Cells cells;
+  private @Nullable Stewardship stewardship;
 
   public Sandboxes(
       Host host,
@@ -128,14 +131,17 @@ public final class Sandboxes implements Closeable {
             new Registry(store, audit, host.tenants()),
             lockers,
             host.requireDisk(),
-            clock);
-    lives = new Lives(wards.registry());
-    presences = new Presences(host, lockers);
+            clock,
+            new AtomicReference<>(Custody.ALONE));
+
+    lives = new Lives(wards.registry(), wards::custody);
+    presences = new Presences(host, lockers, wards::custody);
     volumes = new Volumes(wards, host.guests().blank());
     transitions = new Transitions(wards, lives, presences, volumes, host.gate().grants());
     births = new Births(wards, lives, presences, transitions, volumes, host.keys());
     upkeep = new Upkeep(wards, lives, presences, transitions, volumes);
-    uses = new Uses(lives, transitions, host.gate().grants(), audit, host.patience());
+    uses =
+        new Uses(lives, transitions, wards::custody, host.gate().grants(), audit, host.patience());
     snapshots = new Snapshots(wards, lives, transitions);
     rebirths =
         new Rebirths(wards, presences, transitions, births, snapshots, host.catalogue(), options);
@@ -143,6 +149,12 @@ public final class Sandboxes implements Closeable {
     ports = new Ports(lives, uses, host.keys());
     launcher = new Launcher(wards, host.gate(), options);
     cells = new Cells(uses, launcher);
+  }
+
+  /** Makes them a fleet's, before {@link #adopt}. Their lockers must be a fleet's too. */
+  public Stewardship share(Fleet fleet) throws IOException {
+    stewardship = new Stewardship(fleet, host, wards, lives, transitions, upkeep, halts, volumes);
+    return stewardship;
   }
 
   /** The root images that sandboxes and snapshots stand on, by their files' names. */
@@ -158,7 +170,7 @@ public final class Sandboxes implements Closeable {
    * Takes over what the last daemon left. Only the home's daemon calls it, once, before any call.
    */
   public void adopt() throws IOException {
-    Set<String> tenants = upkeep.adopt();
+    Set<String> tenants = stewardship == null ? upkeep.adopt() : stewardship.adopt();
     tenants.stream().filter(tenant -> host.tenants().find(tenant).isEmpty()).forEach(halts::forget);
     upkeep.begin();
     if (!tenants.isEmpty()) {
@@ -186,6 +198,7 @@ public final class Sandboxes implements Closeable {
     Blueprint blueprint =
         designs.design(
             tenant, level, request, template, origin == null ? null : origin.blueprint());
+    wards.custody().admit(blueprint);
     var draft =
         new Births.Draft(
             tenant.name(),
@@ -230,12 +243,17 @@ public final class Sandboxes implements Closeable {
 
   /** As it is recorded, for a caller that may use it. Its guest is not asked. */
   public SandboxInfo standing(Caller caller, String id) {
-    return show(lives.find(caller, Scope.RUN, id).row());
+    Life life = lives.find(caller, Scope.RUN, id);
+    uses.approach(life);
+    return show(life.row());
   }
 
   /** The keys that made those that run, by the sandboxes' ids. It is for no caller's eyes. */
   public Map<String, String> makers() {
-    return lives.active().stream().collect(toMap(Life::id, life -> life.row().keyId()));
+    Map<String, String> makers =
+        new HashMap<>(stewardship == null ? Map.of() : stewardship.makers());
+    lives.active().forEach(life -> makers.put(life.id(), life.row().keyId()));
+    return makers;
   }
 
   public SandboxInfo.SandboxList list(Caller caller, SandboxQuery query) {
@@ -246,7 +264,7 @@ public final class Sandboxes implements Closeable {
   /** Of one that is not dead, in its turn. */
   private SandboxInfo change(Caller caller, @Nullable String id, Consumer<Life> change) {
     Life life = lives.find(caller, Scope.RUN, id);
-    try (var _ = life.turn()) {
+    try (var _ = transitions.turn(life)) {
       lives.requireServing();
       if (life.row().is(SandboxInfo.SandboxState.DEAD)) {
         throw life.row().refusal();
@@ -295,6 +313,7 @@ public final class Sandboxes implements Closeable {
     Life life = lives.find(caller, Scope.RUN, id);
     try (var _ = life.nextTurn()) {
       lives.requireServing();
+      lives.locate(life);
       transitions.end(life, caller.keyId(), SandboxInfo.StateReason.REQUESTED, null);
       return show(life);
     }
@@ -343,7 +362,7 @@ public final class Sandboxes implements Closeable {
   /** It neither wakes a sandbox nor keeps it awake. */
   public SandboxInfo.SandboxUsage usage(Caller caller, @Nullable String id) {
     Life life = lives.find(caller, Scope.READ, id);
-    try (var _ = life.turn()) {
+    try (var _ = transitions.turn(life)) {
       Agent agent = transitions.reach(life).agent();
       try (var _ = agent.channel().within(host.patience().answer(), "answer")) {
         Agent.Consumption used = agent.usage();
@@ -421,6 +440,7 @@ public final class Sandboxes implements Closeable {
   /** Ends every call. The sandboxes go on. */
   @Override
   public void close() {
+    Optional.ofNullable(stewardship).ifPresent(Stewardship::close);
     upkeep.close();
   }
 }

@@ -66,13 +66,15 @@ public final class Snapshots {
       wards.registry().requireDisk(tenant, 1);
       var timing = new Timing();
       Saved.Origin origin;
-      try (var _ = life.turn()) {
+      try (var _ = transitions.turn(life)) {
         boolean hasVolumes = !life.row().blueprint().mounts().isEmpty();
         if (hasVolumes && Fields.isTrue(request.memory())) {
           throw Refusal.invalid(
               "memory",
               "cannot be kept for a sandbox with volumes, which will have changed under it");
         }
+        life.running();
+        wards.custody().prepareToSave(life.row());
         origin =
             transitions.copy(life, requireNonNullElse(request.memory(), !hasVolumes), undo, timing);
       }

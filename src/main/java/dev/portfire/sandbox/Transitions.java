@@ -43,8 +43,20 @@ final class Transitions {
     return wards.clock().millis();
   }
 
-  private void record(SandboxRow row, String keyId, String action, Map<String, String> detail) {
-    wards.registry().save(List.of(row), _ -> row.event(keyId, action, detail));
+  private SandboxRow record(
+      SandboxRow row, String keyId, String action, Map<String, String> detail) {
+    return wards.registry().save(List.of(row), _ -> row.event(keyId, action, detail)).getFirst();
+  }
+
+  /** The turn of one that is here. If it was on its way from a drained host, it has arrived. */
+  Undo turn(Life life) {
+    try (Undo turn = life.turn()) {
+      lives.locate(life);
+      if (life.row().movesByItself()) {
+        resume(life, NO_KEY, null, true);
+      }
+      return turn.handOver();
+    }
   }
 
   /** A running sandbox's VM, with a channel that is open. */
@@ -92,14 +104,24 @@ final class Transitions {
   }
 
   /** The VM goes first, so that no failure of the database keeps it alive. */
-  void end(Life life, String keyId, SandboxInfo.StateReason reason, @Nullable String notice) {
+  void end(Life life, String keyId, SandboxInfo.StateReason cause, @Nullable String remark) {
     SandboxRow row = life.row();
     if (row.is(SandboxInfo.SandboxState.DEAD)) {
       throw row.refusal();
     }
     Presence presence = life.presence();
+    SandboxInfo.StateReason reason = life.doom(cause);
+    String notice = reason == cause ? remark : null;
     if (presence != null) {
       presence.retire();
+    }
+    boolean isOurs = lives.isActive(life);
+    try {
+      if (isOurs) {
+        wards.custody().publishVolumes(row);
+      }
+    } catch (IOException e) {
+      throw Wards.failure("store the sandbox's volumes", e);
     }
     if (reason == SandboxInfo.StateReason.LOST) {
       LOG.warning("sandbox " + row.id() + " is lost: " + notice);
@@ -108,10 +130,12 @@ final class Transitions {
     wards.discard(
         row.lockers(),
         () -> {
-          record(dead, keyId, "sandbox.ended", Map.of("reason", reason.word()));
-          life.become(dead, null);
+          life.become(record(dead, keyId, "sandbox.ended", Map.of("reason", reason.word())), null);
+          if (isOurs) {
+            wards.custody().endWriting(dead, true);
+          }
           lives.rest(life);
-          volumes.release(dead);
+          volumes.claims().release(dead);
         });
   }
 
@@ -124,11 +148,13 @@ final class Transitions {
     var timing = new Timing();
     Locker locker;
     try (var undo = new Undo()) {
+      wards.custody().prepareToSave(row);
       undo.own(() -> reachIfAble(life));
       locker = presences.save(row, presence, withMemory, undo, timing);
       long bytes;
       try (var _ = timing.lap(Timing.Share.STORAGE)) {
         bytes = locker.sync();
+        wards.custody().publishVolumes(row);
       }
       SandboxRow paused =
           row.in(
@@ -137,8 +163,7 @@ final class Transitions {
                       reason, new Saved(locker.id(), bytes, withMemory), row.lifespan(), began));
       Map<String, String> detail = timing.detail();
       detail.put("reason", reason.word());
-      record(paused, keyId, "sandbox.paused", detail);
-      life.become(undo.keep(paused), null);
+      life.become(undo.keep(record(paused, keyId, "sandbox.paused", detail)), null);
     } catch (IOException e) {
       throw notSaved(life, e);
     }
@@ -146,6 +171,7 @@ final class Transitions {
       lives.rest(life);
       wards.store().sync();
       wards.lockers().fasten(locker.id());
+      wards.custody().endWriting(row, true);
     }
   }
 
@@ -210,11 +236,23 @@ final class Transitions {
     SandboxRow old = life.row();
     Presence before = life.presence();
     SandboxRow planned = old.with(old.metadata(), blueprint, old.lifespan(), old.phase());
+    if (before == null) {
+      wards
+          .custody()
+          .place(
+              old,
+              origin != null
+                  && origin.saved().withMemory()
+                  && origin.saved().equals(old.phase().saved()));
+    }
     var timing = new Timing();
     try (var always = new Undo();
         var undo = new Undo()) {
       always.own(() -> lives.rest(life));
       lives.activate(life);
+      if (before == null) {
+        undo.own(() -> wards.custody().endWriting(old, false));
+      }
       wards.requireHostDisk().run();
       wards
           .registry()
@@ -249,8 +287,7 @@ final class Transitions {
       wards.discard(
           Stream.ofNullable(old.phase().saved()).map(Saved::locker).toList(),
           () -> {
-            record(running, keyId, action, detail);
-            life.become(running, undo.keep(presence));
+            life.become(record(running, keyId, action, detail), undo.keep(presence));
             if (before != null) {
               before.close();
             }
@@ -262,11 +299,7 @@ final class Transitions {
 
   void update(Life life, String keyId, SandboxRow next, Map<String, String> detail) {
     Presence presence = life.presence();
-    Runnable record =
-        () -> {
-          record(next, keyId, "sandbox.changed", detail);
-          life.become(next, presence);
-        };
+    Runnable record = () -> life.become(record(next, keyId, "sandbox.changed", detail), presence);
     life.touch();
     if (presence == null || next.blueprint().equals(life.row().blueprint())) {
       record.run();

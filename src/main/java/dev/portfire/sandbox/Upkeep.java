@@ -57,7 +57,7 @@ final class Upkeep implements Closeable {
         row -> {
           lockers.addAll(row.lockers());
           tenants.add(row.tenant());
-          volumes.reclaim(row);
+          volumes.claims().retake(row);
           if (row.is(SandboxInfo.SandboxState.RUNNING)) {
             running.add(row);
           }
@@ -70,6 +70,12 @@ final class Upkeep implements Closeable {
               tenants.add(item.tenant());
             });
     wards.lockers().sweep(lockers);
+    adopt(running);
+    return tenants;
+  }
+
+  /** Every other VM that was kept is destroyed. */
+  void adopt(List<SandboxRow> running) throws IOException {
     Map<String, Presence> found = presences.inherit(running);
     for (SandboxRow row : running) {
       Life life = lives.add(row);
@@ -88,7 +94,6 @@ final class Upkeep implements Closeable {
         }
       }
     }
-    return tenants;
   }
 
   void begin() {
@@ -104,6 +109,7 @@ final class Upkeep implements Closeable {
     Presence presence = life.presence();
     resting.values().removeIf(Deadline::hasPassed);
     if (presence != null
+        && lives.isServing()
         && !resting.containsKey(life.id())
         && (life.isDueForCheck()
             || !presence.isConnected()
@@ -175,6 +181,9 @@ final class Upkeep implements Closeable {
   }
 
   private void deleteOld() {
+    if (!wards.custody().expires()) {
+      return;
+    }
     long now = wards.clock().millis();
     for (String id : wards.registry().paused(null, now)) {
       lives
@@ -184,6 +193,7 @@ final class Upkeep implements Closeable {
                   life.tend(
                       () -> {
                         try (var _ = life.nextTurn()) {
+                          lives.locate(life);
                           if (life.row().is(SandboxInfo.SandboxState.PAUSED)
                               && life.row().phase().dueAt() <= now) {
                             transitions.end(

@@ -172,6 +172,9 @@ final class Use implements Closeable {
       throw interrupted(Text.cause(failure) + aftermath);
     }
     try (var _ = life.turn()) {
+      if (!uses.lives().isActive(life) && row().is(SandboxInfo.SandboxState.RUNNING)) {
+        throw interrupted("a move to another host, or the loss of this one" + aftermath);
+      }
       if (row().is(SandboxInfo.SandboxState.PAUSED)) {
         throw interrupted("a pause" + aftermath);
       }

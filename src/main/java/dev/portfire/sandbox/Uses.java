@@ -3,25 +3,54 @@ package dev.portfire.sandbox;
 import dev.portfire.audit.Audit;
 import dev.portfire.gate.Grants;
 import dev.portfire.model.Patience;
+import dev.portfire.model.Refusal;
 import dev.portfire.tenant.Scope;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Lets calls into running sandboxes, and says why one was cut short. */
-record Uses(Lives lives, Transitions transitions, Grants grants, Audit audit, Patience patience) {
+record Uses(
+    Lives lives,
+    Transitions transitions,
+    Supplier<Custody> custody,
+    Grants grants,
+    Audit audit,
+    Patience patience) {
   /** What a call does in its guest. */
   interface Work<T> {
     T run(Use use) throws IOException;
   }
 
   Life find(Client client, @Nullable String id) {
-    return lives.find(client.caller(), Scope.RUN, id);
+    Life life = lives.find(client.caller(), Scope.RUN, id);
+    approach(life);
+    return life;
+  }
+
+  /**
+   * In a fleet, a call that will wake it goes where it will wake, before the call has done
+   * anything.
+   */
+  void approach(Life life) {
+    SandboxRow row = life.row();
+    if (row.movesByItself()) {
+      transitions.turn(life).close();
+    } else if (row.is(SandboxInfo.SandboxState.PAUSED) && row.lifespan().autoResume()) {
+      try {
+        custody.get().place(row, true);
+      } catch (Refusal refusal) {
+        if (refusal.place() != null) {
+          throw refusal;
+        }
+      }
+    }
   }
 
   /** The caller closes it. */
   Use open(Life life, String keyId, CompletableFuture<?> hungUp) {
-    try (var _ = life.turn()) {
+    try (var _ = transitions.turn(life)) {
       if (life.row().is(SandboxInfo.SandboxState.PAUSED) && life.row().lifespan().autoResume()) {
         transitions.resume(life, keyId, null, true);
       }

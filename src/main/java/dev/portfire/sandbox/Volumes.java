@@ -1,7 +1,7 @@
 package dev.portfire.sandbox;
 
+import dev.portfire.fleet.Fleet;
 import dev.portfire.gate.Named;
-import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Undo;
 import dev.portfire.storage.Locker;
@@ -14,7 +14,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -55,14 +55,20 @@ public final class Volumes {
   private final Items items;
   private final Blank blank;
 
-  /** By volume and sandbox: whether that writes. The monitor guards it. */
-  private final com.google.common.collect.Table<String, String, Boolean> claims =
-      com.google.common.collect.HashBasedTable.create();
+  private volatile Claims claims;
 
   Volumes(Wards wards, Blank blank) {
     this.wards = wards;
     this.blank = blank;
     items = new Items(KIND, wards);
+    claims = new LocalClaims(items);
+  }
+
+  /** From now on, claims hold on all hosts. */
+  void share(Fleet fleet, Predicate<String> isBeingMade) {
+    var shared = new FleetClaims(fleet, items, isBeingMade);
+    fleet.enlist(shared);
+    claims = shared;
   }
 
   public Volume create(Caller caller, VolumeRequest request) {
@@ -90,13 +96,12 @@ public final class Volumes {
     }
   }
 
-  private synchronized Volume show(Items.Item item) {
+  private Volume show(Items.Item item) {
+    Map<String, Boolean> writes = claims.on(item.id());
     Map<Boolean, List<String>> users =
-        claims.row(item.id()).keySet().stream()
+        writes.keySet().stream()
             .sorted()
-            .collect(
-                Collectors.partitioningBy(
-                    sandbox -> Objects.equals(claims.get(item.id(), sandbox), true)));
+            .collect(Collectors.partitioningBy(sandbox -> writes.getOrDefault(sandbox, false)));
     return new Volume(
         item.id(),
         item.tenant(),
@@ -116,29 +121,14 @@ public final class Volumes {
         items.of(items.tenantFor(caller, Scope.READ, tenant)).stream().map(this::show).toList());
   }
 
-  public synchronized Volume delete(Caller caller, Named named) {
+  public Volume delete(Caller caller, Named named) {
     Items.Item item = items.get(items.tenantFor(caller, Scope.RUN, named.tenant()), named.name());
-    requireUnclaimed(item.id(), item.name(), true);
-    items.delete(caller, item);
+    claims.delete(caller, item);
     return show(item);
   }
 
-  synchronized void forget(String tenant) {
+  void forget(String tenant) {
     items.of(tenant).forEach(item -> items.delete(Caller.ADMIN, item));
-  }
-
-  private void requireUnclaimed(String id, String name, boolean evenByReaders) {
-    claims
-        .row(id)
-        .forEach(
-            (sandbox, writes) -> {
-              if (writes || evenByReaders) {
-                throw new Refusal(
-                    ErrorCode.VOLUME_BUSY,
-                    "the sandbox %s has the volume %s, as %s"
-                        .formatted(sandbox, name, writes ? "its writer" : "a reader"));
-              }
-            });
   }
 
   List<Blueprint.Mount> resolve(String tenant, List<SandboxRequest.VolumeMount> asked) {
@@ -181,23 +171,7 @@ public final class Volumes {
     return path;
   }
 
-  synchronized void claim(SandboxRow row) {
-    for (Blueprint.Mount mount : row.blueprint().mounts()) {
-      items.get(row.tenant(), mount.volumeId());
-      requireUnclaimed(mount.volumeId(), mount.name(), mount.writable());
-    }
-    reclaim(row);
-  }
-
-  /** For one that had them before a restart. */
-  synchronized void reclaim(SandboxRow row) {
-    row.blueprint()
-        .mounts()
-        .forEach(mount -> claims.put(mount.volumeId(), row.id(), mount.writable()));
-  }
-
-  /** Only once its VM is gone. */
-  synchronized void release(SandboxRow row) {
-    row.blueprint().mounts().forEach(mount -> claims.remove(mount.volumeId(), row.id()));
+  Claims claims() {
+    return claims;
   }
 }

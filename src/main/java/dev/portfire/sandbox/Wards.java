@@ -1,6 +1,7 @@
 package dev.portfire.sandbox;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.portfire.audit.Audit;
 import dev.portfire.model.ErrorCode;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,10 +34,15 @@ record Wards(
     Registry registry,
     Lockers lockers,
     Runnable requireHostDisk,
-    InstantSource clock) {
+    InstantSource clock,
+    AtomicReference<Custody> custodian) {
   private static final String VARIABLES = "env";
 
   private record Variables(Map<String, String> env) {}
+
+  Custody custody() {
+    return requireNonNull(custodian.get());
+  }
 
   /** A locker is destroyed only once no record on the disk names it. */
   void discard(List<String> ids, Runnable unrecord) {

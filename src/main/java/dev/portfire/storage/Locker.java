@@ -2,6 +2,7 @@ package dev.portfire.storage;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.portfire.model.Chore;
 import dev.portfire.model.Disk;
 import dev.portfire.model.Timing;
 import dev.portfire.vmm.Blank;
@@ -22,7 +23,14 @@ public final class Locker {
   private final Path directory;
   private final byte[] key;
 
+  private final Chore.Work afterSync;
+
   Locker(Path directory, byte[] key) {
+    this(directory, key, () -> {});
+  }
+
+  Locker(Path directory, byte[] key, Chore.Work afterSync) {
+    this.afterSync = afterSync;
     this.directory = directory;
     this.key = key;
   }
@@ -97,7 +105,7 @@ public final class Locker {
         .array();
   }
 
-  /** Puts all of it on the disk, and returns its size. */
+  /** Puts all of it on the disk, and in a fleet in the bucket, and returns its size. */
   public long sync() throws IOException {
     long bytes = 0;
     for (Path path :
@@ -110,6 +118,7 @@ public final class Locker {
         bytes += file.size();
       }
     }
+    afterSync.run();
     return bytes;
   }
 }

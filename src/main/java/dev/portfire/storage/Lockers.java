@@ -16,15 +16,15 @@ import java.util.logging.Logger;
  * record is written, and from before its record is removed. Only those are swept, so a database
  * from an old backup destroys nothing.
  */
-public final class Lockers {
+public sealed class Lockers permits FleetLockers {
   /** In the home. */
   public static final String KEY_FILE = "storage.keys";
 
   private static final Logger LOG = Logger.getLogger(Lockers.class.getName());
-  private static final String KEY = "key";
-  private static final String LOOSE = "loose";
+  static final String KEY = "key";
+  static final String LOOSE = "loose";
 
-  private final Path directory;
+  final Path directory;
   private final MasterKeys masters;
 
   public Lockers(Path home) throws IOException {

@@ -13,6 +13,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import javax.crypto.Cipher;
 import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The file of keys that wrap the lockers' own: one to a line, newest first. It has several only
@@ -23,15 +24,31 @@ final class MasterKeys {
 
   private final Path file;
 
+  /** A fleet's, which are in no file. */
+  private final @Nullable List<String> shared;
+
   MasterKeys(Path file) {
     this.file = file;
+    shared = null;
+  }
+
+  MasterKeys(String text) {
+    file = Path.of(Lockers.KEY_FILE);
+    shared = text.lines().map(String::strip).filter(line -> !line.isEmpty()).toList();
+  }
+
+  static String random() {
+    return HexFormat.of().formatHex(Ids.randomBytes(KEY_BYTES));
   }
 
   boolean exist() {
     return Files.exists(file);
   }
 
-  private List<String> read() throws IOException {
+  List<String> read() throws IOException {
+    if (shared != null) {
+      return shared;
+    }
     List<String> keys =
         Disk.readText(file, 64 << 10)
             .lines()
@@ -46,11 +63,7 @@ final class MasterKeys {
   }
 
   void addNew() throws IOException {
-    Disk.writeAtomically(
-        file,
-        HexFormat.of().formatHex(Ids.randomBytes(KEY_BYTES))
-            + "\n"
-            + (exist() ? String.join("\n", read()) + "\n" : ""));
+    Disk.writeAtomically(file, random() + "\n" + (exist() ? String.join("\n", read()) + "\n" : ""));
   }
 
   void addAll(MasterKeys newer) throws IOException {

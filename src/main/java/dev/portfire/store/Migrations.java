@@ -52,7 +52,7 @@ public record Migrations(int version, List<String> locations) {
   void reach(Path file, Backup backup) throws IOException {
     try (var _ = Disk.lock(Path.of(file + ".lock"), Duration.ofMinutes(10))) {
       int found;
-      try (Handle database = Store.connect(file)) {
+      try (Handle database = Sqlite.connect(file)) {
         found = versionOf(file, database);
         if (found == 0) { // so that what expires gives the disk its room back
           database.execute("PRAGMA auto_vacuum = FULL");
@@ -66,7 +66,7 @@ public record Migrations(int version, List<String> locations) {
         backup.take(found);
       }
       Flyway.configure(Migrations.class.getClassLoader())
-          .dataSource(Store.source(file))
+          .dataSource(Sqlite.source(file))
           .locations(locations.toArray(String[]::new))
           .failOnMissingLocations(true)
           .group(true)

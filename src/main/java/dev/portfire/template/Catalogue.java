@@ -167,14 +167,18 @@ public final class Catalogue {
       undo.own(images.hold(template.root()));
       held.add(template);
       undo.own(() -> held.remove(template));
-      if (!Files.exists(template.root())
-          && !Files.exists(images.path(Template.imageOf(template.root())))) {
+      if (!images.obtain(Template.imageOf(template.root())) && !Files.exists(template.root())) {
         throw Refusal.of(
             ErrorCode.UNKNOWN_TEMPLATE,
             "template",
             "the image of " + template.name() + " is gone. Build it again");
       }
       return undo.handOver();
+    } catch (IOException e) {
+      throw new Refusal(
+          ErrorCode.STORAGE_UNAVAILABLE,
+          "cannot fetch the image of " + template.name() + ": " + Text.cause(e),
+          e);
     }
   }
 

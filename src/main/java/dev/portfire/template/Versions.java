@@ -216,6 +216,7 @@ public final class Versions {
       Map<String, String> detail,
       Consumer<Handle> change) {
     store.write(
+        version.owner(),
         transaction -> {
           change.accept(transaction);
           audit.append(

@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +34,8 @@ import org.jspecify.annotations.Nullable;
 public final class Admission {
   /** How often a waiting run looks again at what changes unannounced: free memory, and quotas. */
   private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
+
+  private static final Duration DEFERRAL = Duration.ofMillis(250);
 
   private enum State {
     HELD,
@@ -50,6 +53,9 @@ public final class Admission {
     int sandboxes;
     long quotaMib;
     long lastTurn;
+
+    /** Until then its quota is taken to be in use on other hosts. */
+    Deadline deferred = Deadline.in(Duration.ZERO);
 
     Lane(String tenant) {
       this.tenant = tenant;
@@ -76,6 +82,7 @@ public final class Admission {
   private int queued;
   private long turns;
   private boolean stopped;
+  private volatile @Nullable Holdings holdings;
 
   /** The host's free memory counts too, since other programs may have taken ours. */
   public Admission(
@@ -108,7 +115,7 @@ public final class Admission {
     int own = counts(tenant).queued();
     if (ticket.state != State.ADMITTED
         && (queued > queueSize || (own > 1 && own > queueSize - queued))) {
-      ticket.close();
+      ticket.leave();
       throw new Refusal(
           ErrorCode.QUEUE_FULL,
           "the queue is full: this tenant has %d runs under way and %d waiting"
@@ -122,7 +129,8 @@ public final class Admission {
     return reenter(tenant, demand, false);
   }
 
-  public synchronized Ticket reenter(String tenant, Demand demand, boolean held) {
+  /** Refuses what this host could never run. */
+  public void requireCapacity(Demand demand) {
     if (demand.load().memoryMib() > capacity.memoryMib()) {
       throw Refusal.of(
           ErrorCode.LIMIT_OVER_CEILING,
@@ -130,6 +138,10 @@ public final class Admission {
           "its VM would take %d MiB, and this host has %d for runs"
               .formatted(demand.load().memoryMib(), capacity.memoryMib()));
     }
+  }
+
+  public synchronized Ticket reenter(String tenant, Demand demand, boolean held) {
+    requireCapacity(demand);
     var ticket = new Ticket(lanes.computeIfAbsent(tenant, Lane::new), demand);
     ticket.lane.held++;
     queued++;
@@ -145,7 +157,35 @@ public final class Admission {
    * @param tenant null for what counts against no quota
    * @param forced for what is there already
    */
-  public synchronized Closeable reserve(
+  public Closeable reserve(@Nullable String tenant, Reservation wanted, boolean forced) {
+    try (var undo = new Undo()) {
+      undo.own(reserveHere(tenant, wanted, forced));
+      Holdings shared = holdings;
+      if (shared != null && tenant != null) {
+        undo.own(
+            shared
+                .take(tenant, wanted.quotaMib(), forced ? null : quotaOf(tenant))
+                .orElseThrow(
+                    () ->
+                        new Refusal(
+                            ErrorCode.QUOTA_EXCEEDED,
+                            "this tenant's VMs, on all hosts, leave too little of its quota")));
+      }
+      return undo.handOver();
+    }
+  }
+
+  private Tenant.@Nullable Quota quotaOf(String tenant) {
+    return tenants.apply(tenant).map(Tenant::quota).orElse(null);
+  }
+
+  /** From now on, quotas count the VMs of all hosts. */
+  public void share(Holdings fleet) {
+    holdings = fleet;
+  }
+
+  /** The same as {@link #reserve}, where the quota counts only this host's VMs. */
+  public synchronized Closeable reserveHere(
       @Nullable String tenant, Reservation wanted, boolean forced) {
     Lane lane = tenant == null ? new Lane("") : lanes.computeIfAbsent(tenant, Lane::new);
     if (!forced) {
@@ -194,6 +234,22 @@ public final class Admission {
     return load.plus(standing.total(), 1);
   }
 
+  /** What a run could have at once. It is nothing while another waits for room. */
+  public synchronized Load room() {
+    Load left = capacity.plus(load(), -1);
+    return stopped || waitingLanes.stream().anyMatch(this::hasQuota)
+        ? Load.NONE
+        : new Load(
+            left.runs(),
+            Math.min(left.memoryMib(), freeMemoryMib.getAsLong()),
+            left.heapMib(),
+            left.cpuPercent());
+  }
+
+  public synchronized List<String> waitingTenants() {
+    return waitingLanes.stream().map(lane -> lane.tenant).toList();
+  }
+
   public Load capacity() {
     return capacity;
   }
@@ -240,6 +296,7 @@ public final class Admission {
   /** A run that was accepted before its tenant's quota was lowered still gets to run, alone. */
   private boolean hasQuota(Lane lane) {
     return !budget.isBackedUp(lane.tenant)
+        && lane.deferred.hasPassed()
         && (lane.running + lane.sandboxes == 0
             || tenants
                 .apply(lane.tenant)
@@ -266,7 +323,8 @@ public final class Admission {
   public final class Ticket implements Closeable {
     private final Lane lane;
     private final Demand demand;
-    private final CountDownLatch settled = new CountDownLatch(1);
+    private final Undo holding = new Undo();
+    private volatile CountDownLatch settled = new CountDownLatch(1);
     private State state = State.HELD;
     private long due;
 
@@ -323,12 +381,63 @@ public final class Admission {
 
     /** Returns false if the ticket was withdrawn. */
     public boolean awaitTurn(Duration limit) throws InterruptedException {
+      return awaitTurn(limit, () -> false);
+    }
+
+    /** In a fleet, the other hosts must leave it quota too, unless its run is abandoned. */
+    public boolean awaitTurn(Duration limit, BooleanSupplier abandoned)
+        throws InterruptedException {
       var deadline = Deadline.in(limit);
+      while (awaitRoom(deadline, limit)) {
+        Holdings shared = holdings;
+        if (shared == null
+            || abandoned.getAsBoolean()
+            || shared
+                .take(lane.tenant, demand.quotaMib(), quotaOf(lane.tenant))
+                .map(holding::own)
+                .isPresent()) {
+          return true;
+        }
+        defer();
+        Thread.sleep(DEFERRAL);
+        if (deadline.hasPassed() && withdraw()) {
+          throw timeout(limit);
+        }
+        Admission.this.admit();
+      }
+      return false;
+    }
+
+    /** Gives its room back, and is again the first of its tenant's. */
+    private void defer() {
+      synchronized (Admission.this) {
+        if (state == State.ADMITTED) {
+          admitted.remove(this);
+          count(-1);
+          state = State.WAITING;
+          settled = new CountDownLatch(1);
+          queued++;
+          lane.waiting.addFirst(this);
+          lane.deferred = Deadline.in(DEFERRAL);
+          waitingLanes.add(lane);
+          if (stopped) {
+            leave();
+          }
+          Admission.this.admit();
+        }
+      }
+    }
+
+    private static Refusal timeout(Duration limit) {
+      return new Refusal(
+          ErrorCode.QUEUE_TIMEOUT, "no room for a VM within " + limit.toMillis() + " ms");
+    }
+
+    private boolean awaitRoom(Deadline deadline, Duration limit) throws InterruptedException {
       while (!settled.await(
           Math.min(deadline.left().toNanos(), LOOK_AGAIN.toNanos()), TimeUnit.NANOSECONDS)) {
         if (deadline.hasPassed() && withdraw()) {
-          throw new Refusal(
-              ErrorCode.QUEUE_TIMEOUT, "no room for a VM within " + limit.toMillis() + " ms");
+          throw timeout(limit);
         }
         Admission.this.admit();
       }
@@ -346,7 +455,7 @@ public final class Admission {
       synchronized (Admission.this) {
         boolean waiting = state == State.WAITING || state == State.HELD;
         if (waiting) {
-          close();
+          leave();
         }
         return waiting;
       }
@@ -354,6 +463,11 @@ public final class Admission {
 
     @Override
     public void close() {
+      holding.close();
+      leave();
+    }
+
+    private void leave() {
       synchronized (Admission.this) {
         switch (state) {
           case HELD -> {

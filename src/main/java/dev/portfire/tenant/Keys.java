@@ -35,6 +35,7 @@ public final class Keys {
   private static final int MAX_LIVE = 1000;
 
   private static final int MAX_NAME = 200;
+  private static final String TOPIC = "key";
   private static final Duration LONGEST_GRACE = Duration.ofDays(30);
 
   private final Store store;
@@ -53,6 +54,20 @@ public final class Keys {
     this.clock = clock;
     this.adminHash = Digests.of(adminKey);
     store.read(StoredKey::readAll).forEach(this::remember);
+    store.news().on(TOPIC, this::reload);
+  }
+
+  private void reload(String id) {
+    store
+        .read(database -> StoredKey.find(database, id))
+        .ifPresentOrElse(this::remember, () -> forget(id));
+  }
+
+  private void forget(String id) {
+    StoredKey old = byId.remove(id);
+    if (old != null) {
+      old.hashes().forEach(byHash::remove);
+    }
   }
 
   /** Only hashes are compared, so the time that it takes tells nothing about a secret. */
@@ -122,6 +137,15 @@ public final class Keys {
             .substring(0, 40);
   }
 
+  /** A secret that every host of a fleet has, and nobody else. */
+  byte[] secretFor(String purpose) {
+    return Hashing.hmacSha256(adminHash.getBytes(UTF_8)).hashString(purpose, UTF_8).asBytes();
+  }
+
+  Store store() {
+    return store;
+  }
+
   /** Whoever uses the result must keep to the matter. */
   public Caller callerOfPass(@Nullable String pass, String matter) {
     String given = requireNonNullElse(pass, "");
@@ -179,6 +203,7 @@ public final class Keys {
       save(
           new Caller(key.tenant(), key.id(), person.scopes(), null),
           old == null ? "key.created" : "key.changed",
+          old,
           new StoredKey(key, hash, null, null));
     }
     return sign(key.id(), hash, matter);
@@ -222,7 +247,7 @@ public final class Keys {
     requireNoStronger(key, caller);
     makeRoom(tenant);
     String secret = KeyText.random();
-    save(caller, "key.created", new StoredKey(key, Digests.of(secret), null, null));
+    save(caller, "key.created", null, new StoredKey(key, Digests.of(secret), null, null));
     return key.showing(secret);
   }
 
@@ -244,9 +269,13 @@ public final class Keys {
           ErrorCode.QUOTA_EXCEEDED, "a tenant may have " + MAX_LIVE + " keys that work");
     }
     for (StoredKey oldest : ended.subList(0, Math.max(0, ended.size() - MAX_LIVE))) {
-      store.write(oldest::delete);
-      byId.remove(oldest.key().id());
-      oldest.hashes().forEach(byHash::remove);
+      store.write(
+          tenant,
+          transaction -> {
+            oldest.delete(transaction);
+            store.news().post(transaction, TOPIC, oldest.key().id());
+          });
+      forget(oldest.key().id());
     }
   }
 
@@ -281,6 +310,7 @@ public final class Keys {
     save(
         caller,
         "key.rotated",
+        old,
         new StoredKey(
             old.key(), Digests.of(secret), old.hash(), clock.instant().plusMillis(grace)));
     return old.key().showing(secret);
@@ -290,7 +320,7 @@ public final class Keys {
   public synchronized ApiKey revoke(Caller caller, ApiKey.Revocation revocation) {
     StoredKey old = managed(caller, revocation.id());
     ApiKey key = old.key().revoked(requireNonNullElse(old.key().revokedAt(), clock.instant()));
-    save(caller, "key.revoked", new StoredKey(key, old.hash(), null, null));
+    save(caller, "key.revoked", old, new StoredKey(key, old.hash(), null, null));
     if (Objects.equals(revocation.cancelRuns(), true)) {
       onCancelRuns.accept(key.id());
     }
@@ -312,10 +342,17 @@ public final class Keys {
     return stored;
   }
 
-  private void save(Caller caller, String action, StoredKey stored) {
+  private void save(Caller caller, String action, @Nullable StoredKey old, StoredKey stored) {
     ApiKey key = stored.key();
     store.write(
+        key.tenant(),
         transaction -> {
+          if (store.isShared()
+              && !StoredKey.find(transaction, key.id())
+                  .map(StoredKey::standing)
+                  .equals(Optional.ofNullable(old).map(StoredKey::standing))) {
+            throw Tenants.overtaken("key");
+          }
           stored.save(transaction);
           audit.append(
               transaction,
@@ -330,8 +367,13 @@ public final class Keys {
                       stored.scopeWords(),
                       "expires_at",
                       Objects.toString(key.expiresAt(), ""))));
+          store.news().post(transaction, TOPIC, key.id());
         });
-    remember(stored);
+    if (store.isShared()) {
+      store.news().spread();
+    } else {
+      remember(stored);
+    }
     store.sync();
   }
 
@@ -339,7 +381,7 @@ public final class Keys {
     StoredKey old = byId.put(stored.key().id(), stored);
     stored.hashes().forEach(hash -> byHash.put(hash, stored));
     if (old != null) {
-      old.hashes().forEach(hash -> byHash.remove(hash, old));
+      old.hashes().filter(hash -> stored.hashes().noneMatch(hash::equals)).forEach(byHash::remove);
     }
   }
 }

@@ -12,13 +12,14 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Browsers that have signed in. A session has two secrets, and a call must show both: a cookie,
  * which no script can read, and a token, which no other origin can read or send. It stands for its
- * key, and ends with that, or with the daemon.
+ * key, and ends with that. On a single host it also ends with the daemon.
  */
 public final class Sessions {
   /** Every such cookie has this in its name. */
@@ -31,12 +32,14 @@ public final class Sessions {
   /** What the browser is given. */
   public record Secrets(String cookie, String token, Instant expiresAt) {}
 
-  private record Session(String pass, Caller caller, Instant expiresAt) {}
+  record Session(String pass, Caller caller, Instant expiresAt) {}
 
   private final Keys keys;
   private final Audit audit;
   private final InstantSource clock;
   private final Duration lifetime;
+  private final @Nullable SharedSessions shared;
+  private final Object beginning = new Object();
 
   /** Oldest first, by the digest of their secrets. */
   private final Map<String, Session> open = new LinkedHashMap<>();
@@ -46,6 +49,29 @@ public final class Sessions {
     this.audit = audit;
     this.clock = clock;
     this.lifetime = lifetime;
+    shared = keys.store().isShared() ? new SharedSessions(keys.store(), this::learn) : null;
+    if (shared != null) {
+      shared.load();
+    }
+  }
+
+  /** What sign-ins are begun with, so that any host of a fleet can finish one. */
+  public byte[] secret() {
+    return shared == null ? Ids.randomBytes(32) : keys.secretFor("sign-in");
+  }
+
+  private synchronized void learn(String digest, @Nullable Session session) {
+    open.values().removeIf(other -> !clock.instant().isBefore(other.expiresAt()));
+    open.compute(digest, (_, _) -> session);
+  }
+
+  /** Not under the monitor, which every call needs. Null ends it. */
+  private void record(String digest, @Nullable Session session) {
+    if (shared == null) {
+      learn(digest, session);
+    } else {
+      shared.put(digest, session);
+    }
   }
 
   /** For the key in these headers. */
@@ -57,29 +83,30 @@ public final class Sessions {
     return start(keys.passOf(person, MATTER), "oidc");
   }
 
-  private synchronized Secrets start(String pass, String way) {
+  private Secrets start(String pass, String way) {
     Caller caller = keys.callerOfPass(pass, MATTER);
-    Instant now = clock.instant();
-    open.values().removeIf(session -> !now.isBefore(session.expiresAt()));
-    makeRoom(other -> other.keyId().equals(caller.keyId()), MOST_FOR_A_KEY);
-    makeRoom(other -> other.tenant().equals(caller.tenant()), MOST_FOR_A_TENANT);
-    var secrets = new Secrets(random(), random(), now.plus(lifetime));
-    open.put(
-        digestOf(secrets.cookie(), secrets.token()),
-        new Session(pass, caller, secrets.expiresAt()));
+    var secrets = new Secrets(random(), random(), clock.instant().plus(lifetime));
+    synchronized (beginning) {
+      oldestOf(other -> other.keyId().equals(caller.keyId()), MOST_FOR_A_KEY)
+          .ifPresent(old -> record(old, null));
+      oldestOf(other -> other.tenant().equals(caller.tenant()), MOST_FOR_A_TENANT)
+          .ifPresent(old -> record(old, null));
+      record(
+          digestOf(secrets.cookie(), secrets.token()),
+          new Session(pass, caller, secrets.expiresAt()));
+    }
     audit.note(caller.did("session.begun", caller.tenant(), caller.keyId(), Map.of("by", way)));
     return secrets;
   }
 
-  private void makeRoom(Predicate<Caller> alike, int most) {
+  /** If there are so many. */
+  private synchronized Optional<String> oldestOf(Predicate<Caller> alike, int most) {
     List<String> theirs =
         open.entrySet().stream()
             .filter(entry -> alike.test(entry.getValue().caller()))
             .map(Map.Entry::getKey)
             .toList();
-    if (theirs.size() >= most) {
-      open.remove(theirs.getFirst());
-    }
+    return theirs.stream().filter(_ -> theirs.size() >= most).findFirst();
   }
 
   /** It takes all cookies of that name, since a page on another port can add one. */
@@ -95,14 +122,19 @@ public final class Sessions {
     return keys.callerOfPass(session.pass(), MATTER);
   }
 
-  public synchronized void end(List<String> cookies, String token) {
+  public void end(List<String> cookies, String token) {
     for (String cookie : cookies) {
-      Session session = open.remove(digestOf(cookie, token));
+      Session session = find(digestOf(cookie, token));
       if (session != null) {
+        record(digestOf(cookie, token), null);
         Caller caller = session.caller();
         audit.note(caller.did("session.ended", caller.tenant(), caller.keyId(), Map.of()));
       }
     }
+  }
+
+  private synchronized @Nullable Session find(String digest) {
+    return open.get(digest);
   }
 
   private static String random() {

@@ -7,6 +7,7 @@ import dev.portfire.store.Rows;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
@@ -20,8 +21,21 @@ import org.jspecify.annotations.Nullable;
 record StoredKey(
     ApiKey key, String hash, @Nullable String previousHash, @Nullable Instant previousUntil) {
   static List<StoredKey> readAll(Handle database) {
-    return database
-        .select("SELECT * FROM api_keys")
+    return where(database, new Rows.Filter());
+  }
+
+  static Optional<StoredKey> find(Handle database, String id) {
+    return where(database, new Rows.Filter().and("id = ?", id)).stream().findFirst();
+  }
+
+  /** What a change must not undo. */
+  String standing() {
+    return hash + " " + (key.revokedAt() != null);
+  }
+
+  private static List<StoredKey> where(Handle database, Rows.Filter filter) {
+    return filter
+        .select(database, "SELECT * FROM api_keys", "")
         .map(
             (row, _) ->
                 new StoredKey(

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import dev.portfire.audit.Audit;
 import dev.portfire.audit.AuditQuery;
 import dev.portfire.model.ErrorCode;
-import dev.portfire.model.Rate;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Text;
 import dev.portfire.store.Rows;
@@ -13,15 +12,17 @@ import dev.portfire.store.Store;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /** Every tenant. Lookups are from memory; a change is on the disk before it shows. */
@@ -29,6 +30,7 @@ public final class Tenants {
   /** The admin key's tenant. Only the host limits it, until the operator says otherwise. */
   public static final String DEFAULT = "default";
 
+  private static final String TOPIC = "tenant";
   private static final int MAX_TENANTS = 10_000;
   private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9-]{0,62}");
 
@@ -36,7 +38,7 @@ public final class Tenants {
   private final Audit audit;
   private final InstantSource clock;
   private final Map<String, Tenant> tenants = new ConcurrentSkipListMap<>();
-  private final Map<String, Rate> rates = new ConcurrentHashMap<>();
+  private final Rates rates = new Rates();
   private volatile Consumer<String> onDeleted = _ -> {};
 
   public Tenants(Store store, Audit audit, InstantSource clock) {
@@ -44,19 +46,44 @@ public final class Tenants {
     this.audit = audit;
     this.clock = clock;
     store
-        .read(
-            database ->
-                database
-                    .select("SELECT * FROM tenants WHERE deleted_at IS NULL")
-                    .map((row, _) -> read(row))
-                    .list())
+        .read(database -> living(database, null))
         .forEach(tenant -> tenants.put(tenant.name(), tenant));
+    store.news().on(TOPIC, this::reload);
     if (!tenants.containsKey(DEFAULT)) {
-      save(
-          Caller.ADMIN,
-          "tenant.created",
-          new Tenant(DEFAULT, Tenant.Quota.HIGHEST, false, clock.instant()));
+      try {
+        save(
+            Caller.ADMIN,
+            "tenant.created",
+            null,
+            new Tenant(DEFAULT, Tenant.Quota.HIGHEST, false, clock.instant()));
+      } catch (Refusal refusal) {
+        reload(DEFAULT); // a host that began at the same time may have made it
+        find(DEFAULT).orElseThrow(() -> refusal);
+      }
     }
+  }
+
+  /** Null stands for all. */
+  private static List<Tenant> living(Handle database, @Nullable String name) {
+    return new Rows.Filter()
+        .and("name = ?", name)
+        .select(database, "SELECT * FROM tenants", "AND deleted_at IS NULL")
+        .map((row, _) -> read(row))
+        .list();
+  }
+
+  private void reload(String name) {
+    List<Tenant> found = store.read(database -> living(database, name));
+    found.forEach(tenant -> tenants.put(name, tenant));
+    if (found.isEmpty()) {
+      tenants.remove(name);
+      rates.forget(name);
+    }
+  }
+
+  static Refusal overtaken(String kind) {
+    return new Refusal(
+        ErrorCode.STORAGE_UNAVAILABLE, "another host changed that " + kind + " at the same time");
   }
 
   private static Tenant read(ResultSet row) throws SQLException {
@@ -79,7 +106,7 @@ public final class Tenants {
         Tenant.minimumOf(row.getString("min_isolation")));
   }
 
-  private Tenant save(Caller caller, String action, Tenant tenant) {
+  private Tenant save(Caller caller, String action, @Nullable Tenant old, Tenant tenant) {
     Tenant.Quota quota = tenant.quota();
     Map<String, Object> columns =
         Map.of(
@@ -102,7 +129,12 @@ public final class Tenants {
                 .map(pair -> pair.getKey() + "=" + pair.getValue())
                 .collect(joining(" ")));
     store.write(
+        tenant.name(),
         transaction -> {
+          if (store.isShared()
+              && !living(transaction, tenant.name()).equals(Stream.ofNullable(old).toList())) {
+            throw overtaken("tenant");
+          }
           transaction.execute("DELETE FROM tenants WHERE name = ?", tenant.name());
           transaction
               .createUpdate(
@@ -123,8 +155,13 @@ public final class Tenants {
                       .collect(
                           Collectors.toMap(
                               Map.Entry::getKey, column -> column.getValue().toString()))));
+          store.news().post(transaction, TOPIC, tenant.name());
         });
-    tenants.put(tenant.name(), tenant);
+    if (store.isShared()) {
+      store.news().spread();
+    } else {
+      tenants.put(tenant.name(), tenant);
+    }
     store.sync();
     return tenant;
   }
@@ -152,12 +189,14 @@ public final class Tenants {
     return save(
         caller,
         "tenant.created",
+        null,
         new Tenant(name, Tenant.Quota.FOR_NEW, false, clock.instant()).changedBy(request));
   }
 
   public synchronized Tenant update(Caller caller, Tenant.TenantRequest request) {
     caller.require(Scope.ADMIN);
-    return save(caller, "tenant.changed", visible(caller, request.name()).changedBy(request));
+    Tenant old = visible(caller, request.name());
+    return save(caller, "tenant.changed", old, old.changedBy(request));
   }
 
   /** Its keys stop working and its runs end. Its records and usage stay for the operator. */
@@ -168,14 +207,17 @@ public final class Tenants {
       throw Refusal.invalid("name", "the admin key's tenant cannot be deleted");
     }
     store.write(
+        tenant.name(),
         transaction -> {
           transaction.execute(
               "UPDATE tenants SET deleted_at = ? WHERE name = ?", clock.millis(), tenant.name());
           audit.append(
               transaction, caller.did("tenant.deleted", tenant.name(), tenant.name(), Map.of()));
+          store.news().post(transaction, TOPIC, tenant.name());
         });
+    store.news().spread();
     tenants.remove(tenant.name());
-    rates.remove(tenant.name());
+    rates.forget(tenant.name());
     onDeleted.accept(tenant.name());
     store.sync();
     return tenant;
@@ -218,10 +260,15 @@ public final class Tenants {
   public void charge(Caller caller, boolean managesKeys) {
     String bucket = caller.tenant() + (managesKeys && caller.has(Scope.KEYS) ? " keys" : "");
     long perSecond = of(caller).quota().requestsPerSecond();
-    if (!rates.computeIfAbsent(bucket, _ -> new Rate(System::nanoTime)).allows(perSecond)) {
+    if (!rates.allow(bucket, perSecond)) {
       throw new Refusal(
           ErrorCode.RATE_LIMITED, "this tenant may make " + perSecond + " requests a second");
     }
+  }
+
+  /** A host of a fleet does this each second. */
+  public void shareRates() {
+    rates.share(store);
   }
 
   private static boolean hasExisted(Store store, String name) {

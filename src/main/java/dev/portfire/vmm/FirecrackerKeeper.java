@@ -203,6 +203,11 @@ final class FirecrackerKeeper extends JailKeeper {
    * full.
    */
   @Override
+  void halt(Jail jail) throws IOException {
+    api.patch(firecracker.awaitApi(jail), "/vm", Map.of("state", "Paused"));
+  }
+
+  @Override
   boolean proceed(Jail jail, boolean saved) throws IOException {
     api.patch(firecracker.awaitApi(jail), "/vm", Map.of("state", "Resumed"));
     clear(jail);

@@ -19,6 +19,8 @@ abstract class JailKeeper implements Keeper {
 
   abstract void pace(Jail jail, long bytesPerSecond, long operationsPerSecond) throws IOException;
 
+  abstract void halt(Jail jail) throws IOException;
+
   /** Once this returns, all that the guest wrote is in its drives' files. */
   abstract void stop(Jail jail, Machine machine, Image into, boolean withMemory) throws IOException;
 
@@ -72,6 +74,12 @@ abstract class JailKeeper implements Keeper {
       into.save(
           Image.DISK,
           sink -> Sparse.read(jail().manifest().resolve(Image.DISK), Drives.LARGEST, sink));
+    }
+
+    @Override
+    public boolean halt() throws IOException {
+      JailKeeper.this.halt(jail());
+      return true;
     }
 
     @Override

@@ -16,6 +16,11 @@ public interface LastingVm extends Vm {
    */
   void capture(Image into, boolean withMemory) throws IOException;
 
+  /** Stops it, until {@link #proceed}. Returns false if its level has no way to. */
+  default boolean halt() throws IOException {
+    return false;
+  }
+
   /**
    * Lets it run, if it was stopped. Returns whether a connection to its agent is sure to have
    * survived.

@@ -172,6 +172,14 @@ final class QemuKeeper extends JailKeeper {
     throw new IOException("QEMU sent more than the VM's memory");
   }
 
+  @Override
+  void halt(Jail jail) throws IOException {
+    try (Qmp qmp = monitor(jail, Deadline.in(patience.answer()))) {
+      qmp.greet();
+      qmp.execute("stop", Map.of());
+    }
+  }
+
   /** A migration that has lost its reader takes a moment to give up. */
   @Override
   boolean proceed(Jail jail, boolean saved) throws IOException {

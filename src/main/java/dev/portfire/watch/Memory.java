@@ -105,6 +105,7 @@ final class Memory {
     String json = StoredJson.write(content);
     long now = clock.millis();
     store.write(
+        tenant,
         transaction -> {
           transaction.execute("DELETE" + ONE, tenant, kind, name);
           transaction.execute(

@@ -34,7 +34,7 @@ public final class Receipts {
   private final Path file;
   private @Nullable KeyPair keys;
 
-  Receipts(Path file) {
+  public Receipts(Path file) {
     this.file = file;
   }
 

@@ -21,6 +21,7 @@ class GrammarTest {
       run: Run Stream Interact WriteStdin, runs list: ListRuns, runs get: GetRun, runs request: GetStoredRequest,
       runs cancel: CancelRun, runs delete: DeleteRun, runs usage: GetUsage, runs activity: GetActivity,
       receipt-key: GetReceiptKey, limits set: PutDefaultLimits, limits list: ListDefaultLimits, pool: GetPool,
+      host list: ListHosts, host drain: DrainHost,
       isolation: GetIsolation, doctor: CheckHost, whoami: GetCaller, keys create: CreateKey, keys list: ListKeys,
       keys rotate: RotateKey, keys revoke: RevokeKey, tenants create: CreateTenant, tenants list: ListTenants,
       tenants get: GetTenant, tenants update: UpdateTenant, tenants delete: DeleteTenant, tenants halt: HaltTenant,

@@ -18,6 +18,7 @@ import com.nimbusds.jwt.PlainJWT;
 import com.nimbusds.jwt.SignedJWT;
 import com.nimbusds.oauth2.sdk.util.URLUtils;
 import com.sun.net.httpserver.HttpServer;
+import dev.portfire.model.Ids;
 import dev.portfire.tenant.Person;
 import dev.portfire.tenant.Scope;
 import java.io.IOException;
@@ -68,6 +69,7 @@ class ProviderTest {
     server.start();
     provider =
         new Provider(
+            Ids.randomBytes(32),
             new ConsoleOptions.Oidc(
                 URI.create(issuer),
                 "portfire",

@@ -43,6 +43,8 @@ class AccessTest extends SharedServer {
       GetCaller        | GET /v1/caller                |                     | any     | ok
       GetActivity      | GET /v1/activity              | 'tenant': 'OWNER'   | read    | not_found
       CheckHost        | GET /v1/doctor                |                     | admin   | forbidden
+      ListHosts        | GET /v1/hosts                 |                     | admin   | forbidden
+      DrainHost        | POST /v1/hosts/none/drain     | 'name': 'none'      | admin   | forbidden
       VerifyAudit      | POST /v1/audit/verify         |                     | admin   | forbidden
       CheckPolicy      | POST /v1/policy-check         | 'tenant': 'OWNER'   | read    | not_found
       WatchApprovals   | GET /v1/approvals/watch       | 'tenant': 'OWNER'   | approve | not_found

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.Fixture;
+import dev.portfire.OnBothDatabases;
 import dev.portfire.model.Patience;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
@@ -29,7 +30,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What tenants may store in the gate, and ask of it. Nothing is dialled. */
+@OnBothDatabases
 class PermitTest {
+  @org.junit.jupiter.params.Parameter Fixture.Database kind;
+
   @TempDir Path home;
   private final Caller acme = new Caller("acme", "key", Set.of(Scope.GATE), null);
   private Fixture core;
@@ -56,7 +60,7 @@ class PermitTest {
 
   @BeforeEach
   void fill() throws IOException {
-    core = new Fixture(home);
+    core = new Fixture(home, kind);
     core.tenant("{'name': 'acme'}");
     core.tenant("{'name': 'other'}");
     gate = open();

@@ -5,6 +5,7 @@ import static dev.portfire.Fixture.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.portfire.Fixture;
+import dev.portfire.OnBothDatabases;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Isolation;
 import dev.portfire.model.Limit;
@@ -30,7 +31,10 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@OnBothDatabases
 class LedgerTest {
+  @org.junit.jupiter.params.Parameter Fixture.Database kind;
+
   private static final LimitPolicy POLICY =
       new LimitPolicy(Limits.of(Limit::builtInDefault), Limits.of(Limit::builtInCeiling));
   private static final Template BASE =
@@ -44,7 +48,7 @@ class LedgerTest {
 
   @BeforeEach
   void open() throws IOException {
-    core = new Fixture(home);
+    core = new Fixture(home, kind);
     owner = new Owner(home);
     ledger = new Ledger(core.store, core.audit, owner, core.clock);
     tenant = core.tenant("{'name': 'a', 'quota': {'stored_mib': 1}}");
@@ -235,7 +239,13 @@ class LedgerTest {
   void aRecordFromBeforeTheGateHasNoDenials() {
     RunResult.Header run = accept("{'code': ''}");
     RunResult result = end(run, "");
-    core.sql("UPDATE runs SET outcome = json_remove(outcome, '$.denied', '$.denied_truncated')");
+    String fields = ",\"denied\":[],\"denied_truncated\":false";
+    assertThat(
+            core.store.change(
+                "UPDATE runs SET outcome = replace(outcome, ?, '') WHERE instr(outcome, ?) > 0",
+                fields,
+                fields))
+        .isEqualTo(1);
     assertThat(ledger.find(run.id()).orElseThrow().run()).isEqualTo(result.summary());
   }
 }

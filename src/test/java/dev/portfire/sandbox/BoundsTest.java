@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.portfire.Fixture;
+import dev.portfire.OnBothDatabases;
 import dev.portfire.model.Undo;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -17,15 +18,18 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What a tenant can pile up without a VM. */
+@OnBothDatabases
 class BoundsTest {
+  @org.junit.jupiter.params.Parameter Fixture.Database kind;
+
   private static SandboxRow dead(String tenant, int at) {
     return new SandboxRow(
-        tenant + at, tenant, "key", at, Map.of(), null, null, null, "", Phase.unborn(at));
+        tenant + at, tenant, "key", at, Map.of(), null, null, null, "", Phase.unborn(at), 0);
   }
 
   @Test
   void onlyATenantsNewestDeadAreKept(@TempDir Path home) throws IOException {
-    try (var core = new Fixture(home)) {
+    try (var core = new Fixture(home, kind)) {
       core.tenant("{'name': 'a'}");
       core.tenant("{'name': 'b'}");
       var registry = new Registry(core.store, core.audit, core.tenants);

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.portfire.Fixture;
+import dev.portfire.OnBothDatabases;
 import dev.portfire.model.SetupException;
 import java.io.IOException;
 import java.nio.charset.Charset;
@@ -27,13 +28,16 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@OnBothDatabases
 class KeysTest {
+  @org.junit.jupiter.params.Parameter Fixture.Database kind;
+
   @TempDir Path home;
   private Fixture core;
 
   @BeforeEach
   void open() throws IOException {
-    core = new Fixture(home);
+    core = new Fixture(home, kind);
     core.tenant("{'name': 'Acme'}");
   }
 
@@ -80,11 +84,18 @@ class KeysTest {
   @Test
   void aKeyOutlivesARestartButItsSecretIsNowhere() throws IOException {
     ApiKey key = create(Caller.ADMIN, "{'tenant': 'ACME', 'scopes': ['Run']}");
+    String rows =
+        core.store
+            .read(database -> database.select("SELECT * FROM api_keys").mapToMap().list())
+            .toString();
     core.close();
-    assertThat(Files.readString(home.resolve("portfire.db"), ISO_8859_1))
+    assertThat(
+            kind == Fixture.Database.SQLITE
+                ? Files.readString(home.resolve("portfire.db"), ISO_8859_1)
+                : rows)
         .contains(key.id())
         .doesNotContain(key.key().substring(4));
-    core = new Fixture(home);
+    core = new Fixture(home, kind);
     assertThat(callerOf(key)).isEqualTo(new Caller("acme", key.id(), Set.of(Scope.RUN), null));
     assertThat(core.keys.list(Caller.ADMIN, "acme").keys())
         .singleElement()

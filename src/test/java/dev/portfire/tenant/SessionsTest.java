@@ -5,6 +5,7 @@ import static dev.portfire.Fixture.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.portfire.Fixture;
+import dev.portfire.OnBothDatabases;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -16,14 +17,17 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@OnBothDatabases
 class SessionsTest {
+  @org.junit.jupiter.params.Parameter Fixture.Database kind;
+
   @TempDir Path home;
   private Fixture core;
   private Sessions sessions;
 
   @BeforeEach
   void open() throws IOException {
-    core = new Fixture(home);
+    core = new Fixture(home, kind);
     core.tenant("{'name': 'acme'}");
     sessions = new Sessions(core.keys, core.audit, core.clock, Duration.ofHours(1));
   }

@@ -1,0 +1,37 @@
+package dev.portfire.cli;
+
+import dev.portfire.daemon.Emigration;
+import dev.portfire.daemon.Settings;
+import dev.portfire.run.Json;
+import java.io.IOException;
+import java.util.Locale;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(name = "store", header = "Moves a single host's data into a fleet.")
+final class StoreCommand {
+  @Command(
+      name = "migrate",
+      header =
+          "Moves this home's records to PostgreSQL, and its images, volumes and paused sandboxes to"
+              + " S3.",
+      description =
+          "Pause the sandboxes, stop the daemon and add the fleet's settings first. The database"
+              + " must be empty.")
+  int migrate(@Mixin Output output) throws IOException {
+    Main.logToStderr();
+    Emigration.Moved moved = Emigration.carryOut(Settings.ofProcess());
+    if (output.json) {
+      System.out.println(Json.tree(moved));
+    } else {
+      moved
+          .rows()
+          .forEach((table, count) -> System.out.printf(Locale.ROOT, "%-16s %d%n", table, count));
+      Main.say(
+          "all is moved. Start the daemon. The old database is "
+              + moved.kept()
+              + ": delete it once the fleet works");
+    }
+    return Output.finish();
+  }
+}
