@@ -69,6 +69,32 @@ ensure_servers() {
   export TEST_SERVERS=$cache/$name
 }
 
+install_moto() { python3 -m pip install --quiet --target . 'moto[server]==5.2.7'; }
+
+# A server like AWS's own, for its Secrets Manager.
+ensure_moto() {
+  python3 -m pip --version &>/dev/null || install_packages python3-pip
+  local name
+  name=moto-$({ python3 --version && declare -f install_moto; } | short_hash)
+  produce "$name" "installing moto" install_moto
+  export TEST_MOTO=$cache/$name
+}
+
+# What a fleet stands on, beside PostgreSQL.
+ensure_fleet_servers() {
+  ((EUID == 0)) || die "this needs root, for its network namespaces"
+  need iproute2=ip curl=curl
+  ensure_servers
+  local name
+  name=haproxy-$(digest rootfs/debian.sh)
+  produce "$name" "fetching HAProxy" unpack_programs haproxy usr/sbin/haproxy
+  PATH=$cache/$name/usr/sbin:$PATH
+  command -v weed >/dev/null && return
+  command -v micromamba >/dev/null || die "this needs SeaweedFS's weed on the PATH, or micromamba to install it with"
+  produce seaweedfs-0 "installing SeaweedFS" micromamba create --yes --quiet --prefix ./seaweedfs --channel conda-forge seaweedfs
+  PATH=$PATH:$cache/seaweedfs-0/seaweedfs/bin
+}
+
 # For a guest to fetch: Node and Java, with the libraries that the base template lacks.
 pack_runtimes() {
   # shellcheck source=rootfs/debian.sh

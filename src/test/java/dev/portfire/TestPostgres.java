@@ -128,6 +128,15 @@ public final class TestPostgres implements Closeable {
     }
   }
 
+  /** Of its processes that are there now. */
+  public double cpuMs() {
+    return Stream.concat(Stream.of(server.toHandle()), server.descendants())
+        .map(process -> Path.of("/proc/" + process.pid() + "/schedstat").toFile())
+        .filter(java.io.File::exists)
+        .mapToDouble(file -> Long.parseLong(org.assertj.core.util.Files.contentOf(file, UTF_8).split(" ", 2)[0]) / 1e6)
+        .sum();
+  }
+
   /** Returns its URL. */
   public String newDatabase() {
     String name = "t" + Ids.next();

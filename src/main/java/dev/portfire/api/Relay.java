@@ -1,5 +1,8 @@
 package dev.portfire.api;
 
+import dev.portfire.model.Deadline;
+import java.util.concurrent.atomic.AtomicInteger;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -62,6 +65,7 @@ public final class Relay implements Closeable {
   private final Cache<String, Boolean> standing =
       CacheBuilder.newBuilder().expireAfterWrite(LOOK_AGAIN).build();
   private final GrpcRelay grpc = new GrpcRelay(this);
+  private final AtomicInteger underWay = new AtomicInteger();
   private final Undo parts = new Undo();
   private volatile @Nullable HttpClient client;
 
@@ -176,6 +180,22 @@ public final class Relay implements Closeable {
 
   /** A call may be silent for a day, but not past its host's lease or this one's. */
   void await(CompletableFuture<?> done, Place place) throws IOException {
+    underWay.incrementAndGet();
+    try {
+      watch(done, place);
+    } finally {
+      underWay.decrementAndGet();
+    }
+  }
+
+  /** A run that was passed on ends with its connection, so a daemon that stops waits for those too. */
+  public void awaitQuiet(Deadline deadline) throws IOException {
+    while (underWay.get() > 0 && !deadline.hasPassed()) {
+      Waits.sleep(Duration.ofMillis(10));
+    }
+  }
+
+  private void watch(CompletableFuture<?> done, Place place) throws IOException {
     while (true) {
       try {
         var _ = done.get(LOOK_AGAIN.toNanos(), TimeUnit.NANOSECONDS);

@@ -1,5 +1,8 @@
 package dev.portfire.cli;
 
+import dev.portfire.daemon.FleetOptions;
+import java.util.Map;
+
 import dev.portfire.daemon.Emigration;
 import dev.portfire.daemon.Settings;
 import dev.portfire.run.Json;
@@ -8,7 +11,7 @@ import java.util.Locale;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-@Command(name = "store", header = "Moves a single host's data into a fleet.")
+@Command(name = "store", header = "Works on a fleet's database.")
 final class StoreCommand {
   @Command(
       name = "migrate",
@@ -34,4 +37,17 @@ final class StoreCommand {
     }
     return Output.finish();
   }
+
+
+  @Command(
+      name = "new-admin-key",
+      header = "Replaces the fleet's admin key.",
+      description = "Each host takes the new one at its next start, so restart them all. That also ends every session, and the tokens of E2B's clients.")
+  int newAdminKey(@Mixin Output output) throws IOException {
+    Main.logToStderr();
+    FleetOptions.require(Settings.ofProcess()).replaceAdminKey();
+    Main.say("the new key is in each host's admin.key after its next start. Until then, the old one works there");
+    return output.done(Map.of());
+  }
+
 }

@@ -1,5 +1,7 @@
 package dev.portfire.daemon;
 
+import dev.portfire.model.Deadline;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.portfire.api.Core;
@@ -182,7 +184,11 @@ public final class Daemon implements QuarkusApplication {
       engine.scheduler().drain(Duration.ZERO);
       tellCondition();
       engine.membership().ifPresent(Membership::retire);
+      var deadline = Deadline.in(drain);
       engine.scheduler().drain(drain);
+      if (engine.membership().isPresent()) {
+        engine.membership().get().relay().awaitQuiet(deadline);
+      }
       engine.scheduler().close();
       engine.sandboxes().close();
       engine.runs().gate().approvals().endWatches();

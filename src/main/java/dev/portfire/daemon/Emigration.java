@@ -43,13 +43,7 @@ public final class Emigration {
   private Emigration() {}
 
   public static Moved carryOut(Settings settings) throws IOException {
-    FleetOptions options =
-        FleetOptions.of(settings)
-            .orElseThrow(
-                () ->
-                    new SetupException(
-                        "set portfire.store.url and the fleet's other settings first. See"
-                            + " docs/fleet.md"));
+    FleetOptions options = FleetOptions.require(settings);
     Home home = settings.home();
     if (!Files.exists(home.database())) {
       throw new SetupException(

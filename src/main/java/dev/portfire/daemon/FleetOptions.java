@@ -1,5 +1,8 @@
 package dev.portfire.daemon;
 
+import dev.portfire.store.Postgres;
+import dev.portfire.store.Store;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.fleet.Bucket;
@@ -49,6 +52,16 @@ public record FleetOptions(
             strongboxOf(settings),
             memberOf(settings),
             settings.number(Setting.FLEET_CACHE_MIB, 51_200, 0, 1 << 30)));
+  }
+
+  public static FleetOptions require(Settings settings) {
+    return of(settings).orElseThrow(() -> new SetupException("set portfire.store.url and the fleet's other settings first. See docs/fleet.md"));
+  }
+
+  public void replaceAdminKey() {
+    try (Store store = Postgres.openExisting(database)) {
+      store.write(transaction -> SharedFiles.replaceAdminKey(transaction, strongbox));
+    }
   }
 
   /** The complaint does not quote it, since it may hold a password. */

@@ -1,5 +1,8 @@
 package dev.portfire.daemon;
 
+import dev.portfire.model.SetupException;
+import org.jdbi.v3.core.Handle;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.portfire.audit.Checkpoints;
@@ -52,6 +55,13 @@ final class SharedFiles {
       throw new IllegalStateException("every JDK has ECDSA", e);
     }
     return contents;
+  }
+
+  static void replaceAdminKey(Handle transaction, Strongbox strongbox) {
+    if (strongbox.readAll(transaction).isEmpty()) {
+      throw new SetupException("that database has no fleet yet");
+    }
+    strongbox.put(transaction, "admin.key", KeyText.random() + "\n");
   }
 
   /** Puts the fleet's in the home. Returns the authority that hosts know each other by. */

@@ -1,5 +1,9 @@
 package dev.portfire.gate;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.portfire.model.Word;
+import java.time.Instant;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.portfire.audit.Audit;
@@ -47,6 +51,24 @@ final class Noticeboard implements Duty {
     return new String(GateJson.bytes(approval), UTF_8);
   }
 
+  private static Approval approvalOf(String text) {
+    JsonNode tree = GateJson.stored(text, JsonNode.class);
+    return new Approval(
+        tree.path("id").asText(),
+        tree.path("tenant").asText(),
+        tree.path("key_id").asText(),
+        tree.path("run_id").asText(),
+        Word.parse(Approval.ApprovalKind.class, "kind", tree.path("kind").asText()),
+        tree.path("target").asText(),
+        tree.get("arguments"),
+        Word.parse(Approval.ApprovalStatus.class, "status", tree.path("status").asText()),
+        Instant.parse(tree.path("created_at").asText()),
+        Instant.parse(tree.path("expires_at").asText()),
+        tree.path("decided_by").textValue(),
+        tree.path("reason").textValue(),
+        tree.path("key_name").asText());
+  }
+
   void post(Approval brief) {
     store.change(
         "INSERT INTO approvals VALUES (?, ?, ?, ?, 'pending', ?, ?)",
@@ -85,7 +107,7 @@ final class Noticeboard implements Duty {
                 .map(
                     (row, _) ->
                         new Posted(
-                            GateJson.stored(row.getString(1), Approval.class), row.getString(2)))
+                            approvalOf(row.getString(1)), row.getString(2)))
                 .list());
   }
 

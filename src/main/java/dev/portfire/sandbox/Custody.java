@@ -18,14 +18,14 @@ interface Custody {
   /** Refuses unless this host is the one to resume it. */
   default void place(SandboxRow paused, boolean withMemory) {}
 
-  /** Refuses if another host could load memory that was saved on that processor. */
+  /** Refuses a new one if another host could load its memory, which was saved on that processor. */
   default void preferProcessor(SandboxRow row, String processor) {}
 
   /** Before its VM is stopped to be saved. What it stands on must be there for any host. */
   default void prepareToSave(SandboxRow row) throws IOException {}
 
   /** Before a VM gets the volume. */
-  default void beginWriting(Blueprint.Mount mount) throws IOException {}
+  default void beginWriting(SandboxRow row, Blueprint.Mount mount) throws IOException {}
 
   /** Its VM is stopped or gone, and its row still says that it runs here. */
   default void publishVolumes(SandboxRow row) throws IOException {}

@@ -127,7 +127,7 @@ final class FleetCustody implements Custody {
 
   @Override
   public void preferProcessor(SandboxRow row, String wanted) {
-    if (!wanted.equals(processor)) {
+    if (!wanted.equals(processor) && row.revision() == 0) {
       fleet
           .leases()
           .choose(isolationOf(row.blueprint()).word() + " " + wanted, "", 0)
@@ -145,15 +145,14 @@ final class FleetCustody implements Custody {
   }
 
   @Override
-  public void beginWriting(Blueprint.Mount mount) throws IOException {
-    lockers.beginWriting(mount.volumeId());
+  public void beginWriting(SandboxRow row, Blueprint.Mount mount) throws IOException {
+    lockers.beginWriting(mount.volumeId(), row.id());
   }
 
   @Override
   public void publishVolumes(SandboxRow row) throws IOException {
     for (Blueprint.Mount mount : row.blueprint().writers().toList()) {
-      lockers.publishWritten(
-          mount.volumeId(),
+      lockers.publishWritten(mount.volumeId(), row.id(),
           row.tenant(),
           transaction -> Whereabouts.requireOn(transaction, row.id(), fleet.lease()));
     }
@@ -161,7 +160,7 @@ final class FleetCustody implements Custody {
 
   @Override
   public void endWriting(SandboxRow row, boolean published) {
-    row.blueprint().writers().forEach(mount -> lockers.endWriting(mount.volumeId(), published));
+    row.blueprint().writers().forEach(mount -> lockers.endWriting(mount.volumeId(), row.id(), published));
   }
 
   @Override
@@ -174,7 +173,7 @@ final class FleetCustody implements Custody {
     fleet.store().news().tell(HALT + whose.word(), name);
     for (var deadline = Deadline.in(HALT_WAIT);
         !left.isEmpty();
-        left.retainAll(whereabouts.ids(theirs + "state = 'running'", name))) {
+        left.retainAll(whereabouts.ids(theirs + "(state = 'running' OR moving)", name))) {
       if (deadline.hasPassed()) {
         throw new Refusal(
             ErrorCode.VM_UNAVAILABLE,

@@ -112,8 +112,7 @@ public final class Halts {
         lives.locate(life);
       }
       boolean ends =
-          life.presence() != null
-              || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));
+          life.presence() != null || life.row().movesByItself() || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));
       if (ends) {
         transitions.end(life, keyId, SandboxInfo.StateReason.REQUESTED, null);
       }

@@ -170,7 +170,7 @@ final class Presences {
         Passage passage = permit.open(row.subject(row.keyId()));
         undo.own(passage::close);
         passage.variables(Map.of()); // a secret that cannot be read shows before there is a VM
-        Drives drives = drivesOf(row.blueprint());
+        Drives drives = drivesOf(row);
         Started started = obtain(row, drives, origin, room, timing);
         var held = new Undo();
         Presence presence =
@@ -208,11 +208,12 @@ final class Presences {
     }
   }
 
-  private Drives drivesOf(Blueprint blueprint) throws IOException {
+  private Drives drivesOf(SandboxRow row) throws IOException {
+ Blueprint blueprint = row.blueprint();
     List<Drives.Attached> volumes = new ArrayList<>();
     for (Blueprint.Mount mount : blueprint.mounts()) {
       if (mount.writable()) {
-        custody.get().beginWriting(mount);
+        custody.get().beginWriting(row, mount);
       }
       volumes.add(
           new Drives.Attached(lockers.open(mount.volumeId()).volumeFile(), mount.writable()));

@@ -41,6 +41,7 @@ public final class Stewardship implements Duty, Closeable {
   private final Lives lives;
   private final Transitions transitions;
   private final Upkeep upkeep;
+  private final Halts halts;
   private final FleetLockers lockers;
   private final Whereabouts whereabouts;
   private final FleetCustody custody;
@@ -63,6 +64,7 @@ public final class Stewardship implements Duty, Closeable {
     this.lives = lives;
     this.transitions = transitions;
     this.upkeep = upkeep;
+    this.halts = halts;
     lockers = (FleetLockers) wards.lockers();
     whereabouts = new Whereabouts(fleet);
     custody =
@@ -108,9 +110,7 @@ public final class Stewardship implements Duty, Closeable {
   /** Takes over those that still run under this host's lease. Returns their tenants. */
   Set<String> adopt() throws IOException {
     List<SandboxRow> running = whereabouts.runningOn(fleet.lease());
-    running.stream()
-        .flatMap(row -> row.blueprint().writers())
-        .forEach(mount -> lockers.goOnWriting(mount.volumeId()));
+    running.forEach(row -> row.blueprint().writers().forEach(mount -> lockers.goOnWriting(mount.volumeId(), row.id())));
     upkeep.adopt(running);
     return running.stream().map(SandboxRow::tenant).collect(Collectors.toSet());
   }
@@ -263,6 +263,11 @@ public final class Stewardship implements Duty, Closeable {
 
   @Override
   public void tidy() {
+    // Deleting a tenant may have been cut short.
+    wards.store().column(String.class,
+        "SELECT name FROM tenants WHERE deleted_at IS NOT NULL AND (EXISTS (SELECT 1 FROM stored_items WHERE tenant = tenants.name)"
+            + " OR EXISTS (SELECT 1 FROM sandboxes WHERE tenant = tenants.name AND state IN ('running', 'paused')))")
+        .forEach(halts::forget);
     lockers.sweepLoose(() -> Holdover.lockers(wards.store()));
   }
 

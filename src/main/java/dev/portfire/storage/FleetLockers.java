@@ -1,5 +1,7 @@
 package dev.portfire.storage;
 
+import java.util.Optional;
+
 import com.google.common.util.concurrent.Striped;
 import dev.portfire.fleet.Bucket;
 import dev.portfire.fleet.Strongbox;
@@ -46,6 +48,9 @@ public final class FleetLockers extends Lockers {
   /** A copy may be about to be read. */
   private static final Duration IN_USE_FOR = Duration.ofMinutes(30);
 
+  /** Who writes, and the generation that the copy last equalled. The next writer may begin before the last has let go. */
+  private record Writing(String writer, long generation) {}
+
   private final Store store;
   private final Bucket bucket;
   private final LockerRows rows;
@@ -53,8 +58,8 @@ public final class FleetLockers extends Lockers {
   private final Path workspace;
   private final Striped<Lock> turns = Striped.lazyWeakLock(1024);
 
-  /** The volumes whose copy here is the newest, with the generation that it began from. */
-  private final Map<String, Long> writing = new ConcurrentHashMap<>();
+  /** The volumes whose copy here is the newest. */
+  private final Map<String, Writing> writing = new ConcurrentHashMap<>();
 
   public FleetLockers(Path home, Path workspace, Store store, Strongbox strongbox, Bucket bucket)
       throws IOException {
@@ -122,7 +127,8 @@ public final class FleetLockers extends Lockers {
     LockerRows.Row row = rowOf(id);
     Path copy = directory.resolve(id);
     Path mark = copy.resolve(MARK);
-    if (!Objects.equals(writing.get(id), row.generation())
+    Writing written = writing.get(id);
+ if ((written == null || written.generation() != row.generation())
         && !(Files.exists(mark)
             && Files.readString(mark).equals(Long.toString(row.generation())))) {
       writing.remove(id);
@@ -145,21 +151,21 @@ public final class FleetLockers extends Lockers {
   }
 
   /** Before a VM may write to the volume. */
-  public void beginWriting(String id) throws IOException {
+  public void beginWriting(String id, String writer) throws IOException {
     try (var _ = turn(id)) {
       long generation = provide(id).generation();
       Files.deleteIfExists(directory.resolve(id).resolve(MARK));
       try (FileChannel names = FileChannel.open(directory.resolve(id))) {
         names.force(true);
       }
-      writing.put(id, generation);
+      writing.put(id, new Writing(writer, generation));
     }
   }
 
   /** For a volume that an earlier daemon's VM had, under the same lease. */
-  public void goOnWriting(String id) {
+  public void goOnWriting(String id, String writer) {
     if (Files.isDirectory(directory.resolve(id))) {
-      rows.find(id).ifPresent(row -> writing.put(id, row.generation()));
+      rows.find(id).ifPresent(row -> writing.put(id, new Writing(writer, row.generation())));
     }
   }
 
@@ -168,25 +174,29 @@ public final class FleetLockers extends Lockers {
    *
    * @param guard refuses, in that turn of the database's, unless this host may still do so
    */
-  public void publishWritten(String id, String turn, Consumer<Handle> guard) throws IOException {
+  public void publishWritten(String id, String writer, String turn, Consumer<Handle> guard) throws IOException {
     try (var _ = turn(id)) {
-      Long from = writing.get(id);
-      if (from != null && rows.find(id).isPresent()) {
+      Optional<LockerRows.Row> row = rows.find(id);
+      if (writingOf(id, writer).isPresent() && row.isPresent()) {
         store.writeAlongside(guard);
-        writing.put(id, publish(id, from, turn, guard));
+        writing.put(id, new Writing(writer, publish(id, row.get().generation(), turn, guard)));
       }
     }
   }
 
+  private Optional<Writing> writingOf(String id, String writer) {
+    return Optional.ofNullable(writing.get(id)).filter(written -> written.writer().equals(writer));
+  }
+
   /** No VM writes to it any more. What was not published is lost. */
-  public void endWriting(String id, boolean published) {
+  public void endWriting(String id, String writer, boolean published) {
     try (var _ = turn(id)) {
-      Long generation = writing.remove(id);
-      if (generation != null && published) {
+      Optional<Writing> written = writingOf(id, writer);
+ if (written.isPresent() && writing.remove(id, written.get()) && published) {
         Undo.quietly(
             () -> {
               var _ = new Locker(directory.resolve(id), new byte[0]).sync();
-              mark(directory.resolve(id), generation);
+              mark(directory.resolve(id), written.get().generation());
             });
       }
     }

@@ -213,7 +213,24 @@ public final class Postgres implements Database {
     T on(Handle handle) throws SQLException;
   }
 
+  /** A statement that was kept fails once if a later release has added a column to what it returns. */
+  private static boolean isOutdated(Refusal refusal) {
+    return refusal.getMessage().contains("cached plan must not change result type");
+  }
+
   private <T> T withHandle(Work<T> work) {
+    try {
+      return attempt(work);
+    } catch (Refusal refusal) {
+      if (!isOutdated(refusal)) {
+        throw refusal;
+      }
+      pool.getHikariPoolMXBean().softEvictConnections();
+      return attempt(work);
+    }
+  }
+
+  private <T> T attempt(Work<T> work) {
     if (!reachable) {
       failures.incrementAndGet();
       throw unavailable("this host cannot reach it");

@@ -35,7 +35,7 @@ public final class PostgresAddress {
    */
   public PostgresAddress(String url, @Nullable String password) {
     Matcher parts = FORM.matcher(url);
-    if (!parts.matches()) {
+    if (!parts.matches() || org.postgresql.Driver.parseURL("jdbc:postgresql://" + parts.group(3), null) == null) {
       throw new IllegalArgumentException(
           "it must be like postgresql://USER@HOST:5432/DATABASE, escaped as a URL is");
     }
@@ -57,7 +57,9 @@ public final class PostgresAddress {
     if (password != null) {
       parameters.put("password", password);
     }
-    var _ = source(Duration.ZERO);
+    if (!requireNonNull(parameters.get("sslmode")).matches("disable|allow|prefer|require|verify-ca|verify-full")) {
+      throw new IllegalArgumentException("its sslmode must be disable, allow, prefer, require, verify-ca or verify-full");
+    }
   }
 
   private static String unescape(String text) {
@@ -68,7 +70,7 @@ public final class PostgresAddress {
     }
   }
 
-  /** Of several hosts, it takes the one that can be written to. Zero is patience without end. */
+  /** Of several hosts, it takes the one that can be written to. */
   PGSimpleDataSource source(Duration patience) {
     var source = new PGSimpleDataSource();
     source.setUrl("jdbc:postgresql://" + place);
@@ -82,7 +84,7 @@ public final class PostgresAddress {
     source.setApplicationName("portfire");
     source.setTargetServerType("primary");
     source.setHostRecheckSeconds(1);
-    source.setConnectTimeout(seconds == 0 ? 10 : Math.min(seconds, 10));
+    source.setConnectTimeout(Math.min(seconds, 10));
     source.setSocketTimeout(seconds);
     source.setTcpKeepAlive(true);
     source.setGssEncMode("disable");

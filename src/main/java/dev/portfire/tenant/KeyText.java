@@ -20,7 +20,7 @@ public final class KeyText {
 
   private KeyText() {}
 
-  static String random() {
+  public static String random() {
     return "e2b_" + HexFormat.of().formatHex(Ids.randomBytes(20));
   }
 

@@ -97,10 +97,11 @@ class SettingsTest {
   void thePackagedFileDemandsTheJailerAndShowsOnlyRealSettings() throws IOException {
     String packaged = Files.readString(Path.of("systemd/portfire.conf"));
     assertThat(withFile(packaged, UTF_8).isolations()).containsExactly(Isolation.MICROVM);
+    Path key = Files.writeString(Files.createTempFile(directory, "key", ""), "ab".repeat(32));
     assertThat(
             EngineOptions.of(
-                    withFile(
-                        packaged.replaceAll("(?m)^#(?!queue.mib|egress.ca-file)(\\w)", "$1"),
+                    withFile("fleet.key-file = " + key + "\n" +
+                        packaged.replaceAll("(?m)^#(?!queue.mib|egress.ca-file|store.password-file|fleet.key-file)(\\w)", "$1"),
                         UTF_8))
                 .sizing()
                 .poolSize())

@@ -23,7 +23,9 @@ import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** A daemon's REST API, as any client sees it. */
 record Api(String url, String key) {
@@ -36,6 +38,8 @@ record Api(String url, String key) {
 
   private static final HttpClient HTTP =
       HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+  static final Map<String, String> BEHIND = new ConcurrentHashMap<>();
 
   /** A request under construction. */
   record Request(ObjectNode json) {
@@ -205,8 +209,13 @@ record Api(String url, String key) {
         .get(0);
   }
 
+  /** The daemon that does the work, where this one passes it all on. */
+  Api behind() {
+    return new Api(BEHIND.getOrDefault(url, url), key);
+  }
+
   JsonNode pool() {
-    return parse(send(to("/v1/pool")).body());
+    return parse(send(behind().to("/v1/pool")).body());
   }
 
   int count(String what) {

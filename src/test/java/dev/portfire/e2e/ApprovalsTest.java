@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 
 @Tag("vm")
 @Tag("level")
+@Tag("forwarded")
 class ApprovalsTest extends Gated {
   private final Api approver = api.newKey(tenant, "approve");
 

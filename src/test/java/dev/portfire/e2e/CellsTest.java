@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 /** The native API of cells, with bash, which every template has. */
 @Tag("vm")
 @Tag("level")
+@Tag("forwarded")
 class CellsTest extends Sandboxed {
   private static final String BASH = "'language': 'bash'";
 

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** E2B's published SDKs, unmodified. */
 @Tag("vm")
+@Tag("forwarded")
 class E2bTest extends Sandboxed {
   @TempDir Path directory;
 

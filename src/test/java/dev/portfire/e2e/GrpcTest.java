@@ -49,6 +49,7 @@ import org.junit.jupiter.api.function.Executable;
 
 @Tag("vm")
 @Timeout(600)
+@Tag("forwarded")
 class GrpcTest extends SharedServer {
   private final ManagedChannel anonymous =
       NettyChannelBuilder.forAddress(

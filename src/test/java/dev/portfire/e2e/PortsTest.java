@@ -11,6 +11,7 @@ import org.junit.jupiter.api.Test;
 
 @Tag("vm")
 @Tag("level")
+@Tag("forwarded")
 class PortsTest extends Sandboxed {
   private static final String SERVER =
       """

@@ -32,6 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 @Tag("vm")
 @Tag("level")
+@Tag("forwarded")
 class SandboxFilesTest extends Sandboxed {
   @TempDir Path local;
 

@@ -14,6 +14,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 @Tag("vm")
 @Tag("level")
+@Tag("forwarded")
 class SandboxLifeTest extends Sandboxed {
   private List<String> listed(String query) {
     return client.get("/v1/sandboxes?" + query).get("sandboxes").findValuesAsText("id");

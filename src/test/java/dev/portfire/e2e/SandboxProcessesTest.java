@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 
 @Tag("vm")
 @Tag("level")
+@Tag("forwarded")
 class SandboxProcessesTest extends Sandboxed {
   private static String ending(Api.Events events) throws IOException {
     JsonNode result = events.last().required("result");

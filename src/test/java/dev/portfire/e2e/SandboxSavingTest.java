@@ -15,6 +15,7 @@ import org.junit.jupiter.api.Test;
 
 /** Pause, resume and fork. */
 @Tag("vm")
+@Tag("forwarded")
 class SandboxSavingTest extends Sandboxed {
   private static void hasTheRightTime(Box box) {
     long before = Long.parseLong(Host.sh("date +%s"));

@@ -3,6 +3,7 @@ package dev.portfire.e2e;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.portfire.model.Undo;
 import java.io.Closeable;
 import java.net.URI;
 import java.util.ArrayDeque;
@@ -45,6 +46,12 @@ final class Server implements Closeable {
   private final Rights rights;
   private final List<String> helpers = new ArrayList<>();
   private String pid = "";
+  private String within = "";
+  private String address = "127.0.0.1:0";
+
+  /** What it stands on, and what stands in front of it. */
+  final Undo company = new Undo();
+
   Api api;
 
   /** The daemon with default settings that most tests share. */
@@ -55,7 +62,11 @@ final class Server implements Closeable {
       if (Host.IS_LAB) { // whose own memory would admit too few forks
         shared.set("CAPACITY_MEMORY_MIB", "10000");
       }
-      shared.set("POOL_SIZE", "2").start().awaitReady();
+      if (System.getenv("TEST_FLEET") == null) {
+        shared.set("POOL_SIZE", "2").start().awaitReady();
+      } else {
+        Cluster.behindAnotherHost(shared.set("POOL_SIZE", "2"));
+      }
     }
     return shared;
   }
@@ -72,7 +83,11 @@ final class Server implements Closeable {
   }
 
   static Server seeded(Rights rights) {
-    String source = shared().home;
+    return seededFrom(shared(), rights);
+  }
+
+  static Server seededFrom(Server other, Rights rights) {
+    String source = other.home;
     var server = new Server(rights, "home");
     // The shared daemon may be collecting one meanwhile, and half of it is no use.
     Host.sh(
@@ -135,6 +150,13 @@ final class Server implements Closeable {
     return set("ISOLATION_ENABLED", String.join(",", levels));
   }
 
+  /** In a network namespace, where it listens on that address. */
+  Server within(String command, String host) {
+    within = command + " ";
+    address = host + ":7411";
+    return set("LISTEN_INSECURE", "true").set("PORTS_LISTEN", host + ":7480");
+  }
+
   Server set(String name, String value) {
     return variable("PORTFIRE_" + name, value);
   }
@@ -175,22 +197,21 @@ final class Server implements Closeable {
               case NONE -> NOBODY + "--groups=kvm ";
               case ROOT -> "";
             };
-    String variables =
-        settings.entrySet().stream()
-            .map(entry -> entry.getKey() + "=" + Shell.quote(entry.getValue()))
-            .collect(joining(" "));
+
     boolean emulatedLab =
         Host.IS_LAB && !Host.variable("LAB_PORT").equals(Integer.toString(LAB_FIRST_PORT));
     pid =
         background(
-            user
+            within
+                + user
                 + "env HOST_SECRET=hunter2 "
-                + variables
+                + variables()
                 + " "
                 + Shell.quote(Host.launcher())
                 + " serve --listen "
-                + (emulatedLab ? "0.0.0.0:" : "127.0.0.1:")
-                + (Host.IS_LAB ? LAB_FIRST_PORT + slot : 0),
+                + (!Host.IS_LAB
+                    ? address
+                    : (emulatedLab ? "0.0.0.0:" : "127.0.0.1:") + (LAB_FIRST_PORT + slot)),
             "daemon.log");
     Host.eventually().until(() -> log().contains("listening on") || !Host.isAlive(pid));
     assertThat(log()).contains("listening on");
@@ -201,6 +222,18 @@ final class Server implements Closeable {
                 : Host.sh("cat " + home + "/daemon.url"),
             Host.sh("cat " + home + "/admin.key"));
     return this;
+  }
+
+  private String variables() {
+    return settings.entrySet().stream()
+        .map(entry -> entry.getKey() + "=" + Shell.quote(entry.getValue()))
+        .collect(joining(" "));
+  }
+
+  /** The portfire command, with all of the daemon's settings. */
+  Shell withItsSettings(String arguments) {
+    return Host.attempt(
+        "env " + variables() + " " + Shell.quote(Host.launcher()) + " " + arguments);
   }
 
   /** The portfire command on the daemon's host, as its operator would call it. */
@@ -225,7 +258,7 @@ final class Server implements Closeable {
   }
 
   boolean isReady() {
-    return Api.send(api.anonymous("/q/health/ready")).statusCode() == 200;
+    return Api.send(api.behind().anonymous("/q/health/ready")).statusCode() == 200;
   }
 
   /** No run is under way, and the pool is full. */
@@ -324,6 +357,7 @@ final class Server implements Closeable {
       log.lines().filter(line -> line.contains("fell silent")).forEach(System.err::println);
       assertThat(log).doesNotContain("SEVERE", "ERROR", "Exception");
     } finally {
+      company.close();
       helpers.forEach(helper -> Host.sh("kill " + helper));
       Host.sh("rm -rf " + directory);
       LAB_SLOTS.add(slot);

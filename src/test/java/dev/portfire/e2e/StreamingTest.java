@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 
 @Tag("vm")
 @Tag("level")
+@Tag("forwarded")
 class StreamingTest extends SharedServer {
   private static final String ECHO =
       "import sys\nfor line in sys.stdin: print(line.upper(), end='', flush=True)\nprint('end')";

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Timeout;
 /** Dockerfiles, and the life of what they make. */
 @Tag("vm")
 @Timeout(3600)
+@Tag("forwarded")
 class TemplatesTest extends Gated {
   private static final String DOCKERFILE =
       """

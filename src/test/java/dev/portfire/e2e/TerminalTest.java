@@ -10,6 +10,7 @@ import org.junit.jupiter.api.Test;
 
 /** The command line as a person meets it, on a terminal. */
 @Tag("emulated")
+@Tag("forwarded")
 class TerminalTest extends Gated {
   /**
    * Runs its arguments on a terminal, where at each prompt it types the next line of its stdin, or

@@ -9,6 +9,7 @@ import org.junit.jupiter.api.Test;
 
 /** Volumes, and the encryption of all that is at rest. */
 @Tag("vm")
+@Tag("forwarded")
 class VolumesTest extends Sandboxed {
   private static final String WRITING = "'volumes': [{'name': 'data', 'path': '/data'}]";
   private static final String READING =

@@ -1,0 +1,94 @@
+package dev.portfire.e2e;
+
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** What the shared database adds to a warm run, and another host to a call. The samples take turns. */
+@Tag("fleet-bench")
+class FleetBench {
+  private static final int RUNS = 200;
+  private static final int CALLS = 3000;
+  private static final Pattern PHASE = Pattern.compile("(\\w+);dur=([0-9.]+)");
+
+  private final Map<String, List<Double>> samples = new TreeMap<>();
+
+  private void add(String name, double ms) {
+    samples.computeIfAbsent(name, _ -> new ArrayList<>()).add(ms);
+  }
+
+  private double percentile(String name, int percent) {
+    List<Double> sorted = samples.get(name).stream().sorted().toList();
+    return sorted.get(Math.ceilDiv(sorted.size() * percent, 100) - 1);
+  }
+
+  private HttpResponse<String> time(String name, HttpRequest.Builder request) {
+    long began = System.nanoTime();
+    HttpResponse<String> reply = Api.send(request);
+    add(name, (System.nanoTime() - began) / 1e6);
+    assertThat(reply.statusCode()).as(reply.body()).isEqualTo(200);
+    return reply;
+  }
+
+  private void report(String what, String base, String other, int targetMs) {
+    samples.keySet().forEach(
+        name -> System.out.printf(Locale.ROOT, "%-28s p50 %7.2f ms  p99 %7.2f ms%n", name, percentile(name, 50), percentile(name, 99)));
+    System.out.printf(Locale.ROOT, "%s: %.2f ms more at the median, of %d samples. The target is %d%n%n",
+        what, percentile(other, 50) - percentile(base, 50), samples.get(base).size(), targetMs);
+    samples.clear();
+  }
+
+  private static Api clientOf(Server server) {
+    return server.api.newClient("'quota': {'requests_per_second': 100000}");
+  }
+
+  private void warmRun(String name, Server server, Api client) {
+    HttpResponse<String> reply = time(name, client.posting(Api.python("print(1)")));
+    assertThat(reply.body()).contains("\"stdout\":\"1\\n\"", "\"start\":\"warm\"");
+    PHASE.matcher(reply.headers().firstValue("Server-Timing").orElseThrow()).results()
+        .forEach(phase -> add(name + " " + phase.group(1), Double.parseDouble(phase.group(2))));
+    Host.eventually().until(() -> server.api.count("warm") == 1 && server.api.count("running") == 0);
+  }
+
+  @Test
+  void postgresBesideSqliteAndAForwardedCallBesideADirectOne() {
+    try (var cluster = new Cluster();
+        var single = new Server(Server.Rights.ROOT_HELPER, "home").set("POOL_SIZE", "1").start().awaitReady();
+        var owner = cluster.enrol(Server.seededFrom(single, Server.Rights.ROOT_HELPER), "owner").set("POOL_SIZE", "1").start().awaitReady();
+        var other = cluster.enrol(Server.seededFrom(single, Server.Rights.ROOT_HELPER), "other")) {
+      Api alone = clientOf(single);
+      Api direct = clientOf(owner);
+      for (int sample = -RUNS / 2; sample < RUNS; sample++) {
+        if (sample == 0) {
+          samples.clear();
+        }
+        warmRun("SQLite", single, alone);
+        warmRun("PostgreSQL", owner, direct);
+      }
+      report("a warm run on PostgreSQL", "SQLite", "PostgreSQL", 3);
+
+      Api around = new Api(other.start().awaitReady().api.url(), direct.key());
+      Box box = Box.make(direct, "");
+      box.write("note", "1");
+      for (String call : List.of("", "/files?path=note")) {
+        int count = call.isEmpty() ? CALLS : CALLS / 6;
+        for (int sample = -count / 2; sample < count; sample++) {
+          if (sample == 0) {
+            samples.clear();
+          }
+          time("direct", direct.to(box.path() + call));
+          time("forwarded", around.to(box.path() + call));
+        }
+        report("forwarding GET /v1/sandboxes/{id}" + call, "direct", "forwarded", 2);
+      }
+    }
+  }
+}
