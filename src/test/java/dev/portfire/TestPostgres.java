@@ -133,7 +133,10 @@ public final class TestPostgres implements Closeable {
     return Stream.concat(Stream.of(server.toHandle()), server.descendants())
         .map(process -> Path.of("/proc/" + process.pid() + "/schedstat").toFile())
         .filter(java.io.File::exists)
-        .mapToDouble(file -> Long.parseLong(org.assertj.core.util.Files.contentOf(file, UTF_8).split(" ", 2)[0]) / 1e6)
+        .mapToDouble(
+            file ->
+                Long.parseLong(org.assertj.core.util.Files.contentOf(file, UTF_8).split(" ", 2)[0])
+                    / 1e6)
         .sum();
   }
 

@@ -1,8 +1,5 @@
 package dev.portfire.api;
 
-import dev.portfire.model.Deadline;
-import java.util.concurrent.atomic.AtomicInteger;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -10,6 +7,7 @@ import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import dev.portfire.fleet.Fleet;
 import dev.portfire.fleet.Peers;
+import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Place;
 import dev.portfire.model.Refusal;
@@ -42,6 +40,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -188,7 +187,9 @@ public final class Relay implements Closeable {
     }
   }
 
-  /** A run that was passed on ends with its connection, so a daemon that stops waits for those too. */
+  /**
+   * A run that was passed on ends with its connection, so a daemon that stops waits for those too.
+   */
   public void awaitQuiet(Deadline deadline) throws IOException {
     while (underWay.get() > 0 && !deadline.hasPassed()) {
       Waits.sleep(Duration.ofMillis(10));

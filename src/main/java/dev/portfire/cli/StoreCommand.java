@@ -1,13 +1,12 @@
 package dev.portfire.cli;
 
-import dev.portfire.daemon.FleetOptions;
-import java.util.Map;
-
 import dev.portfire.daemon.Emigration;
+import dev.portfire.daemon.FleetOptions;
 import dev.portfire.daemon.Settings;
 import dev.portfire.run.Json;
 import java.io.IOException;
 import java.util.Locale;
+import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -38,16 +37,18 @@ final class StoreCommand {
     return Output.finish();
   }
 
-
   @Command(
       name = "new-admin-key",
       header = "Replaces the fleet's admin key.",
-      description = "Each host takes the new one at its next start, so restart them all. That also ends every session, and the tokens of E2B's clients.")
+      description =
+          "Each host takes the new one at its next start, so restart them all. That also ends every"
+              + " session, and the tokens of E2B's clients.")
   int newAdminKey(@Mixin Output output) throws IOException {
     Main.logToStderr();
     FleetOptions.require(Settings.ofProcess()).replaceAdminKey();
-    Main.say("the new key is in each host's admin.key after its next start. Until then, the old one works there");
+    Main.say(
+        "the new key is in each host's admin.key after its next start. Until then, the old one"
+            + " works there");
     return output.done(Map.of());
   }
-
 }

@@ -1,7 +1,5 @@
 package dev.portfire.daemon;
 
-import dev.portfire.model.Deadline;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.portfire.api.Core;
@@ -10,6 +8,7 @@ import dev.portfire.api.Health;
 import dev.portfire.audit.Event;
 import dev.portfire.console.ConsoleOptions;
 import dev.portfire.model.Chore;
+import dev.portfire.model.Deadline;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
 import dev.portfire.tenant.Scope;

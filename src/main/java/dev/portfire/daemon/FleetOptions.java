@@ -1,8 +1,5 @@
 package dev.portfire.daemon;
 
-import dev.portfire.store.Postgres;
-import dev.portfire.store.Store;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.fleet.Bucket;
@@ -12,7 +9,9 @@ import dev.portfire.fleet.Strongbox;
 import dev.portfire.model.Disk;
 import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
+import dev.portfire.store.Postgres;
 import dev.portfire.store.PostgresAddress;
+import dev.portfire.store.Store;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -55,7 +54,12 @@ public record FleetOptions(
   }
 
   public static FleetOptions require(Settings settings) {
-    return of(settings).orElseThrow(() -> new SetupException("set portfire.store.url and the fleet's other settings first. See docs/fleet.md"));
+    return of(settings)
+        .orElseThrow(
+            () ->
+                new SetupException(
+                    "set portfire.store.url and the fleet's other settings first. See"
+                        + " docs/fleet.md"));
   }
 
   public void replaceAdminKey() {

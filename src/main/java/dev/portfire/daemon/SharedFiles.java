@@ -1,8 +1,5 @@
 package dev.portfire.daemon;
 
-import dev.portfire.model.SetupException;
-import org.jdbi.v3.core.Handle;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.portfire.audit.Checkpoints;
@@ -10,6 +7,7 @@ import dev.portfire.fleet.Strongbox;
 import dev.portfire.gate.Gate;
 import dev.portfire.model.Disk;
 import dev.portfire.model.Issuer;
+import dev.portfire.model.SetupException;
 import dev.portfire.storage.FleetLockers;
 import dev.portfire.storage.Lockers;
 import dev.portfire.store.Store;
@@ -21,6 +19,7 @@ import java.security.GeneralSecurityException;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
+import org.jdbi.v3.core.Handle;
 
 /**
  * The keys that are the same on every host of a fleet. The first host gives them, and the others

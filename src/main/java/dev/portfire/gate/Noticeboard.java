@@ -1,20 +1,19 @@
 package dev.portfire.gate;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.portfire.model.Word;
-import java.time.Instant;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.portfire.audit.Audit;
 import dev.portfire.audit.Event;
 import dev.portfire.fleet.Duty;
 import dev.portfire.fleet.Fleet;
 import dev.portfire.model.Refusal;
+import dev.portfire.model.Word;
 import dev.portfire.store.Rows;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Caller;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -104,10 +103,7 @@ final class Noticeboard implements Duty {
         database ->
             filter
                 .select(database, "SELECT content, lease FROM approvals", rest)
-                .map(
-                    (row, _) ->
-                        new Posted(
-                            approvalOf(row.getString(1)), row.getString(2)))
+                .map((row, _) -> new Posted(approvalOf(row.getString(1)), row.getString(2)))
                 .list());
   }
 

@@ -152,7 +152,9 @@ final class FleetCustody implements Custody {
   @Override
   public void publishVolumes(SandboxRow row) throws IOException {
     for (Blueprint.Mount mount : row.blueprint().writers().toList()) {
-      lockers.publishWritten(mount.volumeId(), row.id(),
+      lockers.publishWritten(
+          mount.volumeId(),
+          row.id(),
           row.tenant(),
           transaction -> Whereabouts.requireOn(transaction, row.id(), fleet.lease()));
     }
@@ -160,7 +162,9 @@ final class FleetCustody implements Custody {
 
   @Override
   public void endWriting(SandboxRow row, boolean published) {
-    row.blueprint().writers().forEach(mount -> lockers.endWriting(mount.volumeId(), row.id(), published));
+    row.blueprint()
+        .writers()
+        .forEach(mount -> lockers.endWriting(mount.volumeId(), row.id(), published));
   }
 
   @Override

@@ -112,7 +112,9 @@ public final class Halts {
         lives.locate(life);
       }
       boolean ends =
-          life.presence() != null || life.row().movesByItself() || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));
+          life.presence() != null
+              || life.row().movesByItself()
+              || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));
       if (ends) {
         transitions.end(life, keyId, SandboxInfo.StateReason.REQUESTED, null);
       }

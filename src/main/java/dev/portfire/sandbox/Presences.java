@@ -209,7 +209,7 @@ final class Presences {
   }
 
   private Drives drivesOf(SandboxRow row) throws IOException {
- Blueprint blueprint = row.blueprint();
+    Blueprint blueprint = row.blueprint();
     List<Drives.Attached> volumes = new ArrayList<>();
     for (Blueprint.Mount mount : blueprint.mounts()) {
       if (mount.writable()) {

@@ -110,7 +110,11 @@ public final class Stewardship implements Duty, Closeable {
   /** Takes over those that still run under this host's lease. Returns their tenants. */
   Set<String> adopt() throws IOException {
     List<SandboxRow> running = whereabouts.runningOn(fleet.lease());
-    running.forEach(row -> row.blueprint().writers().forEach(mount -> lockers.goOnWriting(mount.volumeId(), row.id())));
+    running.forEach(
+        row ->
+            row.blueprint()
+                .writers()
+                .forEach(mount -> lockers.goOnWriting(mount.volumeId(), row.id())));
     upkeep.adopt(running);
     return running.stream().map(SandboxRow::tenant).collect(Collectors.toSet());
   }
@@ -264,9 +268,13 @@ public final class Stewardship implements Duty, Closeable {
   @Override
   public void tidy() {
     // Deleting a tenant may have been cut short.
-    wards.store().column(String.class,
-        "SELECT name FROM tenants WHERE deleted_at IS NOT NULL AND (EXISTS (SELECT 1 FROM stored_items WHERE tenant = tenants.name)"
-            + " OR EXISTS (SELECT 1 FROM sandboxes WHERE tenant = tenants.name AND state IN ('running', 'paused')))")
+    wards
+        .store()
+        .column(
+            String.class,
+            "SELECT name FROM tenants WHERE deleted_at IS NOT NULL AND (EXISTS (SELECT 1 FROM"
+                + " stored_items WHERE tenant = tenants.name) OR EXISTS (SELECT 1 FROM sandboxes"
+                + " WHERE tenant = tenants.name AND state IN ('running', 'paused')))")
         .forEach(halts::forget);
     lockers.sweepLoose(() -> Holdover.lockers(wards.store()));
   }

@@ -1,7 +1,5 @@
 package dev.portfire.storage;
 
-import java.util.Optional;
-
 import com.google.common.util.concurrent.Striped;
 import dev.portfire.fleet.Bucket;
 import dev.portfire.fleet.Strongbox;
@@ -24,7 +22,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
@@ -48,7 +46,10 @@ public final class FleetLockers extends Lockers {
   /** A copy may be about to be read. */
   private static final Duration IN_USE_FOR = Duration.ofMinutes(30);
 
-  /** Who writes, and the generation that the copy last equalled. The next writer may begin before the last has let go. */
+  /**
+   * Who writes, and the generation that the copy last equalled. The next writer may begin before
+   * the last has let go.
+   */
   private record Writing(String writer, long generation) {}
 
   private final Store store;
@@ -128,7 +129,7 @@ public final class FleetLockers extends Lockers {
     Path copy = directory.resolve(id);
     Path mark = copy.resolve(MARK);
     Writing written = writing.get(id);
- if ((written == null || written.generation() != row.generation())
+    if ((written == null || written.generation() != row.generation())
         && !(Files.exists(mark)
             && Files.readString(mark).equals(Long.toString(row.generation())))) {
       writing.remove(id);
@@ -174,7 +175,8 @@ public final class FleetLockers extends Lockers {
    *
    * @param guard refuses, in that turn of the database's, unless this host may still do so
    */
-  public void publishWritten(String id, String writer, String turn, Consumer<Handle> guard) throws IOException {
+  public void publishWritten(String id, String writer, String turn, Consumer<Handle> guard)
+      throws IOException {
     try (var _ = turn(id)) {
       Optional<LockerRows.Row> row = rows.find(id);
       if (writingOf(id, writer).isPresent() && row.isPresent()) {
@@ -192,7 +194,7 @@ public final class FleetLockers extends Lockers {
   public void endWriting(String id, String writer, boolean published) {
     try (var _ = turn(id)) {
       Optional<Writing> written = writingOf(id, writer);
- if (written.isPresent() && writing.remove(id, written.get()) && published) {
+      if (written.isPresent() && writing.remove(id, written.get()) && published) {
         Undo.quietly(
             () -> {
               var _ = new Locker(directory.resolve(id), new byte[0]).sync();

@@ -213,7 +213,9 @@ public final class Postgres implements Database {
     T on(Handle handle) throws SQLException;
   }
 
-  /** A statement that was kept fails once if a later release has added a column to what it returns. */
+  /**
+   * A statement that was kept fails once if a later release has added a column to what it returns.
+   */
   private static boolean isOutdated(Refusal refusal) {
     return refusal.getMessage().contains("cached plan must not change result type");
   }

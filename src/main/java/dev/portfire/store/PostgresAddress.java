@@ -35,7 +35,8 @@ public final class PostgresAddress {
    */
   public PostgresAddress(String url, @Nullable String password) {
     Matcher parts = FORM.matcher(url);
-    if (!parts.matches() || org.postgresql.Driver.parseURL("jdbc:postgresql://" + parts.group(3), null) == null) {
+    if (!parts.matches()
+        || org.postgresql.Driver.parseURL("jdbc:postgresql://" + parts.group(3), null) == null) {
       throw new IllegalArgumentException(
           "it must be like postgresql://USER@HOST:5432/DATABASE, escaped as a URL is");
     }
@@ -57,8 +58,10 @@ public final class PostgresAddress {
     if (password != null) {
       parameters.put("password", password);
     }
-    if (!requireNonNull(parameters.get("sslmode")).matches("disable|allow|prefer|require|verify-ca|verify-full")) {
-      throw new IllegalArgumentException("its sslmode must be disable, allow, prefer, require, verify-ca or verify-full");
+    if (!requireNonNull(parameters.get("sslmode"))
+        .matches("disable|allow|prefer|require|verify-ca|verify-full")) {
+      throw new IllegalArgumentException(
+          "its sslmode must be disable, allow, prefer, require, verify-ca or verify-full");
     }
   }
 

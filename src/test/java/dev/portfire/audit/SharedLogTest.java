@@ -1,5 +1,7 @@
 package dev.portfire.audit;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.portfire.Fixture;
 import dev.portfire.model.Undo;
 import dev.portfire.store.Postgres;
@@ -15,7 +17,6 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Two hosts, one log. */
 @Tag("postgres")
@@ -50,14 +51,21 @@ class SharedLogTest {
   }
 
   private static Verification verify(Fixture host) throws IOException {
-    return Verification.of(host.store, host.checkpoints, true, host.checkpoints.publicKeyFile(), List.of(), host.now.minus(Duration.ofDays(1)));
+    return Verification.of(
+        host.store,
+        host.checkpoints,
+        true,
+        host.checkpoints.publicKeyFile(),
+        List.of(),
+        host.now.minus(Duration.ofDays(1)));
   }
 
   @Test
   void bothAddToOneChainAndEitherSeesItCut() throws IOException {
     Stream.of(one, two).parallel().forEach(host -> add(host, 30));
     add(two, 1);
-    assertThat(List.of(verify(one), verify(two))).allMatch(found -> found.entries() == 62 && found.faults().isEmpty());
+    assertThat(List.of(verify(one), verify(two)))
+        .allMatch(found -> found.entries() == 62 && found.faults().isEmpty());
     one.sql("DELETE FROM audit WHERE seq = 62");
     assertThat(verify(two).faults()).singleElement().asString().startsWith("the tail is cut off");
   }
@@ -68,7 +76,8 @@ class SharedLogTest {
     add(one, 1);
     one.sql("UPDATE audit_inbox SET content = replace(content, 'call', 'key.created')");
     two.audit.flush();
-    assertThat(one.store.column(String.class, "SELECT action FROM audit ORDER BY seq")).containsExactly("tenant.created", "audit.forged");
+    assertThat(one.store.column(String.class, "SELECT action FROM audit ORDER BY seq"))
+        .containsExactly("tenant.created", "audit.forged");
   }
 
   @Test
@@ -79,8 +88,10 @@ class SharedLogTest {
     add(one, 3);
     one.audit.expire(Duration.ofDays(1));
     add(two, 1);
-    assertThat(verify(two).first() + " " + verify(two).faults() + " " + two.audit.isContradicted()).isEqualTo("8 [] false");
-    one.sql("INSERT INTO audit_starts SELECT 9, replace(line, 'start 7', 'start 9') FROM audit_starts");
+    assertThat(verify(two).first() + " " + verify(two).faults() + " " + two.audit.isContradicted())
+        .isEqualTo("8 [] false");
+    one.sql(
+        "INSERT INTO audit_starts SELECT 9, replace(line, 'start 7', 'start 9') FROM audit_starts");
     one.sql("DELETE FROM audit WHERE seq <= 9");
     assertThat(verify(two).faults()).isNotEmpty();
   }

@@ -100,8 +100,13 @@ class SettingsTest {
     Path key = Files.writeString(Files.createTempFile(directory, "key", ""), "ab".repeat(32));
     assertThat(
             EngineOptions.of(
-                    withFile("fleet.key-file = " + key + "\n" +
-                        packaged.replaceAll("(?m)^#(?!queue.mib|egress.ca-file|store.password-file|fleet.key-file)(\\w)", "$1"),
+                    withFile(
+                        "fleet.key-file = "
+                            + key
+                            + "\n"
+                            + packaged.replaceAll(
+                                "(?m)^#(?!queue.mib|egress.ca-file|store.password-file|fleet.key-file)(\\w)",
+                                "$1"),
                         UTF_8))
                 .sizing()
                 .poolSize())

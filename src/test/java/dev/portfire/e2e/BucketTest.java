@@ -1,5 +1,12 @@
 package dev.portfire.e2e;
 
+import static dev.portfire.Fixture.refusal;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
 import dev.portfire.fleet.Aws;
 import dev.portfire.fleet.Bucket;
 import dev.portfire.model.Ids;
@@ -26,16 +33,11 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
-import java.net.http.HttpClient;
-import static dev.portfire.Fixture.refusal;
-
-/** Paging, parts and retries, against SeaweedFS. A proxy in between fails as S3's reference says that S3 may. */
+/**
+ * Paging, parts and retries, against SeaweedFS. A proxy in between fails as S3's reference says
+ * that S3 may.
+ */
 @Tag("fleet")
 class BucketTest {
   private static Cluster cluster;
@@ -69,14 +71,22 @@ class BucketTest {
 
   @BeforeEach
   void open() throws IOException {
-    proxy = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 100, "/", this::pass);
+    proxy =
+        HttpServer.create(
+            new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 100, "/", this::pass);
     proxy.setExecutor(Thread::startVirtualThread);
     proxy.start();
-    bucket = at("http://127.0.0.1:" + proxy.getAddress().getPort(), Path.of(cluster.directory, "aws.credentials"));
+    bucket =
+        at(
+            "http://127.0.0.1:" + proxy.getAddress().getPort(),
+            Path.of(cluster.directory, "aws.credentials"));
   }
 
   private Bucket at(String endpoint, Path credentials) {
-    return new Bucket(new Bucket.Address(new Aws("us-east-1", URI.create(endpoint), credentials, false), Cluster.BUCKET, "a/b/"), fleet);
+    return new Bucket(
+        new Bucket.Address(
+            new Aws("us-east-1", URI.create(endpoint), credentials, false), Cluster.BUCKET, "a/b/"),
+        fleet);
   }
 
   @AfterEach
@@ -91,7 +101,8 @@ class BucketTest {
   }
 
   private static void answer(HttpExchange exchange, int status, String code) throws IOException {
-    byte[] body = (" <Error><Code>" + code + "</Code><Message>as S3 may</Message></Error>").getBytes(UTF_8);
+    byte[] body =
+        (" <Error><Code>" + code + "</Code><Message>as S3 may</Message></Error>").getBytes(UTF_8);
     exchange.sendResponseHeaders(status, body.length);
     exchange.getResponseBody().write(body);
   }
@@ -101,9 +112,17 @@ class BucketTest {
       String request = exchange.getRequestMethod() + " " + exchange.getRequestURI();
       requests.add(request);
       byte[] body = exchange.getRequestBody().readAllBytes();
-      Fault fault = faults.entrySet().stream().filter(each -> request.matches(each.getKey())).findFirst().map(each -> each.getValue().poll()).orElse(null);
+      Fault fault =
+          faults.entrySet().stream()
+              .filter(each -> request.matches(each.getKey()))
+              .findFirst()
+              .map(each -> each.getValue().poll())
+              .orElse(null);
       if (fault == Fault.SLOW_DOWN || fault == Fault.ERROR_AFTER_200) {
-        answer(exchange, fault == Fault.SLOW_DOWN ? 503 : 200, fault == Fault.SLOW_DOWN ? "SlowDown" : "InternalError");
+        answer(
+            exchange,
+            fault == Fault.SLOW_DOWN ? 503 : 200,
+            fault == Fault.SLOW_DOWN ? "SlowDown" : "InternalError");
       } else if (fault != Fault.HANG_UP) {
         relay(exchange, body, fault);
       }
@@ -114,15 +133,36 @@ class BucketTest {
   private static void relay(HttpExchange exchange, byte[] body, Fault fault) throws IOException {
     URI server = URI.create(cluster.s3Endpoint());
     try (var socket = new Socket(server.getHost(), server.getPort())) {
-      var head = new StringBuilder(exchange.getRequestMethod() + " " + exchange.getRequestURI() + " HTTP/1.0\r\n");
-      exchange.getRequestHeaders().forEach((name, values) -> head.append(name.matches("Expect|Connection") ? "" : name + ": " + values.getFirst() + "\r\n"));
+      var head =
+          new StringBuilder(
+              exchange.getRequestMethod() + " " + exchange.getRequestURI() + " HTTP/1.0\r\n");
+      exchange
+          .getRequestHeaders()
+          .forEach(
+              (name, values) ->
+                  head.append(
+                      name.matches("Expect|Connection")
+                          ? ""
+                          : name + ": " + values.getFirst() + "\r\n"));
       socket.getOutputStream().write((head + "\r\n").getBytes(ISO_8859_1));
       socket.getOutputStream().write(body);
-      String[] reply = new String(socket.getInputStream().readAllBytes(), ISO_8859_1).split("\r\n\r\n", 2);
+      String[] reply =
+          new String(socket.getInputStream().readAllBytes(), ISO_8859_1).split("\r\n\r\n", 2);
       if (fault != Fault.ANSWER_LOST) {
-        reply[0].lines().skip(1).map(line -> line.split(": ", 2)).forEach(pair -> exchange.getResponseHeaders().add(pair[0], pair[1]));
-        exchange.sendResponseHeaders(Integer.parseInt(reply[0].substring(9, 12)), reply[1].isEmpty() ? -1 : reply[1].length());
-        exchange.getResponseBody().write(reply[1].getBytes(ISO_8859_1), 0, reply[1].length() / (fault == Fault.HALF_A_BODY ? 2 : 1));
+        reply[0]
+            .lines()
+            .skip(1)
+            .map(line -> line.split(": ", 2))
+            .forEach(pair -> exchange.getResponseHeaders().add(pair[0], pair[1]));
+        exchange.sendResponseHeaders(
+            Integer.parseInt(reply[0].substring(9, 12)),
+            reply[1].isEmpty() ? -1 : reply[1].length());
+        exchange
+            .getResponseBody()
+            .write(
+                reply[1].getBytes(ISO_8859_1),
+                0,
+                reply[1].length() / (fault == Fault.HALF_A_BODY ? 2 : 1));
       }
     }
   }
@@ -134,7 +174,9 @@ class BucketTest {
   @Test
   void aListingGoesOnPastItsFirstPage() {
     try (Bucket direct = at(cluster.s3Endpoint(), Path.of(cluster.directory, "aws.credentials"))) {
-      IntStream.range(0, 1005).parallel().forEach(index -> direct.put("many/" + index, new byte[1]));
+      IntStream.range(0, 1005)
+          .parallel()
+          .forEach(index -> direct.put("many/" + index, new byte[1]));
       direct.put("many-more", new byte[1]);
       assertThat(bucket.list("many/")).hasSize(1005).doesNotHaveDuplicates();
       assertThat(requests).anyMatch(request -> request.contains("continuation-token"));
@@ -160,18 +202,29 @@ class BucketTest {
   void anUploadThatFailsLeavesNoObjectAndNoParts() throws IOException {
     Path file = Files.write(directory.resolve("image"), new byte[17 << 20]);
     spoil("PUT .*partNumber=2.*", Collections.nCopies(4, Fault.SLOW_DOWN).toArray(Fault[]::new));
-    assertThat(refusal(() -> bucket.upload("image", file))).isEqualTo("storage_unavailable the bucket portfire failed: 503 SlowDown");
+    assertThat(refusal(() -> bucket.upload("image", file)))
+        .isEqualTo("storage_unavailable the bucket portfire failed: 503 SlowDown");
     assertThat(bucket.list("")).isEmpty();
     assertThat(uploads()).doesNotContain("<UploadId>");
   }
 
   @Test
   void aWrongKeyIsNotTriedAgain() throws IOException {
-    Path wrong = Files.writeString(directory.resolve("keys"), "[default]\naws_access_key_id=fleet\naws_secret_access_key=wrong\n");
+    Path wrong =
+        Files.writeString(
+            directory.resolve("keys"),
+            "[default]\naws_access_key_id=fleet\naws_secret_access_key=wrong\n");
     try (Bucket refused = at("http://127.0.0.1:" + proxy.getAddress().getPort(), wrong)) {
       assertThat(refusal(refused::probe)).endsWith("403 SignatureDoesNotMatch");
       assertThat(requests).hasSize(1);
-      Files.writeString(wrong, "\uFEFF\r\n[other]\r\naws_access_key_id=no\r\n\r\n[Default]\r\nAWS_ACCESS_KEY_ID = fleet \r\naws_secret_access_key = a-test-secret\r\n");
+      Files.writeString(
+          wrong,
+          "\uFEFF\r\n"
+              + "[other]\r\n"
+              + "aws_access_key_id=no\r\n\r\n"
+              + "[Default]\r\n"
+              + "AWS_ACCESS_KEY_ID = fleet \r\n"
+              + "aws_secret_access_key = a-test-secret\r\n");
       refused.tryOut();
     }
   }

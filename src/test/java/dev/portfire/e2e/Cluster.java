@@ -84,10 +84,10 @@ final class Cluster implements Closeable {
   void startS3() {
     s3 =
         background(
-            ("unshare --mount sh -c 'mount -t tmpfs own /tmp && exec \"$@\"' - weed server -dir=s3 -ip=%s2 -ip.bind=%1$s2 -master.telemetry=false"
-                 + " -master.volumeSizeLimitMB=1024 -volume.max=64 -master.raftHashicorp"
-                 + " -filer.localSocket=filer.sock -s3 -s3.localSocket=s3.sock -s3.port.iceberg=0"
-                 + " -s3.config=s3.json")
+            ("unshare --mount sh -c 'mount -t tmpfs own /tmp && exec \"$@\"' - weed server -dir=s3"
+                 + " -ip=%s2 -ip.bind=%1$s2 -master.telemetry=false -master.volumeSizeLimitMB=1024"
+                 + " -volume.max=64 -master.raftHashicorp -filer.localSocket=filer.sock -s3"
+                 + " -s3.localSocket=s3.sock -s3.port.iceberg=0 -s3.config=s3.json")
                 .formatted(net),
             "s3.log");
   }

@@ -1,5 +1,7 @@
 package dev.portfire.e2e;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.util.ArrayList;
@@ -10,9 +12,10 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
-/** What the shared database adds to a warm run, and another host to a call. The samples take turns. */
+/**
+ * What the shared database adds to a warm run, and another host to a call. The samples take turns.
+ */
 @Tag("fleet-bench")
 class FleetBench {
   private static final int RUNS = 200;
@@ -39,10 +42,23 @@ class FleetBench {
   }
 
   private void report(String what, String base, String other, int targetMs) {
-    samples.keySet().forEach(
-        name -> System.out.printf(Locale.ROOT, "%-28s p50 %7.2f ms  p99 %7.2f ms%n", name, percentile(name, 50), percentile(name, 99)));
-    System.out.printf(Locale.ROOT, "%s: %.2f ms more at the median, of %d samples. The target is %d%n%n",
-        what, percentile(other, 50) - percentile(base, 50), samples.get(base).size(), targetMs);
+    samples
+        .keySet()
+        .forEach(
+            name ->
+                System.out.printf(
+                    Locale.ROOT,
+                    "%-28s p50 %7.2f ms  p99 %7.2f ms%n",
+                    name,
+                    percentile(name, 50),
+                    percentile(name, 99)));
+    System.out.printf(
+        Locale.ROOT,
+        "%s: %.2f ms more at the median, of %d samples. The target is %d%n%n",
+        what,
+        percentile(other, 50) - percentile(base, 50),
+        samples.get(base).size(),
+        targetMs);
     samples.clear();
   }
 
@@ -53,16 +69,28 @@ class FleetBench {
   private void warmRun(String name, Server server, Api client) {
     HttpResponse<String> reply = time(name, client.posting(Api.python("print(1)")));
     assertThat(reply.body()).contains("\"stdout\":\"1\\n\"", "\"start\":\"warm\"");
-    PHASE.matcher(reply.headers().firstValue("Server-Timing").orElseThrow()).results()
+    PHASE
+        .matcher(reply.headers().firstValue("Server-Timing").orElseThrow())
+        .results()
         .forEach(phase -> add(name + " " + phase.group(1), Double.parseDouble(phase.group(2))));
-    Host.eventually().until(() -> server.api.count("warm") == 1 && server.api.count("running") == 0);
+    Host.eventually()
+        .until(() -> server.api.count("warm") == 1 && server.api.count("running") == 0);
   }
 
   @Test
   void postgresBesideSqliteAndAForwardedCallBesideADirectOne() {
     try (var cluster = new Cluster();
-        var single = new Server(Server.Rights.ROOT_HELPER, "home").set("POOL_SIZE", "1").start().awaitReady();
-        var owner = cluster.enrol(Server.seededFrom(single, Server.Rights.ROOT_HELPER), "owner").set("POOL_SIZE", "1").start().awaitReady();
+        var single =
+            new Server(Server.Rights.ROOT_HELPER, "home")
+                .set("POOL_SIZE", "1")
+                .start()
+                .awaitReady();
+        var owner =
+            cluster
+                .enrol(Server.seededFrom(single, Server.Rights.ROOT_HELPER), "owner")
+                .set("POOL_SIZE", "1")
+                .start()
+                .awaitReady();
         var other = cluster.enrol(Server.seededFrom(single, Server.Rights.ROOT_HELPER), "other")) {
       Api alone = clientOf(single);
       Api direct = clientOf(owner);

@@ -96,7 +96,10 @@ class FleetMigrationTest {
       Api oldAdmin = single.api;
       single.withItsSettings("store new-admin-key").succeeded();
       single.stop("TERM");
-      Api.problem(new Api(single.start().api.url(), oldAdmin.key()).call("GET /v1/caller", ""), 401, "unauthenticated");
+      Api.problem(
+          new Api(single.start().api.url(), oldAdmin.key()).call("GET /v1/caller", ""),
+          401,
+          "unauthenticated");
       single.api.get("/v1/hosts");
     }
   }

@@ -294,11 +294,7 @@ class FleetTest extends Fleeted {
             .until(
                 () -> cluster.weightOf(one),
                 weight -> weight.equals(cluster.weightOf(two)) && !weight.endsWith(" 100"));
-    var reply =
-        Api.sendLater(
-            at(one)
-                .posting(
-                    Api.bash("sleep 600").limit("cpu_percent", 100).limit("memory_mib", 2048)));
+    Api.Events run = at(one).stream(Api.bash("sleep 600"));
     Host.eventually()
         .until(
             () ->
@@ -345,8 +341,7 @@ class FleetTest extends Fleeted {
           .containsPattern(cluster.nameOf(host) + " +drained");
       assertThat(host.keptVms()).isEmpty();
       host.stop("TERM");
-      assertThat(org.assertj.core.api.Assertions.catchThrowable(() -> run.expect("done\n")))
-          .isNull();
+      run.expect("done\n");
       cluster.awaitServing(host.start());
     }
     over.set(true);

@@ -1,5 +1,9 @@
 package dev.portfire.run;
 
+import static dev.portfire.Fixture.refusal;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.portfire.Fixture;
 import dev.portfire.fleet.Fleet;
 import dev.portfire.fleet.Member;
@@ -25,10 +29,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
-import static dev.portfire.Fixture.refusal;
 
 /** Simulated hosts on a real database. */
 @Tag("postgres")
@@ -67,7 +67,10 @@ class RosterTest {
 
   private <T> List<T> race(int times, Function<SimulatedHost, Optional<T>> attempt) {
     return IntStream.range(0, times)
-        .mapToObj(index -> CompletableFuture.supplyAsync(() -> attempt.apply(index % 2 == 0 ? one : two), Thread::startVirtualThread))
+        .mapToObj(
+            index ->
+                CompletableFuture.supplyAsync(
+                    () -> attempt.apply(index % 2 == 0 ? one : two), Thread::startVirtualThread))
         .toList()
         .stream()
         .flatMap(each -> each.join().stream())
@@ -86,7 +89,8 @@ class RosterTest {
 
   @Test
   void eachWaitingRunIsClaimedOnce() {
-    List<RunResult.Header> waiting = IntStream.range(0, 10).mapToObj(_ -> one.enqueue("a", false)).toList();
+    List<RunResult.Header> waiting =
+        IntStream.range(0, 10).mapToObj(_ -> one.enqueue("a", false)).toList();
     assertThat(race(30, SimulatedHost::claim)).containsExactlyInAnyOrderElementsOf(waiting);
   }
 
@@ -131,7 +135,8 @@ class RosterTest {
     assertThat(two.claim()).contains(claimed);
 
     evict(two);
-    assertThat(Stream.of(waiting, unconfirmed, running, claimed).map(one::statusOf)).containsExactly("rejected", "rejected", "lost", "queued");
+    assertThat(Stream.of(waiting, unconfirmed, running, claimed).map(one::statusOf))
+        .containsExactly("rejected", "rejected", "lost", "queued");
     assertThat(one.claim()).contains(claimed);
     assertThat(refusal(() -> two.start(claimed))).startsWith("not_started");
     assertThat(refusal(() -> two.start(waiting))).startsWith("not_started");
@@ -169,14 +174,22 @@ class RosterTest {
   void aRotationThatHasNotHeardOfARevocationDoesNotUndoIt() {
     ApiKey key = one.core.keys.create(Caller.ADMIN, Fixture.json("{}", ApiKey.KeyRequest.class));
     one.core.store.change("UPDATE api_keys SET revoked_at = 1");
-    assertThat(refusal(() -> two.core.keys.rotate(Caller.ADMIN, new ApiKey.Rotation(key.id(), null)))).contains("another host changed that key");
+    assertThat(
+            refusal(() -> two.core.keys.rotate(Caller.ADMIN, new ApiKey.Rotation(key.id(), null))))
+        .contains("another host changed that key");
     one.core.store.change("UPDATE tenants SET deleted_at = 1 WHERE name = 'a'");
-    assertThat(refusal(() -> two.core.tenants.update(Caller.ADMIN, new Tenant.TenantRequest("a", null, true)))).contains("another host changed that tenant");
+    assertThat(
+            refusal(
+                () ->
+                    two.core.tenants.update(
+                        Caller.ADMIN, new Tenant.TenantRequest("a", null, true))))
+        .contains("another host changed that tenant");
   }
 
   @Test
   void twoHostsCannotHaveOneName(@TempDir Path elsewhere) {
     var twin = new Member("one", "127.0.0.1", 7412, "", List.of(), LEASE);
-    assertThatThrownBy(() -> new Fleet(two.core.store, twin, elsewhere.resolve("lease"))).hasMessageContaining("portfire.fleet.name");
+    assertThatThrownBy(() -> new Fleet(two.core.store, twin, elsewhere.resolve("lease")))
+        .hasMessageContaining("portfire.fleet.name");
   }
 }

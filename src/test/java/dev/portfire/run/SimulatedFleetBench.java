@@ -1,5 +1,8 @@
 package dev.portfire.run;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.portfire.TestPostgres;
 import dev.portfire.model.Chore;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
@@ -18,13 +21,10 @@ import org.jdbi.v3.core.Handle;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import dev.portfire.TestPostgres;
 
 /**
- * The database's work for each run, with 10 and with 100 {@linkplain SimulatedHost simulated hosts}.
- * Each host has a tenant of its own and begins two runs a second, one of them async.
+ * The database's work for each run, with 10 and with 100 {@linkplain SimulatedHost simulated
+ * hosts}. Each host has a tenant of its own and begins two runs a second, one of them async.
  */
 @Tag("fleet-bench")
 class SimulatedFleetBench {
@@ -42,10 +42,18 @@ class SimulatedFleetBench {
 
   @Test
   void fromTenHostsToAHundred() throws IOException {
-    System.out.println("simulated hosts  runs  statements  rows  buffers  WAL bytes  CPU ms  (all for one run)");
+    System.out.println(
+        "simulated hosts  runs  statements  rows  buffers  WAL bytes  CPU ms  (all for one run)");
     for (int count : List.of(10, 30, 100)) {
       try (var postgres =
-          new TestPostgres(List.of(), "127.0.0.1", TestPostgres.freePort(), "-c", "max_connections=500", "-c", "shared_preload_libraries=pg_stat_statements")) {
+          new TestPostgres(
+              List.of(),
+              "127.0.0.1",
+              TestPostgres.freePort(),
+              "-c",
+              "max_connections=500",
+              "-c",
+              "shared_preload_libraries=pg_stat_statements")) {
         measure(count, postgres);
       }
     }
@@ -57,7 +65,13 @@ class SimulatedFleetBench {
         Handle observer = TestPostgres.connect(url)) {
       List<SimulatedHost> hosts = new ArrayList<>();
       for (int index = 0; index < count; index++) {
-        hosts.add(parts.own(new SimulatedHost(homes.resolve("of" + count), "host" + index, new PostgresAddress(url, null), Duration.ofSeconds(30))));
+        hosts.add(
+            parts.own(
+                new SimulatedHost(
+                    homes.resolve("of" + count),
+                    "host" + index,
+                    new PostgresAddress(url, null),
+                    Duration.ofSeconds(30))));
         hosts.getFirst().core.tenant("{'name': 'host" + index + "'}");
       }
       observer.execute("CREATE EXTENSION pg_stat_statements");
@@ -73,11 +87,24 @@ class SimulatedFleetBench {
       double runs = after[0] - before[0];
       assertThat(runs).isPositive();
       java.util.function.IntToDoubleFunction each = at -> (after[at] - before[at]) / runs;
-      System.out.printf(Locale.ROOT, "%15d %5.0f %11.1f %5.1f %8.0f %10.0f %7.2f%n", count, runs,
-          each.applyAsDouble(1), each.applyAsDouble(2), each.applyAsDouble(3), each.applyAsDouble(4), each.applyAsDouble(5));
+      System.out.printf(
+          Locale.ROOT,
+          "%15d %5.0f %11.1f %5.1f %8.0f %10.0f %7.2f%n",
+          count,
+          runs,
+          each.applyAsDouble(1),
+          each.applyAsDouble(2),
+          each.applyAsDouble(3),
+          each.applyAsDouble(4),
+          each.applyAsDouble(5));
       if (System.getenv("TEST_STATEMENTS") != null) {
-        observer.select("SELECT calls || ' ' || shared_blks_hit / calls || ' ' || round(total_exec_time) || ' ' || left(regexp_replace(query, '\\s+', ' ', 'g'), 110) FROM pg_stat_statements ORDER BY total_exec_time DESC LIMIT 16")
-            .mapTo(String.class).forEach(System.out::println);
+        observer
+            .select(
+                "SELECT calls || ' ' || shared_blks_hit / calls || ' ' || round(total_exec_time) ||"
+                    + " ' ' || left(regexp_replace(query, '\\s+', ' ', 'g'), 110) FROM"
+                    + " pg_stat_statements ORDER BY total_exec_time DESC LIMIT 16")
+            .mapTo(String.class)
+            .forEach(System.out::println);
       }
     }
   }
@@ -86,7 +113,8 @@ class SimulatedFleetBench {
     var caller = new Caller(host.fleet.name(), "admin", Set.of(Scope.RUN), null);
     for (int call = 0; call < 2; call++) {
       host.core.tenants.charge(caller, false);
-      host.core.audit.note(caller.did("call", caller.tenant(), "POST /v1/runs", Map.of("peer", "127.0.0.1")));
+      host.core.audit.note(
+          caller.did("call", caller.tenant(), "POST /v1/runs", Map.of("peer", "127.0.0.1")));
     }
     host.carryOut(host.accept(caller.tenant(), ""), false);
     host.enqueue(caller.tenant(), false);
@@ -96,7 +124,16 @@ class SimulatedFleetBench {
   private static double[] workSoFar(Handle observer, TestPostgres postgres) {
     return observer
         .select(WORK)
-        .map((row, _) -> new double[] {row.getDouble(1), row.getDouble(2), row.getDouble(3), row.getDouble(4), row.getDouble(5), postgres.cpuMs()})
+        .map(
+            (row, _) ->
+                new double[] {
+                  row.getDouble(1),
+                  row.getDouble(2),
+                  row.getDouble(3),
+                  row.getDouble(4),
+                  row.getDouble(5),
+                  postgres.cpuMs()
+                })
         .one();
   }
 }

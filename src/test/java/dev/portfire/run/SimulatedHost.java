@@ -1,5 +1,7 @@
 package dev.portfire.run;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.portfire.Fixture;
 import dev.portfire.audit.Checkpoints;
 import dev.portfire.fleet.Fleet;
@@ -34,17 +36,19 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /**
- * A host of a fleet with no VMs and no API. All that it does to the database is the product's own code:
- * its lease, its tenants and keys, its audit log, and each step of a run.
+ * A host of a fleet with no VMs and no API. All that it does to the database is the product's own
+ * code: its lease, its tenants and keys, its audit log, and each step of a run.
  */
 final class SimulatedHost implements Closeable {
-  private static final LimitPolicy POLICY = new LimitPolicy(Limits.of(Limit::builtInDefault), Limits.of(Limit::builtInCeiling));
-  private static final Template BASE = new Template("base", Path.of("k"), Path.of("i"), Path.of("r"), List.of(Language.values()));
+  private static final LimitPolicy POLICY =
+      new LimitPolicy(Limits.of(Limit::builtInDefault), Limits.of(Limit::builtInCeiling));
+  private static final Template BASE =
+      new Template("base", Path.of("k"), Path.of("i"), Path.of("r"), List.of(Language.values()));
   private static final List<String> LEVELS = List.of("microvm");
-  private static final Admission.Demand DEMAND = new Admission.Demand(new Load(1, 496, 0, 50), 256, Duration.ofSeconds(30));
+  private static final Admission.Demand DEMAND =
+      new Admission.Demand(new Load(1, 496, 0, 50), 256, Duration.ofSeconds(30));
 
   final Fixture core;
   final Fleet fleet;
@@ -55,16 +59,24 @@ final class SimulatedHost implements Closeable {
   private final Undo parts = new Undo();
 
   /** Its home is beside the others', whose audit key it takes. */
-  SimulatedHost(Path homes, String name, PostgresAddress database, Duration lease) throws IOException {
+  SimulatedHost(Path homes, String name, PostgresAddress database, Duration lease)
+      throws IOException {
     Path home = Files.createDirectories(homes.resolve(name));
     var keys = new Checkpoints(homes.resolve("audit"));
     keys.makeKeys();
     for (String file : Checkpoints.KEYS) {
-      Files.copy(keys.directory().resolve(file), Files.createDirectories(home.resolve("audit")).resolve(file), StandardCopyOption.REPLACE_EXISTING);
+      Files.copy(
+          keys.directory().resolve(file),
+          Files.createDirectories(home.resolve("audit")).resolve(file),
+          StandardCopyOption.REPLACE_EXISTING);
     }
     new Checkpoints(home.resolve("audit")).beginAsWitness(Instant.now());
     Store store = parts.own(Postgres.open(database, 3));
-    fleet = new Fleet(store, new Member(name, "127.0.0.1", 7412, "simulated", List.of(), lease), home.resolve("lease"));
+    fleet =
+        new Fleet(
+            store,
+            new Member(name, "127.0.0.1", 7412, "simulated", List.of(), lease),
+            home.resolve("lease"));
     core = new Fixture(home, store);
     core.now = Instant.now();
     parts.own(core.audit);
@@ -76,7 +88,10 @@ final class SimulatedHost implements Closeable {
     fleet.enlist(holdings);
     core.audit.linkWhen(fleet::isSenior);
     fleet.serve(LEVELS, () -> new Member.Report(true, false, 65_536, 32_768, 0, 0));
-    org.awaitility.Awaitility.await().pollDelay(Duration.ZERO).atMost(Duration.ofMinutes(1)).until(fleet::isFresh);
+    org.awaitility.Awaitility.await()
+        .pollDelay(Duration.ZERO)
+        .atMost(Duration.ofMinutes(1))
+        .until(fleet::isFresh);
   }
 
   /** What a daemon does each second or so, whether it has work or not. */
@@ -99,7 +114,14 @@ final class SimulatedHost implements Closeable {
   RunResult.Header accept(String tenant, String fields) {
     RunRequest request = Fixture.json("{'code': 'print(1)'" + fields + "}", RunRequest.class);
     Plan plan = Plan.of(request, BASE, POLICY);
-    var run = new RunResult.Header(Ids.next(), tenant, "admin", ledger.now().truncatedTo(ChronoUnit.MILLIS), Map.of(), plan.stored());
+    var run =
+        new RunResult.Header(
+            Ids.next(),
+            tenant,
+            "admin",
+            ledger.now().truncatedTo(ChronoUnit.MILLIS),
+            Map.of(),
+            plan.stored());
     roster.accept(run, plan, request, null, quotaOf(tenant));
     return run;
   }
@@ -126,8 +148,31 @@ final class SimulatedHost implements Closeable {
   /** Returns what its client would be told. */
   RunResult.Status end(RunResult.Header run) {
     var result =
-        new RunResult(run.id(), RunResult.Status.EXITED, 0, null, "1\n", "", null, null, false, false, List.of(), false, List.of(), List.of(),
-            new RunResult.Usage(10, 7L, 1L), Isolation.MICROVM, Start.WARM, Map.of(), run.tenant(), run.keyId(), run.createdAt(), ledger.now(), run.stored(), null);
+        new RunResult(
+            run.id(),
+            RunResult.Status.EXITED,
+            0,
+            null,
+            "1\n",
+            "",
+            null,
+            null,
+            false,
+            false,
+            List.of(),
+            false,
+            List.of(),
+            List.of(),
+            new RunResult.Usage(10, 7L, 1L),
+            Isolation.MICROVM,
+            Start.WARM,
+            Map.of(),
+            run.tenant(),
+            run.keyId(),
+            run.createdAt(),
+            ledger.now(),
+            run.stored(),
+            null);
     RunResult.Status told = roster.conclude(result, 256, run.stored()).status();
     roster.done(run.id());
     return told;
