@@ -23,7 +23,7 @@
     <!-- The launcher builds the web console before the jar, and names it here. -->
     <console.directory>${project.basedir}/target/console</console.directory>
     <!-- Tests on real VMs need the set-up that ./test does, so it names the ones to run. -->
-    <test.groups>!postgres &amp; !fleet &amp; !fleet-bench &amp; !vm &amp; !emulated &amp; !lab &amp; !long &amp; !soak &amp; !fuzz</test.groups>
+    <test.groups>!postgres &amp; !fleet &amp; !lab-fleet &amp; !fleet-bench &amp; !vm &amp; !emulated &amp; !lab &amp; !long &amp; !soak &amp; !fuzz</test.groups>
   </properties>
 
   <dependencyManagement>

@@ -37,7 +37,7 @@ async def connected(way):
 
 async def until_running(count):
     async with asyncio.timeout(PATIENCE), httpx.AsyncClient(headers=KEY) as api:
-        while (await api.get(URL + "/v1/pool")).json()["running"] != count:
+        while (await api.get(os.environ["TEST_POOL"])).json()["running"] != count:
             await asyncio.sleep(0.1)
 
 

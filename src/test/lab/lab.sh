@@ -62,6 +62,9 @@ start_emulated_lab() {
   printf '#!/bin/bash\nexec ssh -F none -i %q -p %s -o BatchMode=yes -o ConnectTimeout=20 -o LogLevel=ERROR %s %s root@127.0.0.1 "$1"\n' \
     "$image/key" $((LAB_PORT - 1)) "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null" \
     "-o ControlMaster=auto -o ControlPersist=yes -o ControlPath=$lab/ssh" >"$LAB_SHELL"
+  # It takes what ssh's -R does.
+  export LAB_TUNNEL=$lab/tunnel
+  install -m 700 <(echo "exec ssh -F none -S ${lab@Q}/ssh -O forward -R \"\$1\" lab") "$LAB_TUNNEL"
   local deadline=$((SECONDS + 300))
   until "$LAB_SHELL" 'test -c /dev/kvm' </dev/null &>/dev/null; do
     ((SECONDS < deadline)) || die "the lab host did not come up. Its console said: $(tail -n 20 "$lab/console.log")"

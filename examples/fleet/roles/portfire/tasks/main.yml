@@ -34,7 +34,15 @@
     mode: "0644"
   register: portfire_copy
 
-- name: Ask whether the daemon runs
+- name: Ask whether the daemon runs with these already
+  ansible.builtin.copy: &portfire_stamp
+    content: "{{ portfire_copy.checksum }} {{ portfire_configuration.checksum }}\n"
+    dest: /var/cache/portfire.deployed
+    mode: "0644"
+  check_mode: true
+  register: portfire_stamp
+
+- name: Ask whether it runs at all
   ansible.builtin.command: systemctl is-active --quiet portfire
   register: portfire_active
   changed_when: false
@@ -42,7 +50,7 @@
 
 - name: Drain it
   ansible.builtin.command: portfire host drain
-  when: portfire_active.rc == 0 and (portfire_copy is changed or portfire_configuration is changed)
+  when: portfire_active.rc == 0 and portfire_stamp is changed
   register: portfire_drain
   changed_when: true
 
@@ -56,6 +64,9 @@
     name: portfire
     enabled: true
     state: "{{ 'restarted' if portfire_drain is changed and portfire_install is not changed else 'started' }}"
+
+- name: Note what it runs with
+  ansible.builtin.copy: *portfire_stamp
 
 - name: Wait until it takes work
   ansible.builtin.wait_for:

@@ -110,8 +110,10 @@ CREATE TABLE default_limits (
 -- The rest are a fleet's own.
 
 -- One row. The id begins the names of the fleet's objects. The senior is the lease that does chores.
+-- The marker is an object by which a host knows that it has the same bucket as the others.
 CREATE TABLE fleet (
-  id TEXT NOT NULL, oldest_schema INTEGER NOT NULL, senior word NOT NULL, notices BIGINT NOT NULL
+  id TEXT NOT NULL, oldest_schema INTEGER NOT NULL, senior word NOT NULL, notices BIGINT NOT NULL,
+  has_marker BOOLEAN NOT NULL DEFAULT false
 );
 CREATE UNIQUE INDEX fleet_has_one_row ON fleet ((true));
 INSERT INTO fleet VALUES (CAST(gen_random_uuid() AS TEXT), 1, '', 0);

@@ -182,7 +182,8 @@ final class Exchange {
   }
 
   void header(String name, String value) {
-    if (copy != null) {
+    if (copy != null
+        && name.equals(RestApi.RUN_ID)) { // a run may last long, and its request be large
       copy.read = null;
     }
     context.response().putHeader(name, value);

@@ -54,8 +54,8 @@ final class HostCommand {
       name = "drain",
       header = "Has a host take no more work, finish its runs, and move its sandboxes to others.",
       description =
-          "It returns when the host can be stopped. A daemon that is started anew takes work"
-              + " again.")
+          "It returns when the host can be stopped. After that stop it takes work again; after a"
+              + " crash, only with: portfire host resume")
   int drain(
       @Mixin Which which,
       @Option(

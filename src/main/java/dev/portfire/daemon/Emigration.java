@@ -55,6 +55,7 @@ public final class Emigration {
         Bucket bucket = Bucket.of(options.bucket(), fleet)) {
       Engine.keepNativeCodeIn(owner.workspace());
       fleet.read(database -> requireEmpty(database, options));
+      bucket.requireTheFleets(fleet);
       bucket.tryOut();
       var lockers =
           new FleetLockers(home.path(), owner.workspace(), fleet, options.strongbox(), bucket);
@@ -82,6 +83,7 @@ public final class Emigration {
       Path kept = Path.of(home.database() + ".migrated");
       Disk.writeAtomically(home.lease(), "");
       Files.move(home.database(), kept, StandardCopyOption.ATOMIC_MOVE);
+      Files.deleteIfExists(home.path().resolve(Lockers.KEY_FILE));
       for (String id : ids) {
         lockers.tookOver(id);
       }

@@ -18,6 +18,7 @@ import dev.portfire.model.Finding;
 import dev.portfire.model.Levels;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.SetupException;
+import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.model.Waits;
 import dev.portfire.run.Claimer;
@@ -107,7 +108,13 @@ final class Membership implements Closeable {
     try (var undo = new Undo()) {
       store = undo.own(awaitDatabase(options));
       bucket = undo.own(Bucket.of(options.bucket(), store));
-      peers = new Peers(SharedFiles.fetch(store, options.strongbox(), home), member.name());
+      String authority = SharedFiles.fetch(store, options.strongbox(), home);
+      try {
+        bucket.requireTheFleets(store);
+      } catch (Refusal outage) {
+        LOG.warning(outage.getMessage()); // runs need no bucket
+      }
+      peers = new Peers(authority, member.name());
       fleet = undo.own(new Fleet(store, member, home.lease()));
       relay = undo.own(new Relay(fleet, peers));
       connections = undo.handOver();
@@ -124,7 +131,9 @@ final class Membership implements Closeable {
           throw new SetupException(outage.getMessage(), outage);
         }
         if (!told) {
-          LOG.warning(outage.getMessage() + " Trying for " + DATABASE_WAIT.toSeconds() + " s ...");
+          // The log shows nothing until the server has started.
+          System.err.println(
+              "portfire: trying for " + DATABASE_WAIT.toSeconds() + " s: " + outage.getMessage());
         }
         Waits.sleep(Duration.ofSeconds(1));
       }
@@ -259,11 +268,6 @@ final class Membership implements Closeable {
             + options.database()
             + " and "
             + bucket);
-    Thread.startVirtualThread(
-        () ->
-            Optional.of(checkBucket())
-                .filter(finding -> finding.verdict() != Finding.Grade.OK)
-                .ifPresent(finding -> LOG.warning(finding.detail())));
   }
 
   private Member.Report report(boolean ready) {
@@ -281,17 +285,18 @@ final class Membership implements Closeable {
 
   Finding checkBucket() {
     try {
+      bucket.requireTheFleets(store);
       bucket.tryOut();
       return new Finding(
           "bucket",
           Finding.Grade.OK,
           bucket + " can be written, read, listed and deleted from",
           "");
-    } catch (Refusal refusal) {
+    } catch (Refusal | SetupException refusal) {
       return new Finding(
           "bucket",
           Finding.Grade.FAIL,
-          refusal.getMessage(),
+          Text.cause(refusal),
           "make the bucket, and check portfire.s3.* and portfire.aws.*");
     }
   }

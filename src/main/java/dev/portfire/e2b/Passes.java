@@ -129,7 +129,9 @@ final class Passes {
           : refusal;
     }
     if (sandbox.state() == SandboxInfo.SandboxState.DEAD
-        || (sandbox.state() == SandboxInfo.SandboxState.PAUSED && !sandbox.autoResume())) {
+        || (sandbox.state() == SandboxInfo.SandboxState.PAUSED
+            && !sandbox.autoResume()
+            && sandbox.reason() != SandboxInfo.StateReason.DRAINED)) {
       throw new Refusal(
           ErrorCode.SANDBOX_DEAD, "the sandbox " + id + " is " + sandbox.state().word());
     }

@@ -1,10 +1,12 @@
 package dev.portfire.fleet;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
+import dev.portfire.model.SetupException;
 import dev.portfire.model.Text;
 import dev.portfire.model.Undo;
 import dev.portfire.store.Store;
@@ -46,6 +48,8 @@ public final class Bucket implements Closeable {
 
   /** S3 may take minutes to join the parts, and sends blanks meanwhile. */
   private static final Duration COMPLETING = Duration.ofMinutes(30);
+
+  private static final String MARKER = "marker";
 
   /** Where it is. The prefix is empty, or ends with a slash. */
   public record Address(Aws aws, String name, String prefix) {
@@ -105,6 +109,21 @@ public final class Bucket implements Closeable {
   /** Ahead of work that would be in vain. */
   public void probe() {
     var _ = call(() -> s3.listObjectsV2(request -> request.bucket(bucket).prefix(root).maxKeys(1)));
+  }
+
+  /** The first host leaves a marker, and the others must find it. */
+  public void requireTheFleets(Store store) {
+    if (!store.column(Boolean.class, "SELECT has_marker FROM fleet").getFirst()) {
+      put(MARKER, MARKER.getBytes(UTF_8));
+      store.change("UPDATE fleet SET has_marker = true");
+    } else if (list(MARKER).isEmpty()) {
+      throw new SetupException(
+          address
+              + " is not this fleet's bucket: it has no "
+              + root
+              + MARKER
+              + ". Give every host the same portfire.s3.bucket and portfire.s3.endpoint");
+    }
   }
 
   /** Shows that all can be done which a fleet needs. */

@@ -29,26 +29,30 @@ public final class Leases {
   }
 
   /**
-   * Takes up the lease that this home had, if it is still there. Returns the last notice heard
-   * under it.
+   * Takes up the lease that this home had, if it is still there. A copy of the home has another
+   * address. Returns the last notice heard under it.
    */
   Optional<Long> resume(String id, String process, Member host) {
     return store.changing(
         database ->
             database
                 .select(
-                    "UPDATE leases SET process = ?, host = ?, port = ?, version = ?, ready = false,"
-                        + " drained = false, ends_at = now_ms() + ? WHERE id = ? AND name = ?"
-                        + " RETURNING heard",
+                    "UPDATE leases SET process = ?, version = ?, ready = false, drained = false,"
+                        + " ends_at = now_ms() + ? WHERE id = ? AND name = ? AND host = ? AND port"
+                        + " = ? RETURNING heard",
                     process,
-                    host.host(),
-                    host.port(),
                     host.version(),
                     host.lease().toMillis(),
                     id,
-                    host.name())
+                    host.name(),
+                    host.host(),
+                    host.port())
                 .mapTo(long.class)
                 .findOne());
+  }
+
+  void acknowledge(String id, long heard) {
+    store.change("UPDATE leases SET heard = greatest(heard, ?) WHERE id = ?", heard, id);
   }
 
   /** Returns the newest notice, or nothing if another host has the name. It can be repeated. */
@@ -80,7 +84,7 @@ public final class Leases {
     return database
         .select(
             """
-            UPDATE leases SET heard = ?, fresh_until = now_ms() + ?, ends_at = now_ms() + ?,
+            UPDATE leases SET heard = greatest(heard, ?), fresh_until = now_ms() + ?, ends_at = now_ms() + ?,
               offers = string_to_array(?, ','), ready = ?, drained = draining AND ?,
               capacity_mib = ?, free_mib = ?, runs = ?, sandboxes = ?
             FROM fleet WHERE leases.id = ? AND process = ?
@@ -187,6 +191,20 @@ public final class Leases {
         needed,
         mib,
         preferred);
+  }
+
+  /** Only one that has the room. */
+  public Optional<Place> chooseOther(String than, String needed, long mib) {
+    return first(
+        "id <> ? AND "
+            + OFFERING
+            + " AND free_mib >= ? AND "
+            + SERVING
+            + " ORDER BY free_mib * random() DESC",
+        than,
+        needed,
+        needed,
+        mib);
   }
 
   public List<HostInfo> list() {

@@ -15,9 +15,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps this host's lease, on a thread and a connection that no other work can hold up. */
 final class Tenure {
@@ -30,6 +33,9 @@ final class Tenure {
   private final String process = Ids.next();
   private final Postgres.Line line;
   private final Thread thread = Thread.ofPlatform().daemon().name("lease").unstarted(this::keep);
+
+  private final Semaphore hearing = new Semaphore(1);
+  private final AtomicReference<@Nullable Deadline> freshOnceHeard = new AtomicReference<>();
 
   private volatile Member member;
   private volatile Supplier<Member.Report> report = () -> Member.Report.STARTING;
@@ -63,19 +69,14 @@ final class Tenure {
     lease = Files.exists(file) ? Disk.readText(file, 1024).strip() : "";
     Optional<Long> heard = leases.resume(lease, process, member);
     if (heard.isEmpty()) {
-      renameLease();
+      lease = Ids.next();
       heard = leases.join(lease, process, member);
     }
     store
         .news()
         .beginAfter(heard.orElseThrow(() -> new SetupException(nameIsTaken())), this::awaitAll);
+    Disk.writeAtomically(file, lease + "\n");
     thread.start();
-  }
-
-  private void renameLease() throws IOException {
-    String next = Ids.next();
-    Disk.writeAtomically(file, next + "\n");
-    lease = next;
   }
 
   private String nameIsTaken() {
@@ -103,7 +104,7 @@ final class Tenure {
     }
   }
 
-  /** Returns false if there is more to tell at once. */
+  /** Returns false for a new lease, which is renewed at once. */
   private boolean tryToRenew() {
     try {
       boolean done = renew();
@@ -153,14 +154,33 @@ final class Tenure {
       throw new IOException("the database has gone back to an earlier state. Restart this host");
     }
     if (renewal.notices() > heard) {
-      news.catchUp();
+      freshOnceHeard.set(nextFresh);
+      if (hearing.tryAcquire()) {
+        Thread.startVirtualThread(this::hear);
+      }
+    } else {
+      fresh = nextFresh;
     }
-    fresh = nextFresh;
     senior =
         renewal.senior().equals(lease)
             || (!renewal.seniorIsThere()
                 && line.ask(database -> Leases.succeed(database, renewal.senior(), lease)));
-    return renewal.notices() == heard;
+    return true;
+  }
+
+  /** Apart, since it may have to wait for a connection. What it misses, the next renewal finds. */
+  private void hear() {
+    try {
+      for (Deadline next; (next = freshOnceHeard.getAndSet(null)) != null; ) {
+        store.news().catchUp();
+        fresh = next;
+        leases.acknowledge(lease, store.news().heard());
+      }
+    } catch (Refusal refusal) {
+      LOG.warning("cannot read what other hosts have changed: " + refusal.getMessage());
+    } finally {
+      hearing.release();
+    }
   }
 
   private void rejoin() throws IOException {
@@ -170,9 +190,10 @@ final class Tenure {
       fence = fresh;
       senior = false;
       onEviction.run();
-      renameLease();
+      lease = Ids.next();
       evicted = true;
     }
+    Disk.writeAtomically(file, lease + "\n");
     if (leases.join(lease, process, member).isEmpty()) {
       throw new IOException(nameIsTaken());
     }

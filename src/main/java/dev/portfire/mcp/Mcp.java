@@ -15,8 +15,10 @@ import dev.portfire.fleet.Fleet;
 import dev.portfire.model.Digests;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
+import dev.portfire.model.Rate;
 import dev.portfire.model.Refusal;
 import dev.portfire.sandbox.Client;
+import dev.portfire.store.StoredJson;
 import dev.portfire.tenant.Caller;
 import io.modelcontextprotocol.spec.McpSchema;
 import jakarta.inject.Singleton;
@@ -40,6 +42,9 @@ final class Mcp implements Dialect {
   private static final Pattern LOCAL_PAGE =
       Pattern.compile("(?i)https?://(localhost|127\\.0\\.0\\.1|\\[::1])(:[0-9]{1,5})?");
 
+  private static final String CANCELLED = "mcp cancelled";
+  private static final int ROUNDS_A_SECOND = 2;
+
   private record Pending(String keyId, String session, String request) {}
 
   /** The SDK is loaded at the first call, so that it costs other users no time. */
@@ -50,10 +55,19 @@ final class Mcp implements Dialect {
   private final Cache<Pending, Boolean> cancelledEarly =
       CacheBuilder.newBuilder().maximumSize(10_000).expireAfterWrite(Duration.ofMinutes(1)).build();
 
+  private final Cache<String, Rate> rounds =
+      CacheBuilder.newBuilder().expireAfterAccess(Duration.ofMinutes(1)).build();
   private final Core core;
 
   Mcp(Core core) {
     this.core = core;
+    Optional.ofNullable(core.fleet())
+        .ifPresent(
+            fleet ->
+                fleet
+                    .store()
+                    .news()
+                    .on(CANCELLED, json -> cancel(StoredJson.read(json, Pending.class))));
     protocol = Suppliers.memoize(() -> new Protocol(core));
   }
 
@@ -87,7 +101,7 @@ final class Mcp implements Dialect {
         if (other instanceof McpSchema.JSONRPCNotification notice
             && notice.method().equals("notifications/cancelled")
             && notice.params() instanceof Map<?, ?> fields) {
-          cancel(keyOf(call, fields.get("requestId")));
+          cancelAnywhere(keyOf(call, fields.get("requestId")));
         }
         call.send(202, JSON, new byte[0]);
       }
@@ -119,6 +133,21 @@ final class Mcp implements Dialect {
       if (refusal.place() != null) {
         throw refusal;
       }
+    }
+  }
+
+  /** In a fleet, every host must hear of one whose request is not here. */
+  private void cancelAnywhere(Pending key) {
+    Fleet fleet = core.fleet();
+    boolean isHere = pending.containsKey(key);
+    cancel(key);
+    if (fleet != null
+        && !isHere
+        && rounds
+            .asMap()
+            .computeIfAbsent(key.keyId(), _ -> new Rate(System::nanoTime))
+            .allows(ROUNDS_A_SECOND)) {
+      fleet.store().news().tell(CANCELLED, StoredJson.write(key));
     }
   }
 

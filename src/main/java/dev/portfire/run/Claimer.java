@@ -1,5 +1,6 @@
 package dev.portfire.run;
 
+import com.google.common.collect.Sets;
 import dev.portfire.fleet.Duty;
 import dev.portfire.model.Chore;
 import dev.portfire.model.Levels;
@@ -14,9 +15,12 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
+import java.util.logging.Logger;
 
 /**
  * Takes async runs from the fleet's queue while this host has room, and stops its runs when it
@@ -26,9 +30,15 @@ public final class Claimer implements Duty, Closeable {
   /** For runs that other hosts put in the queue. */
   private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
 
-  /** So many may be here while they wait for an approval, or for quota. */
-  private static final int MAX_WAITING = 100;
+  /** A run whose image must be fetched is left to itself after so long. */
+  private static final Duration FOR_A_START = Duration.ofMillis(500);
 
+  /** A tenant whose run could not be taken up leaves this host to the others for so long. */
+  private static final Duration REST = Duration.ofSeconds(5);
+
+  private static final Logger LOG = Logger.getLogger(Claimer.class.getName());
+
+  private final Set<String> resting = ConcurrentHashMap.newKeySet();
   private final Roster roster;
   private final Runs runs;
   private final Scheduler scheduler;
@@ -75,31 +85,42 @@ public final class Claimer implements Duty, Closeable {
       return;
     }
     Load room = admission.room();
-    if (isReady.getAsBoolean()
-        && room.runs() > 0
-        && room.cpuPercent() > 0
-        && admission.counts().queued() < MAX_WAITING) {
-      Optional<RunRow> claimed = roster.claim(levels, room.memoryMib(), admission.waitingTenants());
+    if (isReady.getAsBoolean() && room.runs() > 0 && room.cpuPercent() > 0) {
+      Optional<RunRow> claimed =
+          roster.claim(
+              levels,
+              room.memoryMib(),
+              admission.mostMib(),
+              Sets.union(resting, admission.crowdingTenants()));
       mayBeMore = claimed.isPresent() || roster.hasWaiting();
       if (claimed.isPresent()) {
-        takeUp(claimed.get());
+        resting.add(claimed.get().run().tenant());
+        try {
+          var _ = Thread.startVirtualThread(() -> takeUp(claimed.get())).join(FOR_A_START);
+        } catch (InterruptedException e) {
+          throw Waits.interrupted();
+        }
+        news.release();
       }
     }
   }
 
-  /** Its job says when it has taken its quota, and only then is the next one claimed. */
   private void takeUp(RunRow row) {
     try {
       runs.takeUp(row, budget);
     } catch (RuntimeException e) {
-      try (var undo = new Undo()) {
-        undo.own(() -> roster.disown(row.run().id()));
-        Refusal refusal = Refusal.from(e);
-        if (!refusal.code().isRetryable()) {
-          roster.end(row, RunResult.Status.REJECTED, refusal);
-          news.release();
-        }
+      Refusal refusal = Refusal.from(e);
+      if (refusal.code().isRetryable()) {
+        LOG.warning(
+            "the async run " + row.run().id() + " goes back to the queue: " + refusal.getMessage());
+        roster.disown(row.run().id());
+        Undo.quietly(() -> Waits.sleep(REST));
+      } else {
+        Undo.quietly(() -> roster.end(row, RunResult.Status.REJECTED, refusal));
+        roster.disown(row.run().id());
       }
+    } finally {
+      resting.remove(row.run().tenant());
     }
   }
 

@@ -128,7 +128,7 @@ public final class Records {
       return run;
     }
     var deadline = Deadline.in(wait);
-    for (long pauseMs = 20; ; pauseMs = Math.min(pauseMs * 3 / 2, LOOK_AGAIN.toMillis())) {
+    while (true) {
       Optional<Run> live = scheduler.find(run.id());
       if (live.isPresent()) {
         live.get().awaitEnd(deadline.left());
@@ -136,12 +136,15 @@ public final class Records {
       if (ledger.isUnsaved(run.id())) {
         ledger.saveUnsaved();
       }
-      RunResult now = ledger.find(run.id()).map(RunRow::run).orElse(run);
-      // In a fleet only the record tells of another host's run.
-      if (now.endedAt() != null || scheduler.roster().isEmpty() || deadline.hasPassed()) {
-        return now;
+      Optional<RunRow> row = ledger.find(run.id());
+      Optional<Roster> roster = scheduler.roster();
+      if (row.isEmpty()
+          || row.get().run().endedAt() != null
+          || roster.isEmpty()
+          || deadline.hasPassed()) {
+        return row.map(RunRow::run).orElse(run);
       }
-      Thread.sleep(Math.min(pauseMs, deadline.left().toMillis()));
+      roster.get().awaitChange(row.get(), deadline.left());
     }
   }
 }

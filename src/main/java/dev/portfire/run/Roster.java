@@ -13,6 +13,7 @@ import dev.portfire.store.Store;
 import dev.portfire.tenant.Admission;
 import dev.portfire.tenant.Tenant;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,6 +29,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Roster implements Duty {
   private static final int RETRIES = 2;
+
+  /** Then a large run is claimed by a host that must first make room, and so claims no others. */
+  private static final Duration OVERTAKEN_FOR = Duration.ofSeconds(30);
+
   private static final String NOBODY = "";
   private static final String WAITING = "owner = '' AND ended_at IS NULL";
   private static final String FITTING = WAITING + " AND needs = ANY (string_to_array(?, ','))";
@@ -44,14 +49,33 @@ public final class Roster implements Duty {
         SELECT (SELECT min(tenant) FROM runs WHERE %1$s AND tenant > name) FROM waiting WHERE name IS NOT NULL)
       SELECT waiting.name FROM waiting JOIN tenants USING (name)
         CROSS JOIN LATERAL (
-          SELECT host_mib, quota_mib FROM runs WHERE tenant = waiting.name AND %2$s ORDER BY created_at LIMIT 1) AS first
+          SELECT host_mib, quota_mib, created_at FROM runs WHERE tenant = waiting.name AND %2$s ORDER BY created_at LIMIT 1) AS first
         LEFT JOIN tenant_loads AS load ON load.tenant = waiting.name
-      WHERE host_mib <= ? AND waiting.name <> ALL (string_to_array(?, ','))
+      WHERE (host_mib <= ? OR (host_mib <= ? AND first.created_at < now_ms() - %3$d)) AND waiting.name <> ALL (string_to_array(?, ','))
         AND (coalesce(load.vms, 0) = 0 OR (load.vms < tenants.vms AND load.memory_mib + quota_mib <= tenants.memory_mib))
       ORDER BY last_turn NULLS FIRST LIMIT 4
       """
-          .formatted(WAITING, FITTING);
+          .formatted(WAITING, FITTING, OVERTAKEN_FOR.toMillis());
 
+  /**
+   * It is the tenant's turn, whatever becomes of the run. One that this host has yet to let go of
+   * is left.
+   */
+  private static final String CLAIM =
+      """
+      WITH claimed AS (
+        UPDATE runs SET owner = ? WHERE id = (
+          SELECT id FROM runs WHERE tenant = ? AND %s AND id <> ALL (string_to_array(?, ','))
+          ORDER BY created_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+        RETURNING *),
+      turn AS (
+        INSERT INTO tenant_loads SELECT tenant, 0, 0, now_ms() FROM claimed
+        ON CONFLICT (tenant) DO UPDATE SET last_turn = excluded.last_turn)
+      SELECT * FROM claimed
+      """
+          .formatted(FITTING);
+
+  private final Outlook outlook;
   private final Fleet fleet;
   private final Store store;
   private final Ledger ledger;
@@ -72,6 +96,7 @@ public final class Roster implements Duty {
     this.audit = audit;
     this.queueSize = queueSize;
     store = fleet.store();
+    outlook = new Outlook(store);
   }
 
   /** For a database that a single host has just filled: its queue is now the fleet's. */
@@ -172,27 +197,23 @@ public final class Roster implements Duty {
     }
   }
 
-  /** The oldest run of the tenant whose turn it is, if this host can take that. */
-  synchronized Optional<RunRow> claim(List<String> levels, long roomMib, List<String> passedOver) {
+  /**
+   * The oldest run of the tenant whose turn it is, if this host can take that.
+   *
+   * @param mostMib the room that it will have once its other runs are over
+   */
+  synchronized Optional<RunRow> claim(
+      List<String> levels, long roomMib, long mostMib, Collection<String> passedOver) {
     String offered = "," + String.join(",", levels);
     String lease = fleet.lease();
     for (String tenant :
-        store.column(String.class, CANDIDATES, offered, roomMib, String.join(",", passedOver))) {
-      // The accepting host, or an earlier try here, may not have let go of one yet.
+        store.column(
+            String.class, CANDIDATES, offered, roomMib, mostMib, String.join(",", passedOver))) {
       Optional<RunRow> claimed =
           store.changing(
               database ->
                   database
-                      .select(
-                          "UPDATE runs SET owner = ? WHERE id = (SELECT id FROM runs WHERE tenant ="
-                              + " ? AND "
-                              + FITTING
-                              + " AND id <> ALL (string_to_array(?, ',')) ORDER BY created_at LIMIT"
-                              + " 1 FOR UPDATE SKIP LOCKED) RETURNING *",
-                          lease,
-                          tenant,
-                          offered,
-                          String.join(",", own.keySet()))
+                      .select(CLAIM, lease, tenant, offered, String.join(",", own.keySet()))
                       .map((row, _) -> RunRow.read(row))
                       .findOne());
       if (claimed.isPresent()) {
@@ -201,6 +222,11 @@ public final class Roster implements Duty {
       }
     }
     return Optional.empty();
+  }
+
+  /** Returns when its row says something else, or the time is up. */
+  void awaitChange(RunRow row, Duration limit) throws InterruptedException {
+    outlook.awaitChange(row, limit);
   }
 
   /** Refuses for a run that another host has, so that the call goes there. */

@@ -288,9 +288,7 @@ public final class Runs {
   /** In a fleet, a run may be another host's, or no host's yet. */
   private Optional<Run> awaitHere(Caller caller, String id) {
     Roster shared = roster;
-    for (var deadline = Deadline.in(CLAIM_WAIT);
-        shared != null;
-        Undo.quietly(() -> Waits.sleep(Duration.ofMillis(100)))) {
+    for (var deadline = Deadline.in(CLAIM_WAIT); shared != null; ) {
       Optional<RunRow> row =
           ledger
               .find(id)
@@ -301,6 +299,11 @@ public final class Runs {
       }
       if (deadline.hasPassed()) {
         throw new Refusal(ErrorCode.QUEUE_TIMEOUT, "no host has had room for that run yet");
+      }
+      try {
+        shared.awaitChange(row.get(), deadline.left());
+      } catch (InterruptedException e) {
+        throw new Refusal(ErrorCode.NOT_STARTED, Text.cause(Waits.interrupted()), e);
       }
     }
     return scheduler.find(id);

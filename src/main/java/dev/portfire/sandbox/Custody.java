@@ -15,6 +15,9 @@ interface Custody {
   /** Refuses a new sandbox that another host should make. */
   default void admit(Blueprint blueprint) {}
 
+  /** For a new one that this host has no room for. It refuses if another has. */
+  default void passOn(Blueprint blueprint) {}
+
   /** Refuses unless this host is the one to resume it. */
   default void place(SandboxRow paused, boolean withMemory) {}
 

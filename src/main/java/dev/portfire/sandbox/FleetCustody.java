@@ -13,6 +13,7 @@ import dev.portfire.model.Waits;
 import dev.portfire.pool.WritableGuests;
 import dev.portfire.storage.FleetLockers;
 import dev.portfire.template.Template;
+import dev.portfire.tenant.Holdings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,6 +32,9 @@ final class FleetCustody implements Custody {
 
   /** Past the time in which a host that does not answer is found to be lost. */
   private static final Duration HALT_WAIT = Duration.ofMinutes(2);
+
+  /** A host keeps some of its room for runs. */
+  private static final long SPARE_MIB = 1024;
 
   private final Fleet fleet;
   private final Sandboxes.Host host;
@@ -74,6 +78,12 @@ final class FleetCustody implements Custody {
   /** In the row's transaction. */
   void follow(Handle transaction, SandboxRow row) {
     FleetClaims.follow(transaction, row);
+    Holdings.follow(
+        transaction,
+        row.id(),
+        row.tenant(),
+        row.blueprint().limits().memoryMib(),
+        row.movesByItself());
     if (row.is(SandboxInfo.SandboxState.RUNNING)) {
       Isolation isolation = isolationOf(row.blueprint());
       Whereabouts.noteRunning(
@@ -102,6 +112,21 @@ final class FleetCustody implements Custody {
   public void admit(Blueprint blueprint) {
     Isolation isolation = isolationOf(blueprint);
     fleet.requireServing(isolation.word(), guestsOf(isolation).hostMib(blueprint.limits().shape()));
+  }
+
+  @Override
+  public void passOn(Blueprint blueprint) {
+    Isolation isolation = isolationOf(blueprint);
+    fleet
+        .leases()
+        .chooseOther(
+            fleet.lease(),
+            isolation.word(),
+            guestsOf(isolation).hostMib(blueprint.limits().shape()) + SPARE_MIB)
+        .ifPresent(
+            place -> {
+              throw Refusal.elsewhere(place, "the room for it");
+            });
   }
 
   @Override

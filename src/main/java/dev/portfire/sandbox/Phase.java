@@ -22,6 +22,9 @@ record Phase(
     @Nullable Saved saved) {
   private static final Duration REMEMBERED = Duration.ofDays(1);
 
+  /** Its owner did not ask for that pause. */
+  private static final Duration KEPT_ON_ITS_WAY = Duration.ofDays(7);
+
   /** Until a first VM is there, it has not lived. */
   static Phase unborn(long now) {
     return new Phase(
@@ -57,10 +60,16 @@ record Phase(
         null,
         start,
         now,
-        now + lifespan.keepPausedMs(),
+        now + keptMs(why, lifespan),
         dueAt > now ? dueAt - now : lifespan.ttlMs(),
         null,
         image);
+  }
+
+  private static long keptMs(SandboxInfo.@Nullable StateReason why, Lifespan lifespan) {
+    return Math.max(
+        lifespan.keepPausedMs(),
+        why == SandboxInfo.StateReason.DRAINED ? KEPT_ON_ITS_WAY.toMillis() : 0);
   }
 
   Phase dead(SandboxInfo.StateReason why, @Nullable String remark, long now) {
@@ -87,7 +96,7 @@ record Phase(
             notice,
             start,
             since,
-            since + lifespan.keepPausedMs(),
+            since + keptMs(reason, lifespan),
             renewed ? lifespan.ttlMs() : ttlLeftMs,
             vmId,
             saved)

@@ -108,8 +108,8 @@ final class Presences {
   }
 
   /**
-   * For a VM that will take the place of a running one. The host must have room for both, and the
-   * quota for one.
+   * For a VM that will take the place of a running one, or of a moving one. The host must have room
+   * for both, and the quota for one.
    */
   Undo reserveSuccessor(SandboxRow row, Permit permit) {
     try (var _ = host.admission().reserve(null, needsOf(row, permit), false)) {

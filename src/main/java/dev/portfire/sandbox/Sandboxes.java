@@ -217,6 +217,11 @@ public final class Sandboxes implements Closeable {
       SandboxRow row = births.bear(caller, draft, 1, (_, _) -> origin).getFirst();
       presences.startPool();
       return show(row);
+    } catch (Refusal refusal) {
+      if (refusal.code() == ErrorCode.NO_ROOM) {
+        wards.custody().passOn(blueprint);
+      }
+      throw refusal;
     }
   }
 
@@ -264,8 +269,9 @@ public final class Sandboxes implements Closeable {
   /** Of one that is not dead, in its turn. */
   private SandboxInfo change(Caller caller, @Nullable String id, Consumer<Life> change) {
     Life life = lives.find(caller, Scope.RUN, id);
-    try (var _ = transitions.turn(life)) {
+    try (var _ = life.turn()) {
       lives.requireServing();
+      lives.locate(life);
       if (life.row().is(SandboxInfo.SandboxState.DEAD)) {
         throw life.row().refusal();
       }
@@ -323,12 +329,14 @@ public final class Sandboxes implements Closeable {
     return change(
         caller,
         request.id(),
-        life ->
-            transitions.pause(
-                life,
-                caller.keyId(),
-                SandboxInfo.StateReason.REQUESTED,
-                requireNonNullElse(request.memory(), true)));
+        life -> {
+          transitions.arrive(life);
+          transitions.pause(
+              life,
+              caller.keyId(),
+              SandboxInfo.StateReason.REQUESTED,
+              requireNonNullElse(request.memory(), true));
+        });
   }
 
   /** One that is running stays so, and its time is never cut. */

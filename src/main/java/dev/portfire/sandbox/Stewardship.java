@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.logging.Logger;
 import java.util.stream.Collectors;
@@ -234,9 +235,9 @@ public final class Stewardship implements Duty, Closeable {
   private void giveUpUnlessHere(Life life) {
     try (var _ = life.nextTurn()) {
       Presence presence = life.presence();
-      if (presence != null && whereabouts.find(life.id()).filter(this::isHere).isEmpty()) {
+      if (lives.isActive(life) && whereabouts.find(life.id()).filter(this::isHere).isEmpty()) {
         LOG.warning("sandbox " + life.id() + " is no longer this host's, so its VM is destroyed");
-        presence.close();
+        Optional.ofNullable(presence).ifPresent(Presence::close);
         custody.endWriting(life.row(), false);
         life.become(life.row(), null);
         lives.rest(life);

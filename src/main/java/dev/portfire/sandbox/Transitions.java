@@ -52,10 +52,14 @@ final class Transitions {
   Undo turn(Life life) {
     try (Undo turn = life.turn()) {
       lives.locate(life);
-      if (life.row().movesByItself()) {
-        resume(life, NO_KEY, null, true);
-      }
+      arrive(life);
       return turn.handOver();
+    }
+  }
+
+  void arrive(Life life) {
+    if (life.row().movesByItself()) {
+      resume(life, NO_KEY, null, true);
     }
   }
 
@@ -260,7 +264,7 @@ final class Transitions {
       Permit permit = presences.permit(planned);
       Undo room =
           always.own(
-              before == null
+              before == null && !old.movesByItself()
                   ? presences.reserve(planned, permit, false)
                   : presences.reserveSuccessor(planned, permit));
       Presence presence =

@@ -36,6 +36,7 @@ final class Upkeep implements Closeable {
   private final Presences presences;
   private final Transitions transitions;
   private final Volumes volumes;
+  private final Set<Life> bereft = ConcurrentHashMap.newKeySet();
   private final Undo chores = new Undo();
   private final Map<String, Deadline> resting = new ConcurrentHashMap<>();
 
@@ -84,11 +85,7 @@ final class Upkeep implements Closeable {
         lives.activate(life);
         life.become(row, presence);
         if (presence == null || presence.loss().isPresent()) {
-          transitions.end(
-              life,
-              Transitions.NO_KEY,
-              SandboxInfo.StateReason.LOST,
-              "its VM did not outlive the last daemon, or the host was restarted");
+          endBereft(life);
         } else {
           wards.audit().note(row.event(Transitions.NO_KEY, "sandbox.adopted", Map.of()));
         }
@@ -96,7 +93,37 @@ final class Upkeep implements Closeable {
     }
   }
 
+  /**
+   * In a fleet its volumes must be stored first. Until that works it is tried again, and holds up
+   * no start.
+   */
+  private void endBereft(Life life) {
+    try (var _ = life.nextTurn()) {
+      if (life.row().is(SandboxInfo.SandboxState.RUNNING) && lives.isActive(life)) {
+        transitions.end(
+            life,
+            Transitions.NO_KEY,
+            SandboxInfo.StateReason.LOST,
+            "its VM did not outlive the last daemon, or the host was restarted");
+      }
+    } catch (Refusal refusal) {
+      if (!wards.store().isShared()) {
+        throw refusal;
+      }
+      LOG.warning("sandbox " + life.id() + ": " + refusal.getMessage());
+      bereft.add(life);
+    }
+  }
+
+  private void endAllBereft() {
+    for (Life life : List.copyOf(bereft)) {
+      bereft.remove(life);
+      endBereft(life);
+    }
+  }
+
   void begin() {
+    chores.own(Chore.every(RETRY_AFTER, "ending sandboxes that have no VM", this::endAllBereft));
     chores.own(
         Chore.every(
             Duration.ofMillis(250),

@@ -35,15 +35,15 @@ record Uses(
    */
   void approach(Life life) {
     SandboxRow row = life.row();
-    if (row.movesByItself()) {
-      transitions.turn(life).close();
-    } else if (row.is(SandboxInfo.SandboxState.PAUSED) && row.lifespan().autoResume()) {
-      try {
+    try {
+      if (row.movesByItself()) {
+        transitions.turn(life).close();
+      } else if (row.is(SandboxInfo.SandboxState.PAUSED) && row.lifespan().autoResume()) {
         custody.get().place(row, true);
-      } catch (Refusal refusal) {
-        if (refusal.place() != null) {
-          throw refusal;
-        }
+      }
+    } catch (Refusal refusal) {
+      if (refusal.place() != null) { // else the call hears of it if it does need the VM
+        throw refusal;
       }
     }
   }

@@ -53,6 +53,9 @@ public final class PostgresAddress {
         throw new IllegalArgumentException(
             "after its ? it may only set " + new TreeSet<>(PARAMETERS));
       }
+      if (name.matches("ssl(rootcert|cert|key)") && !unescape(halves[1]).startsWith("/")) {
+        throw new IllegalArgumentException("its " + name + " must be an absolute path");
+      }
       parameters.put(name, unescape(halves[1]));
     }
     if (password != null) {

@@ -6,9 +6,7 @@ import dev.portfire.model.Refusal;
 import dev.portfire.model.Undo;
 import java.io.Closeable;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.Comparator;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -21,6 +19,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,24 +41,6 @@ public final class Admission {
     WAITING,
     ADMITTED,
     CLOSED
-  }
-
-  /** One tenant's runs. */
-  private static final class Lane {
-    final String tenant;
-    final Deque<Ticket> waiting = new ArrayDeque<>();
-    int held;
-    int running;
-    int sandboxes;
-    long quotaMib;
-    long lastTurn;
-
-    /** Until then its quota is taken to be in use on other hosts. */
-    Deadline deferred = Deadline.in(Duration.ZERO);
-
-    Lane(String tenant) {
-      this.tenant = tenant;
-    }
   }
 
   /** What a run takes of the host and of its tenant's memory quota, and for how long at most. */
@@ -192,24 +173,13 @@ public final class Admission {
       tenants
           .apply(lane.tenant)
           .map(Tenant::quota)
-          .ifPresent(quota -> requireQuota(lane, wanted, quota));
+          .ifPresent(quota -> lane.requireQuota(wanted, quota));
       standing.requireRoom(wanted, load, capacity, freeMemoryMib.getAsLong());
     }
     count(lane, wanted, 1);
     var undo = new Undo();
     undo.own(() -> count(lane, wanted, -1));
     return undo;
-  }
-
-  private static void requireQuota(Lane lane, Reservation wanted, Tenant.Quota quota) {
-    if (lane.running + lane.sandboxes >= quota.vms()
-        || lane.quotaMib + wanted.quotaMib() > quota.memoryMib()) {
-      throw new Refusal(
-          ErrorCode.QUOTA_EXCEEDED,
-          "this tenant may have %d VMs with %d MiB at once, and has %d with %d"
-              .formatted(
-                  quota.vms(), quota.memoryMib(), lane.running + lane.sandboxes, lane.quotaMib));
-    }
   }
 
   private synchronized void count(Lane lane, Reservation reservation, int times) {
@@ -246,8 +216,19 @@ public final class Admission {
             left.cpuPercent());
   }
 
-  public synchronized List<String> waitingTenants() {
-    return waitingLanes.stream().map(lane -> lane.tenant).toList();
+  /** The memory that runs can have when no other run is under way. */
+  public synchronized long mostMib() {
+    return capacity.memoryMib() - standing.total().memoryMib();
+  }
+
+  /**
+   * Those with a run that waits for room or quota, or with as much of the queue as they leave free.
+   */
+  public synchronized Set<String> crowdingTenants() {
+    return lanes.values().stream()
+        .filter(lane -> lane.isCrowding(queueSize - queued, budget))
+        .map(lane -> lane.tenant)
+        .collect(Collectors.toSet());
   }
 
   public Load capacity() {
@@ -293,20 +274,8 @@ public final class Admission {
     return fits(first, outlasting);
   }
 
-  /** A run that was accepted before its tenant's quota was lowered still gets to run, alone. */
   private boolean hasQuota(Lane lane) {
-    return !budget.isBackedUp(lane.tenant)
-        && lane.deferred.hasPassed()
-        && (lane.running + lane.sandboxes == 0
-            || tenants
-                .apply(lane.tenant)
-                .map(Tenant::quota)
-                .filter(
-                    quota ->
-                        lane.running + lane.sandboxes < quota.vms()
-                            && lane.quotaMib + lane.waiting.element().demand.quotaMib()
-                                <= quota.memoryMib())
-                .isPresent());
+    return !budget.isBackedUp(lane.tenant) && lane.firstHasQuota(quotaOf(lane.tenant));
   }
 
   private boolean hasRoom(Ticket ticket) {
@@ -322,7 +291,7 @@ public final class Admission {
   /** A place in the queue, and then the room for one VM. */
   public final class Ticket implements Closeable {
     private final Lane lane;
-    private final Demand demand;
+    final Demand demand;
     private final Undo holding = new Undo();
     private volatile CountDownLatch settled = new CountDownLatch(1);
     private State state = State.HELD;

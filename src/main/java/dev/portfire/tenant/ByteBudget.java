@@ -41,6 +41,12 @@ public final class ByteBudget {
     return holding != null && holding.inReplies > limit / 2;
   }
 
+  /** Whether the tenant holds more than it leaves free. */
+  synchronized boolean isCrowding(String tenant) {
+    Holding holding = holdings.get(tenant);
+    return holding != null && holding.bytes > limit - held;
+  }
+
   /** One call's part of the budget. It can be used again after closing. */
   public final class Share implements Closeable {
     private final Holding tenant;

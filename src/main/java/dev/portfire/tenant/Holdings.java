@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
+import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /** The VMs that count against tenants' quotas, on all hosts. A VM is counted before it is there. */
@@ -33,6 +34,9 @@ public final class Holdings implements Duty {
       UPDATE tenant_loads AS load SET vms = vms - 1, memory_mib = load.memory_mib - gone.memory_mib
       FROM gone WHERE load.tenant = gone.tenant
       """;
+
+  /** In place of a lease, for a sandbox that is on its way between hosts. */
+  private static final String MOVING = "";
 
   private final Fleet fleet;
   private final Store store;
@@ -56,6 +60,19 @@ public final class Holdings implements Duty {
       }
     }
     return taken ? Optional.of(holding) : Optional.empty();
+  }
+
+  /**
+   * In the transaction that saves a sandbox: it keeps its part of the quota for as long as it
+   * moves.
+   */
+  public static void follow(
+      Handle transaction, String sandbox, String tenant, long memoryMib, boolean moves) {
+    transaction.execute(RELEASE, MOVING, sandbox);
+    if (moves) {
+      transaction.execute(
+          HOLD, tenant, memoryMib, Long.MAX_VALUE, Long.MAX_VALUE, MOVING, sandbox, memoryMib);
+    }
   }
 
   private final class Holding implements Closeable {
@@ -129,8 +146,8 @@ public final class Holdings implements Duty {
             database ->
                 database
                     .select(
-                        "SELECT lease, id FROM holdings WHERE NOT EXISTS (SELECT 1 FROM leases"
-                            + " WHERE leases.id = lease)")
+                        "SELECT lease, id FROM holdings WHERE lease > '' AND NOT EXISTS (SELECT 1"
+                            + " FROM leases WHERE leases.id = lease)")
                     .map((row, _) -> Map.entry(row.getString(1), row.getString(2)))
                     .list())
         .forEach(orphan -> store.change(RELEASE, orphan.getKey(), orphan.getValue()));

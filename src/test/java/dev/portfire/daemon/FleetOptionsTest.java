@@ -75,6 +75,7 @@ class FleetOptionsTest {
           STORE_URL      | postgresql://me:hunter2@db.test:0/a    | like postgresql://
           STORE_URL      | postgresql://db.test/a?socketFactory=a | may only set
           STORE_URL      | postgresql://db.test/a?sslmode=on      | sslmode must be
+          STORE_URL      | postgresql://db.test/a?sslrootcert=ca  | an absolute path
           FLEET_KEY_FILE | /dev/null                              | 64 hex digits
           FLEET_ADDRESS  | 0.0.0.0                                | as the others reach it
           FLEET_ADDRESS  | 10.0.0.11:65535                        | as the others reach it

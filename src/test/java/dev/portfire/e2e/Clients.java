@@ -20,6 +20,7 @@ record Clients(Api api, Path directory, Map<String, String> more) {
     Stream.of("E2B_API_URL", "E2B_SANDBOX_URL", "E2B_VOLUME_API_URL", "PORTFIRE_URL")
         .forEach(name -> variables.put(name, api.url()));
     Stream.of("E2B_API_KEY", "PORTFIRE_KEY").forEach(name -> variables.put(name, api.key()));
+    variables.put("TEST_POOL", api.behind().url() + "/v1/pool");
     variables.put("E2B_DOMAIN", "localhost");
     variables.put("PYTHONPATH", clients + "/python");
     variables.put("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");

@@ -7,6 +7,7 @@ import java.io.Closeable;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import org.jdbi.v3.core.Handle;
@@ -23,7 +24,7 @@ final class Cluster implements Closeable {
   private final String net = "10.213." + new java.util.Random().nextInt(256) + ".";
   private final Undo parts = new Undo();
 
-  final String directory = Host.sh("mktemp -d /var/tmp/portfire-fleet.XXXXXX");
+  final String directory = sh("mktemp -d /var/tmp/portfire-fleet.XXXXXX");
   final TestPostgres postgres;
   final String database;
   final List<Server> hosts = new ArrayList<>();
@@ -32,13 +33,13 @@ final class Cluster implements Closeable {
 
   Cluster(String... postgresOptions) {
     try (var undo = new Undo()) {
-      undo.own(() -> Host.sh("rm -rf " + directory));
-      Host.sh("ip netns add " + name);
-      undo.own(() -> Host.sh("ip link delete " + name + " || true; ip netns delete " + name));
-      Host.sh(
+      undo.own(() -> sh("rm -rf " + directory));
+      sh("ip netns add " + name);
+      undo.own(() -> sh("ip link delete " + name + " || true; ip netns delete " + name));
+      sh(
           """
           hub='ip -n %1$s'; $hub link set lo up; $hub link add hub type bridge; $hub link set hub up
-          for each in 1 2 3; do $hub address add %2$s$each/24 dev hub; done
+          for each in 3 2 1; do $hub address add %2$s$each/24 dev hub; done
           ip link add %1$s type veth peer name tests netns %1$s; $hub link set tests master hub up
           ip address add %2$s254/24 dev %1$s; ip link set %1$s up
           cd %3$s; mkdir s3; openssl rand -hex 32 >fleet.key
@@ -58,12 +59,21 @@ final class Cluster implements Closeable {
     }
   }
 
+  /** On this machine, even where the daemons are on the lab's host. */
+  private static Shell attempt(String script) {
+    return Shell.run(Map.of(), "", "bash", "-euc", script);
+  }
+
+  private static String sh(String script) {
+    return attempt(script).succeeded();
+  }
+
   private static String within(String namespace) {
     return "nsenter --net=/run/netns/" + namespace;
   }
 
   private String background(String command, String log) {
-    return Host.sh(
+    return sh(
         "cd "
             + directory
             + "; setsid "
@@ -76,8 +86,13 @@ final class Cluster implements Closeable {
   }
 
   private static void end(String pid) {
-    Host.sh("kill -KILL " + pid + " || true");
-    Host.eventually().until(() -> !Host.isAlive(pid));
+    sh("kill -KILL " + pid + " || true");
+    Host.eventually()
+        .until(
+            () ->
+                !attempt("grep -s ^State: /proc/" + pid + "/status")
+                    .stdout()
+                    .matches("State:\\s+[^ZX].*\\s*"));
   }
 
   /** It has sockets in /tmp, which another test's must not find. */
@@ -102,7 +117,7 @@ final class Cluster implements Closeable {
 
   /** With another client than the daemon's. The path follows the bucket's name. */
   Shell s3(String method, String path, String options) {
-    return Host.attempt(
+    return attempt(
         "curl -fsS -m 60 -X %s --aws-sigv4 aws:amz:us-east-1:s3 -u fleet:a-test-secret -H x-amz-content-sha256:UNSIGNED-PAYLOAD %s %s"
             .formatted(method, options, Shell.quote(s3Endpoint() + "/" + BUCKET + path)));
   }
@@ -146,6 +161,31 @@ final class Cluster implements Closeable {
   Server enrol(Server server, String hostName) {
     int[] own = new java.util.Random().ints(2, 1, 255).toArray();
     return enrol(server, hostName, "127.213." + own[0] + "." + own[1]);
+  }
+
+  /** One on the lab's host, which reaches nothing but through a tunnel. */
+  Server enrolInLab(Server server, String hostName) {
+    enrol(server, hostName);
+    for (String file : List.of("fleet.key", "aws.credentials")) {
+      Host.sh(
+          "umask 022; echo "
+              + Shell.quote(sh("cat " + directory + "/" + file))
+              + " >"
+              + server.directory
+              + "/"
+              + file);
+    }
+    if (System.getenv("LAB_TUNNEL") != null) {
+      sh(
+          "$LAB_TUNNEL 127.0.0.1:5432:%1$s1:5432; $LAB_TUNNEL 127.0.0.1:8333:%1$s2:8333"
+              .formatted(net));
+      server
+          .set("STORE_URL", database.replace(net + 1, "127.0.0.1"))
+          .set("S3_ENDPOINT", "http://127.0.0.1:8333");
+    }
+    return server
+        .set("FLEET_KEY_FILE", server.directory + "/fleet.key")
+        .set("AWS_CREDENTIALS_FILE", server.directory + "/aws.credentials");
   }
 
   /** They begin at the same moment, as after a power cut. */
@@ -233,7 +273,7 @@ final class Cluster implements Closeable {
           examples/fleet/haproxy.cfg >%2$s/haproxy.cfg
         """
             .formatted(net, directory));
-    String pid = background("haproxy -db -n 1000 -f haproxy.cfg", "haproxy.log");
+    String pid = background("haproxy -db -f haproxy.cfg", "haproxy.log");
     parts.own(() -> end(pid));
     var api = new Api("http://" + net + "3:443", hosts.getFirst().api.key());
     Host.eventually()

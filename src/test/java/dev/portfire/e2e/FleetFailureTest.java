@@ -163,20 +163,36 @@ class FleetFailureTest extends Fleeted {
     at(one).ask("POST /v1/volumes", "{'name': 'data', 'size_mib': 64}");
     Box writer = withVolume(one);
     Box other = Box.make(at(two), "");
+    at(two).ask("POST /v1/volumes", "{'name': 'more', 'size_mib': 64}");
+    Box doomed = Box.make(at(two), "'volumes': [{'name': 'more', 'path': '/more'}]");
     writer.sh("echo written >/data/note");
+    new Building(at(one)).build(Building.of("own", "FROM base\nENV A=b\n")).digest();
+    String unfetched;
     cluster.stopS3();
     try {
       Api.problem(other.call("POST /pause", ""), 503, "storage_unavailable");
       assertThat(other.sh("echo alive")).isEqualTo("alive");
       assertThat(client.output(Api.bash("echo runs"))).isEqualTo("runs\n");
+      try (var _ = drained(one)) {
+        String id = client.submit(Api.bash("true").with("template", "own"));
+        Host.eventually()
+            .until(() -> (two.log() + three.log()).contains(id + " goes back to the queue"));
+        unfetched = id;
+        admin.await(admin.submit(Api.bash("true"))).exited(0);
+      }
       Api.problem(writer.call("DELETE", ""), 503, "storage_unavailable");
+      Api.problem(doomed.call("DELETE", ""), 503, "storage_unavailable");
+      one.stop("TERM");
+      cluster.awaitServing(one.start());
       assertThat(three.api.get("/v1/doctor").toString()).contains("the bucket portfire failed");
     } finally {
       cluster.startS3();
     }
-    via(two, writer).await("dead requested");
+    via(two, writer).await("dead lost");
     assertThat(withVolume(three).sh("cat /data/note")).isEqualTo("written");
+    doomed.await("dead requested");
     other.pause();
+    client.await(unfetched).exited(0);
   }
 
   /** What a client was told of one run. Without an id, it was told of none. */

@@ -17,6 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -211,6 +212,65 @@ class FleetTest extends Fleeted {
     next.ask("DELETE", "");
     String volume = at(two).ask("DELETE /v1/volumes/data", "").get("id").asText();
     Host.eventually().until(() -> cluster.objects(volume).isEmpty());
+  }
+
+  @Test
+  void aSandboxOnItsWayKeepsItsQuotaOutstaysItsRetentionAndCanGiveUpItsMemory() {
+    limit("'vms': 1");
+    Box box = Box.make(at(one), "'keep_paused_ms': 1000");
+    box.sh("echo kept >~/note");
+    String waiting = client.submit(Api.bash("true"));
+    try (var _ = drained(one)) {
+      try (var _ = drained(two);
+          var _ = drained(three)) {
+        box.await("paused drained");
+        cluster.sql(
+            String.class,
+            "UPDATE sandboxes SET fit = 'emulated another-processor any' WHERE id = ? RETURNING id",
+            box.id());
+      }
+      assertThat(at(two).get("/v1/runs/" + waiting + "?wait_ms=5000").get("status").asText())
+          .isEqualTo("queued");
+      Api.problem(Api.send(via(two, box).starting("true", "")), 503, "vm_unavailable");
+      via(two, box).ask("POST /resume", "'memory': false");
+    }
+    assertThat(box.sh("cat ~/note")).isEqualTo("kept");
+    box.ask("DELETE", "");
+    client.await(waiting).exited(0);
+  }
+
+  @Test
+  void runsThatWaitForApprovalsKeepNoOtherTenantsFromAHost() {
+    limit("'requests_per_second': 10000");
+    try (var _ = drained(two);
+        var _ = drained(three)) {
+      IntStream.range(0, 300).forEach(_ -> client.submit(Api.bash("true").with("approval", true)));
+      Host.eventually().until(() -> one.api.count("queued") == 256);
+      admin.await(admin.submit(Api.bash("true"))).exited(0);
+      assertThat(one.api.count("queued")).as("half of the host's queue").isEqualTo(256);
+    }
+  }
+
+  @Test
+  void aFullHostPassesANewSandboxOnAndOneWithAnotherBucketDoesNotStart() {
+    try (Server small =
+        cluster.enrol(
+            Server.seededFrom(one, Server.Rights.ROOT_HELPER), "small", cluster.ownAddress())) {
+      assertThat(
+              small
+                  .set("S3_BUCKET", Cluster.BUCKET + "/elsewhere")
+                  .withItsSettings("serve --listen 127.0.0.1:0")
+                  .stderr())
+          .contains("is not this fleet's bucket");
+      small
+          .set("S3_BUCKET", Cluster.BUCKET)
+          .set("CAPACITY_MEMORY_MIB", "1000")
+          .set("FLEET_LEASE_MS", Long.toString(Cluster.LEASE.toMillis()))
+          .start()
+          .awaitReady();
+      assertThat(Box.make(at(small), "").sh("echo made")).isEqualTo("made");
+      assertThat(small.keptVms()).isEmpty();
+    }
   }
 
   @Test

@@ -200,6 +200,7 @@ class GrpcTest extends SharedServer {
   }
 
   @Test
+  @Tag("direct")
   void everyCallNeedsAKey() {
     var check = HealthOuterClass.HealthCheckRequest.getDefaultInstance();
     assertThat(HealthGrpc.newBlockingStub(channel).check(check).getStatus()).hasToString("SERVING");

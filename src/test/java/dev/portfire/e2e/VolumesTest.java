@@ -64,6 +64,7 @@ class VolumesTest extends Sandboxed {
   }
 
   @Test
+  @Tag("direct")
   void nothingAtRestIsInTheClearAndTheKeyCanBeRotated() {
     String word = Ids.next();
     Box box = box(WRITING + ", 'env': {'WORD': '" + word + "'}");

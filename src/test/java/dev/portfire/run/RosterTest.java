@@ -7,18 +7,21 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.portfire.Fixture;
 import dev.portfire.fleet.Fleet;
 import dev.portfire.fleet.Member;
+import dev.portfire.model.Waits;
 import dev.portfire.tenant.ApiKey;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Holdings;
 import dev.portfire.tenant.Tenant;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -113,9 +116,54 @@ class RosterTest {
   @Test
   void aHostClaimsOnlyWhatItHasRoomAndIsolationFor() {
     one.enqueue("a", false);
-    assertThat(two.roster.claim(List.of("microvm"), 495, List.of())).isEmpty();
-    assertThat(two.roster.claim(List.of("gvisor"), 496, List.of())).isEmpty();
-    assertThat(two.roster.claim(List.of("gvisor", "microvm"), 496, List.of())).isPresent();
+    assertThat(two.roster.claim(List.of("microvm"), 495, 496, List.of())).isEmpty();
+    assertThat(two.roster.claim(List.of("gvisor"), 496, 496, List.of())).isEmpty();
+    assertThat(two.roster.claim(List.of("gvisor", "microvm"), 496, 496, List.of())).isPresent();
+  }
+
+  @Test
+  void aLargeRunThatHasBeenOvertakenForLongGoesToAHostThatCanMakeRoom() {
+    one.enqueue("a", false);
+    one.core.store.change("UPDATE runs SET created_at = created_at - 31000");
+    assertThat(two.roster.claim(List.of("microvm"), 100, 495, List.of())).isEmpty();
+    assertThat(two.roster.claim(List.of("microvm"), 100, 496, List.of())).isPresent();
+  }
+
+  @Test
+  void aClaimTakesItsTenantsTurnThoughItsRunNeverStarts() {
+    Stream.of("a", "a", "b", "b").forEach(tenant -> one.enqueue(tenant, false));
+    assertThat(Stream.generate(() -> two.claim().orElseThrow().tenant()).limit(2))
+        .containsExactlyInAnyOrder("a", "b");
+  }
+
+  @Test
+  void callsThatWaitForARunHearOfItsClaim() {
+    RunRow row = one.ledger.find(one.enqueue("a", false).id()).orElseThrow();
+    List<Future<Boolean>> calls =
+        Stream.generate(
+                () ->
+                    Waits.start(
+                        () -> {
+                          one.roster.awaitChange(row, Duration.ofDays(1));
+                          return !one.ledger.find(row.run().id()).orElseThrow().owner().isEmpty();
+                        }))
+            .limit(50)
+            .toList();
+    org.awaitility.Awaitility.await()
+        .during(Duration.ofMillis(500))
+        .until(() -> calls.stream().noneMatch(Future::isDone));
+    two.claim().orElseThrow();
+    eventually(() -> calls.stream().allMatch(Future::isDone));
+    assertThat(calls).allMatch(Future::resultNow);
+  }
+
+  @Test
+  void aCopyOfAHomeDoesNotGetItsLease(@TempDir Path copy) throws IOException {
+    Path file = Files.copy(homes.resolve("one/lease"), copy.resolve("lease"));
+    var clone = new Member("one", "127.0.0.2", 7412, "", List.of(), LEASE);
+    assertThatThrownBy(() -> new Fleet(two.core.store, clone, file))
+        .hasMessageContaining("another host of the fleet is named one");
+    assertThat(file).hasContent(one.fleet.lease());
   }
 
   @Test

@@ -134,7 +134,7 @@ final class SimulatedHost implements Closeable {
   }
 
   Optional<RunResult.Header> claim() {
-    return roster.claim(LEVELS, 32_768, List.of()).map(row -> row.run().header());
+    return roster.claim(LEVELS, 32_768, 32_768, List.of()).map(row -> row.run().header());
   }
 
   Optional<Closeable> hold(String tenant) {
