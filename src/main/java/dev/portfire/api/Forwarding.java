@@ -63,7 +63,7 @@ final class Forwarding {
   }
 
   boolean mayHaveActed() {
-    return onward != null && context.request().method() != HttpMethod.GET;
+    return onward != null && !context.request().method().equals(HttpMethod.GET);
   }
 
   private static MultiMap passing(MultiMap from) {

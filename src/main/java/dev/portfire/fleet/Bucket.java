@@ -188,9 +188,9 @@ public final class Bucket implements Closeable {
         var undo = new Undo()) {
       undo.own(() -> abort(root + key, upload));
       List<CompletedPart> parts = new ArrayList<>();
-      for (byte[] part; (part = in.readNBytes(partSizeFor(size))).length > 0; ) {
+      for (long at = 0; at < size; at += partSizeFor(size)) {
         int number = parts.size() + 1;
-        RequestBody body = bodyOf(part);
+        RequestBody body = bodyOf(in.readNBytes(partSizeFor(size)));
         String tag =
             call(() ->
                     s3.uploadPart(

@@ -72,7 +72,7 @@ final class Outlook {
   }
 
   private void look() {
-    for (Set<Seen> watched; !(watched = watched()).isEmpty(); ) {
+    for (Set<Seen> watched = watched(); !watched.isEmpty(); watched = watched()) {
       Undo.quietly(() -> Waits.sleep(EVERY));
       String ids = watched.stream().map(Seen::id).collect(joining(","));
       try {

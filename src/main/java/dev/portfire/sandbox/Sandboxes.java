@@ -27,7 +27,6 @@ import dev.portfire.tenant.Tenant;
 import dev.portfire.tenant.Tenants;
 import java.io.Closeable;
 import java.io.IOException;
-import java.time.Instant;
 import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -107,6 +106,7 @@ public final class Sandboxes implements Closeable {
   private final Volumes volumes;
   private final Snapshots snapshots;
   private final Rebirths rebirths;
+  private final Amendments amendments;
   private final Halts halts;
   private final Ports ports;
   private final Launcher launcher;
@@ -145,6 +145,7 @@ public final class Sandboxes implements Closeable {
     snapshots = new Snapshots(wards, lives, transitions);
     rebirths =
         new Rebirths(wards, presences, transitions, births, snapshots, host.catalogue(), options);
+    amendments = new Amendments(host.gate(), placing, transitions, options, clock);
     halts = new Halts(wards, lives, transitions, volumes, snapshots);
     ports = new Ports(lives, uses, host.keys());
     launcher = new Launcher(wards, host.gate(), options);
@@ -281,38 +282,7 @@ public final class Sandboxes implements Closeable {
   }
 
   public SandboxInfo update(Caller caller, SandboxRequest.SandboxUpdate request) {
-    return change(caller, request.id(), life -> update(caller, life, request));
-  }
-
-  private void update(Caller caller, Life life, SandboxRequest.SandboxUpdate request) {
-    SandboxRow row = life.row();
-    Lifespan lifespan = row.lifespan().changedBy(request, options);
-    Blueprint blueprint = row.blueprint();
-    placing.find(blueprint).ifPresent(level -> Placing.requireIfPausing(level, request));
-    if (request.network() != null) {
-      blueprint = blueprint.with(request.network());
-      host.gate()
-          .permit(
-              row.tenant(),
-              new Gate.Wishes(
-                  blueprint.wishes().policy(), request.network(), List.of(), List.of(), null, null),
-              Set.of(),
-              request);
-    }
-    Phase phase = row.phase().under(lifespan, request.ttlMs() != null, wards.clock().millis());
-    transitions.update(
-        life,
-        caller.keyId(),
-        row.with(
-            request.metadata() == null ? row.metadata() : Fields.metadata(request.metadata()),
-            blueprint,
-            lifespan,
-            phase),
-        Map.of(
-            "expires_at",
-            Instant.ofEpochMilli(phase.dueAt()).toString(),
-            "network",
-            Boolean.toString(request.network() != null)));
+    return change(caller, request.id(), life -> amendments.make(caller, life, request));
   }
 
   public SandboxInfo kill(Caller caller, @Nullable String id) {
@@ -351,7 +321,7 @@ public final class Sandboxes implements Closeable {
                 life, caller.keyId(), request.ttlMs(), requireNonNullElse(request.memory(), true));
           } else if (request.ttlMs() != null
               && wards.clock().millis() + ttlMs > life.row().phase().dueAt()) {
-            update(caller, life, SandboxRequest.SandboxUpdate.ofTtl(null, ttlMs));
+            amendments.make(caller, life, SandboxRequest.SandboxUpdate.ofTtl(null, ttlMs));
           }
         });
   }

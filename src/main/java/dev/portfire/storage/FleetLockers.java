@@ -37,6 +37,7 @@ import org.jdbi.v3.core.Handle;
  * VM may write to it, and what was written counts only once the database has taken it as the next
  * generation. So a host that has lost its lease can change nothing that another will see.
  */
+@SuppressWarnings("UnsynchronizedOverridesSynchronized") // each locker has a turn of its own
 public final class FleetLockers extends Lockers {
   private static final String MARK = ".generation";
 

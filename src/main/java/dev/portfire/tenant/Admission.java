@@ -143,14 +143,7 @@ public final class Admission {
       undo.own(reserveHere(tenant, wanted, forced));
       Holdings shared = holdings;
       if (shared != null && tenant != null) {
-        undo.own(
-            shared
-                .take(tenant, wanted.quotaMib(), forced ? null : quotaOf(tenant))
-                .orElseThrow(
-                    () ->
-                        new Refusal(
-                            ErrorCode.QUOTA_EXCEEDED,
-                            "this tenant's VMs, on all hosts, leave too little of its quota")));
+        undo.own(shared.require(tenant, wanted.quotaMib(), forced ? null : quotaOf(tenant)));
       }
       return undo.handOver();
     }

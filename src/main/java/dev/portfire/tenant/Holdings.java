@@ -2,6 +2,7 @@ package dev.portfire.tenant;
 
 import dev.portfire.fleet.Duty;
 import dev.portfire.fleet.Fleet;
+import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Refusal;
 import dev.portfire.store.Store;
@@ -45,6 +46,15 @@ public final class Holdings implements Duty {
   public Holdings(Fleet fleet) {
     this.fleet = fleet;
     store = fleet.store();
+  }
+
+  Closeable require(String tenant, long memoryMib, Tenant.@Nullable Quota quota) {
+    return take(tenant, memoryMib, quota)
+        .orElseThrow(
+            () ->
+                new Refusal(
+                    ErrorCode.QUOTA_EXCEEDED,
+                    "this tenant's VMs, on all hosts, leave too little of its quota"));
   }
 
   /** Empty if the quota is used up. Without a quota it is counted all the same. */

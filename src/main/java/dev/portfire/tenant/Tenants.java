@@ -58,7 +58,7 @@ public final class Tenants {
             new Tenant(DEFAULT, Tenant.Quota.HIGHEST, false, clock.instant()));
       } catch (Refusal refusal) {
         reload(DEFAULT); // a host that began at the same time may have made it
-        find(DEFAULT).orElseThrow(() -> refusal);
+        var _ = find(DEFAULT).orElseThrow(() -> refusal);
       }
     }
   }
