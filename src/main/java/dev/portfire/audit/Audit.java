@@ -5,6 +5,7 @@ import dev.portfire.model.Ids;
 import dev.portfire.model.Rate;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.Undo;
+import dev.portfire.store.Sql;
 import dev.portfire.store.Store;
 import java.io.Closeable;
 import java.io.IOException;
@@ -76,6 +77,11 @@ public final class Audit implements Closeable {
 
   public void append(Handle transaction, Event event) {
     append(transaction, List.of(new Noted(clock.instant(), event)));
+  }
+
+  /** The same as a statement, for a fleet's database. */
+  public Sql appending(Event event) {
+    return new Inbox(store, seal).adding(new Noted(clock.instant(), event));
   }
 
   private void append(Handle transaction, List<Noted> events) {

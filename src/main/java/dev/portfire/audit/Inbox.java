@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.portfire.model.Digests;
 import dev.portfire.store.Postgres;
+import dev.portfire.store.Sql;
 import dev.portfire.store.Store;
 import dev.portfire.store.StoredJson;
 import java.time.Instant;
@@ -23,13 +24,24 @@ record Inbox(Store store, Seal seal) {
 
   private record Row(long id, String content, String seal) {}
 
+  /** As the database will give it back. */
+  private static String contentOf(Audit.Noted noted) {
+    return new String(
+        StoredJson.write(new Letter(noted.at().toEpochMilli(), noted.event())).getBytes(UTF_8),
+        UTF_8);
+  }
+
+  Sql adding(Audit.Noted event) {
+    String content = contentOf(event);
+    return Sql.of(
+        "INSERT INTO audit_inbox (content, seal) SELECT ?, ? " + Sql.IF_FIRST,
+        content,
+        seal.ofEvent(content));
+  }
+
   /** In one statement. */
   void add(Handle transaction, List<Audit.Noted> events) {
-    List<String> contents =
-        events.stream()
-            .map(each -> StoredJson.write(new Letter(each.at().toEpochMilli(), each.event())))
-            .map(json -> new String(json.getBytes(UTF_8), UTF_8))
-            .toList();
+    List<String> contents = events.stream().map(Inbox::contentOf).toList();
     transaction
         .createUpdate("INSERT INTO audit_inbox (content, seal) SELECT * FROM unnest(?, ?)")
         .bindArray(0, String.class, contents)

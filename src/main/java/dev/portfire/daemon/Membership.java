@@ -28,6 +28,7 @@ import dev.portfire.run.Runs;
 import dev.portfire.run.Scheduler;
 import dev.portfire.sandbox.Sandboxes;
 import dev.portfire.sandbox.Stewardship;
+import dev.portfire.storage.Ciphers;
 import dev.portfire.storage.FleetLockers;
 import dev.portfire.storage.Lockers;
 import dev.portfire.store.Postgres;
@@ -102,6 +103,7 @@ final class Membership implements Closeable {
               + " has a single host's database. Move that into the fleet with: portfire store"
               + " migrate. Or join with an empty home");
     }
+    Ciphers.useForTls();
     Member member = options.member();
     IntStream.rangeClosed(0, Peers.BALANCER_PORT)
         .forEach(more -> new Listen(member.host(), member.port() + more).check());

@@ -11,6 +11,7 @@ import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Limit;
 import dev.portfire.model.Refusal;
 import dev.portfire.store.Rows;
+import dev.portfire.store.Sql;
 import dev.portfire.store.Store;
 import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Tenant;
@@ -27,6 +28,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
@@ -116,36 +118,74 @@ public final class Ledger {
                 plan.template().name(),
                 "template_digest",
                 plan.template().digest()));
+    Sql insert =
+        Sql.of(
+            "INSERT INTO runs VALUES (?, ?, ?, ?, 'queued', ?, ?, ?, NULL, ?, NULL, ?, ?, ?) ON"
+                + " CONFLICT DO NOTHING",
+            run.id(),
+            run.tenant(),
+            run.keyId(),
+            holder,
+            plan.async(),
+            run.stored(),
+            run.createdAt().toEpochMilli(),
+            metadata,
+            claim == null ? null : claim.key(),
+            claim == null ? null : claim.digest(),
+            bytes);
+    boolean isCounted = stored != null || bytes > FREE_METADATA_BYTES;
+    if (!record(insert, stored, run, bytes, isCounted ? quota : null, accepted, Optional.empty())) {
+      throw Refusal.of(
+          ErrorCode.ALREADY_EXISTS, "Idempotency-Key", "was taken on another host just now");
+    }
+  }
+
+  /**
+   * If the first statement changes the run's row, the rest follows in its transaction. Returns
+   * whether it did.
+   */
+  private boolean record(
+      Sql first,
+      @Nullable Stored stored,
+      RunResult.Header run,
+      long bytes,
+      Tenant.@Nullable Quota quota,
+      Event event,
+      Optional<Sql> usage) {
+    // These come last, since all of a tenant's runs wait for their rows.
+    List<Sql> sums =
+        Stream.concat(
+                Stream.of(addingStored(run.tenant(), bytes)).filter(_ -> bytes > 0), usage.stream())
+            .toList();
+    if (store.isShared() && stored == null && quota == null) {
+      return first.runWith(
+          Stream.concat(Stream.of(audit.appending(event)), sums.stream()).toList(), store);
+    }
+    var written = new AtomicBoolean();
     store.writeAlongside(
         transaction -> {
-          if (transaction.execute(
-                  "INSERT INTO runs VALUES (?, ?, ?, ?, 'queued', ?, ?, ?, NULL, ?, NULL, ?, ?, ?)"
-                      + " ON CONFLICT DO NOTHING",
-                  run.id(),
-                  run.tenant(),
-                  run.keyId(),
-                  holder,
-                  plan.async(),
-                  run.stored(),
-                  run.createdAt().toEpochMilli(),
-                  metadata,
-                  claim == null ? null : claim.key(),
-                  claim == null ? null : claim.digest(),
-                  bytes)
-              == 0) {
-            throw Refusal.of(
-                ErrorCode.ALREADY_EXISTS, "Idempotency-Key", "was taken on another host just now");
+          written.set(first.run(transaction) > 0);
+          if (written.get()) {
+            Optional.ofNullable(stored).ifPresent(content -> content.insert(transaction, run.id()));
+            audit.append(transaction, event);
+            sums.forEach(sum -> sum.run(transaction));
+            Optional.ofNullable(quota)
+                .ifPresent(most -> requireWithin(transaction, run.tenant(), most));
           }
-          if (bytes > 0
-              && addStored(transaction, run.tenant(), bytes) > quota.storedMib() << 20
-              && (stored != null || bytes > FREE_METADATA_BYTES)) {
-            throw overQuota(quota);
-          }
-          if (stored != null) {
-            stored.insert(transaction, run.id());
-          }
-          audit.append(transaction, accepted);
         });
+    return written.get();
+  }
+
+  private static boolean requireWithin(Handle database, String tenant, Tenant.Quota quota) {
+    if (database
+            .select("SELECT bytes FROM stored_totals WHERE tenant = ?", tenant)
+            .mapTo(long.class)
+            .findOne()
+            .orElse(0L)
+        > quota.storedMib() << 20) {
+      throw overQuota(quota);
+    }
+    return true;
   }
 
   private static Refusal overQuota(Tenant.Quota quota) {
@@ -156,16 +196,13 @@ public final class Ledger {
             + ". Delete some");
   }
 
-  /** Returns the tenant's new total. */
-  private static long addStored(Handle transaction, String tenant, long bytes) {
-    return transaction
-        .select(
-            "INSERT INTO stored_totals VALUES (?, ?) ON CONFLICT (tenant) DO UPDATE SET bytes ="
-                + " stored_totals.bytes + excluded.bytes RETURNING bytes",
-            tenant,
-            bytes)
-        .mapTo(long.class)
-        .one();
+  private static Sql addingStored(String tenant, long bytes) {
+    return Sql.of(
+        "INSERT INTO stored_totals SELECT ?, ? "
+            + Sql.IF_FIRST
+            + " ON CONFLICT (tenant) DO UPDATE SET bytes = stored_totals.bytes + excluded.bytes",
+        tenant,
+        bytes);
   }
 
   /**
@@ -177,12 +214,8 @@ public final class Ledger {
   }
 
   void start(RunResult.Header run, boolean async, Tenant.Quota quota, String holder) {
-    if (run.stored()
-        && store
-            .column(Long.class, "SELECT bytes FROM stored_totals WHERE tenant = ?", run.tenant())
-            .stream()
-            .anyMatch(bytes -> bytes > quota.storedMib() << 20)) {
-      throw overQuota(quota);
+    if (run.stored()) {
+      store.read(database -> requireWithin(database, run.tenant(), quota));
     }
     if (store.change(
             "UPDATE runs SET status = 'running' WHERE id = ? AND "
@@ -247,49 +280,30 @@ public final class Ledger {
   }
 
   private boolean save(Ending ending) {
-    var written = new AtomicBoolean();
     RunResult run = ending.summary();
     long bytes = ending.whole() == null ? 0 : ending.whole().gzipped().length();
-    String outcome = Json.tree(run.summary(Map.of())).toString();
-    store.writeAlongside(
-        transaction -> {
-          if (transaction.execute(
-                  "UPDATE runs SET status = ?, ended_at = ?, outcome = ?, stored_bytes ="
-                      + " stored_bytes + ?, idempotency_key = CASE WHEN ? THEN NULL ELSE"
-                      + " idempotency_key END WHERE id = ? AND "
-                      + IS_OPEN
-                      + " AND ? IN ('*', owner) AND ? IN ('*', status)",
-                  run.status().word(),
-                  Rows.millis(run.endedAt()),
-                  outcome,
-                  bytes,
-                  ending.freesKey(),
-                  run.id(),
-                  ending.holder().owner(),
-                  ending.holder().status())
-              == 0) {
-            return;
-          }
-          written.set(true);
-          if (ending.whole() != null) {
-            ending.whole().insert(transaction, run.id());
-          }
-          audit.append(
-              transaction,
-              new Event(
-                  run.tenant(),
-                  run.keyId(),
-                  "run.ended",
-                  run.id(),
-                  run.status().word(),
-                  verdictOf(run)));
-          // Last, since all of a tenant's runs wait for these rows.
-          if (bytes > 0) {
-            addStored(transaction, run.tenant(), bytes);
-          }
-          Metering.count(transaction, run, ending.memoryMib());
-        });
-    return written.get();
+    return record(
+        Sql.of(
+            "UPDATE runs SET status = ?, ended_at = ?, outcome = ?, stored_bytes = stored_bytes +"
+                + " ?, idempotency_key = CASE WHEN ? THEN NULL ELSE idempotency_key END WHERE id ="
+                + " ? AND "
+                + IS_OPEN
+                + " AND ? IN ('*', owner) AND ? IN ('*', status)",
+            run.status().word(),
+            Rows.millis(run.endedAt()),
+            Json.tree(run.summary(Map.of())).toString(),
+            bytes,
+            ending.freesKey(),
+            run.id(),
+            ending.holder().owner(),
+            ending.holder().status()),
+        ending.whole(),
+        run.header(),
+        bytes,
+        null,
+        new Event(
+            run.tenant(), run.keyId(), "run.ended", run.id(), run.status().word(), verdictOf(run)),
+        Metering.counting(run, ending.memoryMib()));
   }
 
   private static Map<String, String> verdictOf(RunResult run) {
@@ -393,7 +407,7 @@ public final class Ledger {
         .select("DELETE FROM runs WHERE id = ? RETURNING tenant, stored_bytes", id)
         .map((row, _) -> Map.entry(row.getString(1), row.getLong(2)))
         .list()
-        .forEach(gone -> addStored(transaction, gone.getKey(), -gone.getValue()));
+        .forEach(gone -> addingStored(gone.getKey(), -gone.getValue()).run(transaction));
   }
 
   /** Removes records that have been over for so long, with code and output, for a few seconds. */

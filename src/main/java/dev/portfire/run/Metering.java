@@ -5,12 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.portfire.model.Refusal;
 import dev.portfire.store.Rows;
+import dev.portfire.store.Sql;
 import dev.portfire.store.Store;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Optional;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
-import org.jdbi.v3.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /** What each tenant's runs used, by the minute in which they ended. It outlives their records. */
@@ -40,26 +41,27 @@ public final class Metering {
   private Metering() {}
 
   /** A lost run is not billed. A compiler is, as part of its run. */
-  static void count(Handle transaction, RunResult run, long memoryMib) {
+  static Optional<Sql> counting(RunResult run, long memoryMib) {
     RunResult.Usage usage = run.usage();
     if (usage == null) {
-      return;
+      return Optional.empty();
     }
     RunResult.Usage compiler =
         run.compile() == null ? new RunResult.Usage(0, null, null) : run.compile().usage();
     long wallMs = usage.wallMs() + compiler.wallMs();
-    transaction.execute(
-        """
-        INSERT INTO usage_minutes VALUES (?, ?, 1, ?, ?, ?) ON CONFLICT (tenant, began_at) DO UPDATE SET
-          runs = usage_minutes.runs + 1, wall_ms = usage_minutes.wall_ms + excluded.wall_ms,
-          cpu_ms = usage_minutes.cpu_ms + excluded.cpu_ms,
-          memory_mib_ms = usage_minutes.memory_mib_ms + excluded.memory_mib_ms
-        """,
-        run.tenant(),
-        requireNonNull(run.endedAt()).toEpochMilli() / MINUTE_MS * MINUTE_MS,
-        wallMs,
-        requireNonNullElse(usage.cpuMs(), 0L) + requireNonNullElse(compiler.cpuMs(), 0L),
-        memoryMib * wallMs);
+    return Optional.of(
+        Sql.of(
+            """
+            INSERT INTO usage_minutes SELECT ?, ?, 1, ?, ?, ? WHERE true ON CONFLICT (tenant, began_at) DO UPDATE SET
+              runs = usage_minutes.runs + 1, wall_ms = usage_minutes.wall_ms + excluded.wall_ms,
+              cpu_ms = usage_minutes.cpu_ms + excluded.cpu_ms,
+              memory_mib_ms = usage_minutes.memory_mib_ms + excluded.memory_mib_ms
+            """,
+            run.tenant(),
+            requireNonNull(run.endedAt()).toEpochMilli() / MINUTE_MS * MINUTE_MS,
+            wallMs,
+            requireNonNullElse(usage.cpuMs(), 0L) + requireNonNullElse(compiler.cpuMs(), 0L),
+            memoryMib * wallMs));
   }
 
   static UsageReport report(Store store, UsageQuery query, @Nullable String onlyTenant) {

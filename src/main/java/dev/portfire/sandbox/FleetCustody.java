@@ -2,6 +2,8 @@ package dev.portfire.sandbox;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import dev.portfire.fleet.Fleet;
 import dev.portfire.model.Deadline;
 import dev.portfire.model.ErrorCode;
@@ -42,6 +44,15 @@ final class FleetCustody implements Custody {
   private final FleetLockers lockers;
   private final Consumer<String> endMoving;
   private final String processor;
+
+  /**
+   * For calls that come thick and fast. A host that no longer has the sandbox passes them on again.
+   */
+  private final Cache<Life, Place> sightings =
+      CacheBuilder.newBuilder()
+          .expireAfterWrite(Duration.ofMillis(250))
+          .maximumSize(10_000)
+          .build();
 
   /**
    * @param endMoving ends the sandbox of that id, which is on its way from a drained host
@@ -99,12 +110,20 @@ final class FleetCustody implements Custody {
 
   @Override
   public void locate(Life life) {
+    String what = "the sandbox " + life.id();
+    Place lately = sightings.getIfPresent(life);
+    if (lately != null) {
+      throw Refusal.elsewhere(lately, what);
+    }
     Whereabouts.Sighting seen =
         whereabouts.find(life.id()).orElseThrow(() -> Refusal.notFound("sandbox", life.id()));
     life.refresh(seen.row());
     if (seen.row().is(SandboxInfo.SandboxState.RUNNING) && !seen.lease().equals(fleet.lease())) {
-      String what = "the sandbox " + life.id();
-      throw seen.place() == null ? Fleet.silent(what) : Refusal.elsewhere(seen.place(), what);
+      if (seen.place() == null) {
+        throw Fleet.silent(what);
+      }
+      sightings.put(life, seen.place());
+      throw Refusal.elsewhere(seen.place(), what);
     }
   }
 

@@ -7,6 +7,7 @@ import dev.portfire.model.Digests;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.security.Provider;
 import javax.crypto.Cipher;
 
@@ -17,6 +18,8 @@ import javax.crypto.Cipher;
 public final class Ciphers {
   static final int NONCE_BYTES = 12;
   static final int TAG_BYTES = 16;
+
+  private static final String GCM = "AES/GCM/NoPadding";
 
   private Ciphers() {}
 
@@ -42,6 +45,31 @@ public final class Ciphers {
       return MessageDigest.getInstance("SHA-256", Native.PROVIDER);
     } catch (GeneralSecurityException notLoaded) {
       return Digests.sha256();
+    }
+  }
+
+  /**
+   * From now on it also does the AES-GCM of this process's TLS, which would otherwise bound every
+   * stream.
+   */
+  public static void useForTls() {
+    Provider.Service gcm = Native.PROVIDER.getService("Cipher", GCM);
+    if (gcm != null && AmazonCorrettoCryptoProvider.INSTANCE.getLoadingError() == null) {
+      java.security.Security.insertProviderAt(new OnlyGcm(gcm), 1);
+    }
+  }
+
+  /** Its other algorithms might encode a key differently. */
+  private static final class OnlyGcm extends Provider {
+    OnlyGcm(Service gcm) {
+      super("Portfire", "1", "AES-GCM from AWS-LC");
+      putService(
+          new Service(this, "Cipher", GCM, gcm.getClassName(), null, null) {
+            @Override
+            public Object newInstance(Object parameter) throws NoSuchAlgorithmException {
+              return gcm.newInstance(parameter);
+            }
+          });
     }
   }
 

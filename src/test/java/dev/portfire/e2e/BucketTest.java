@@ -219,12 +219,16 @@ class BucketTest {
       assertThat(requests).hasSize(1);
       Files.writeString(
           wrong,
-          "\uFEFF\r\n"
-              + "[other]\r\n"
-              + "aws_access_key_id=no\r\n\r\n"
-              + "[Default]\r\n"
-              + "AWS_ACCESS_KEY_ID = fleet \r\n"
-              + "aws_secret_access_key = a-test-secret\r\n");
+          String.join(
+              "\r\n",
+              "\uFEFF",
+              "[other]",
+              "aws_access_key_id=no",
+              "",
+              "[Default]",
+              "AWS_ACCESS_KEY_ID = fleet ",
+              "aws_secret_access_key = a-test-secret",
+              ""));
       refused.tryOut();
     }
   }

@@ -2,8 +2,12 @@ package dev.portfire.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -18,7 +22,7 @@ import org.junit.jupiter.api.Test;
  */
 @Tag("fleet-bench")
 class FleetBench {
-  private static final int RUNS = 200;
+  private static final int RUNS = 120;
   private static final int CALLS = 3000;
   private static final Pattern PHASE = Pattern.compile("(\\w+);dur=([0-9.]+)");
 
@@ -74,11 +78,12 @@ class FleetBench {
         .results()
         .forEach(phase -> add(name + " " + phase.group(1), Double.parseDouble(phase.group(2))));
     Host.eventually()
+        .pollInterval(Duration.ofMillis(40))
         .until(() -> server.api.count("warm") == 1 && server.api.count("running") == 0);
   }
 
   @Test
-  void postgresBesideSqliteAndAForwardedCallBesideADirectOne() {
+  void postgresBesideSqliteAndAForwardedCallBesideADirectOne() throws IOException {
     try (var cluster = new Cluster();
         var single =
             new Server(Server.Rights.ROOT_HELPER, "home")
@@ -94,7 +99,7 @@ class FleetBench {
         var other = cluster.enrol(Server.seededFrom(single, Server.Rights.ROOT_HELPER), "other")) {
       Api alone = clientOf(single);
       Api direct = clientOf(owner);
-      for (int sample = -RUNS / 2; sample < RUNS; sample++) {
+      for (int sample = -RUNS * 2 / 3; sample < RUNS; sample++) {
         if (sample == 0) {
           samples.clear();
         }
@@ -116,6 +121,18 @@ class FleetBench {
           time("forwarded", around.to(box.path() + call));
         }
         report("forwarding GET /v1/sandboxes/{id}" + call, "direct", "forwarded", 2);
+      }
+      box.sh("head -c 64M /dev/urandom >large");
+      for (Api way : List.of(direct, around, direct, around)) {
+        long began = System.nanoTime();
+        try (InputStream download = Api.open(way.to(box.path() + "/files?path=large")).body()) {
+          assertThat(download.transferTo(OutputStream.nullOutputStream())).isEqualTo(64 << 20);
+        }
+        System.out.printf(
+            Locale.ROOT,
+            "a download, %s: %.0f MiB/s%n",
+            way.equals(direct) ? "direct" : "forwarded",
+            64e9 / (System.nanoTime() - began));
       }
     }
   }

@@ -374,7 +374,7 @@ class FleetTest extends Fleeted {
       }
     }
     admin.halt(tenant);
-    assertThat(run.last().at("/result/status").asText()).isEqualTo("cancelled");
+    assertThat(run.last().path("status").asText()).isEqualTo("cancelled");
   }
 
   @Test
