@@ -148,9 +148,13 @@ CREATE TABLE holdings (
   lease word NOT NULL, id word NOT NULL, tenant word NOT NULL, memory_mib BIGINT NOT NULL,
   PRIMARY KEY (lease, id)
 );
-CREATE TABLE tenant_loads (
-  tenant word PRIMARY KEY, vms BIGINT NOT NULL, memory_mib BIGINT NOT NULL, last_turn BIGINT NOT NULL
-) WITH (fillfactor = 30);
+CREATE TABLE tenant_loads (tenant word PRIMARY KEY, vms BIGINT NOT NULL, memory_mib BIGINT NOT NULL)
+  WITH (fillfactor = 30);
+
+-- The tenants whose async runs wait for a host, in the order of their turns.
+CREATE SEQUENCE turns;
+CREATE TABLE queues (tenant word PRIMARY KEY, turn BIGINT NOT NULL DEFAULT nextval('turns'));
+CREATE INDEX queues_by_turn ON queues (turn);
 
 -- When a tenant's calls so far will have been paid for, at its rate.
 CREATE UNLOGGED TABLE rates (bucket word PRIMARY KEY, paid_at DOUBLE PRECISION NOT NULL);

@@ -30,51 +30,9 @@ import org.jspecify.annotations.Nullable;
 public final class Roster implements Duty {
   private static final int RETRIES = 2;
 
-  /** Then a large run is claimed by a host that must first make room, and so claims no others. */
-  private static final Duration OVERTAKEN_FOR = Duration.ofSeconds(30);
-
   private static final String NOBODY = "";
-  private static final String WAITING = "owner = '' AND ended_at IS NULL";
-  private static final String FITTING = WAITING + " AND needs = ANY (string_to_array(?, ','))";
 
-  /**
-   * Tenants whose first run has quota and fits, those served longest ago first. It visits each
-   * tenant once.
-   */
-  private static final String CANDIDATES =
-      """
-      WITH RECURSIVE waiting (name) AS (
-        SELECT min(tenant) FROM runs WHERE %1$s
-        UNION ALL
-        SELECT (SELECT min(tenant) FROM runs WHERE %1$s AND tenant > name) FROM waiting WHERE name IS NOT NULL)
-      SELECT waiting.name FROM waiting JOIN tenants USING (name)
-        CROSS JOIN LATERAL (
-          SELECT host_mib, quota_mib, created_at FROM runs WHERE tenant = waiting.name AND %2$s ORDER BY created_at LIMIT 1) AS first
-        LEFT JOIN tenant_loads AS load ON load.tenant = waiting.name
-      WHERE (host_mib <= ? OR (host_mib <= ? AND first.created_at < now_ms() - %3$d)) AND waiting.name <> ALL (string_to_array(?, ','))
-        AND (coalesce(load.vms, 0) = 0 OR (load.vms < tenants.vms AND load.memory_mib + quota_mib <= tenants.memory_mib))
-      ORDER BY last_turn NULLS FIRST LIMIT 4
-      """
-          .formatted(WAITING, FITTING, OVERTAKEN_FOR.toMillis());
-
-  /**
-   * It is the tenant's turn, whatever becomes of the run. One that this host has yet to let go of
-   * is left.
-   */
-  private static final String CLAIM =
-      """
-      WITH claimed AS (
-        UPDATE runs SET owner = ? WHERE id = (
-          SELECT id FROM runs WHERE tenant = ? AND %s AND id <> ALL (string_to_array(?, ','))
-          ORDER BY created_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-        RETURNING *),
-      turn AS (
-        INSERT INTO tenant_loads SELECT tenant, 0, 0, now_ms() FROM claimed
-        ON CONFLICT (tenant) DO UPDATE SET last_turn = excluded.last_turn)
-      SELECT * FROM claimed
-      """
-          .formatted(FITTING);
-
+  private final Queues queues;
   private final Outlook outlook;
   private final Fleet fleet;
   private final Store store;
@@ -96,6 +54,7 @@ public final class Roster implements Duty {
     this.audit = audit;
     this.queueSize = queueSize;
     store = fleet.store();
+    queues = new Queues(store);
     outlook = new Outlook(store);
   }
 
@@ -104,6 +63,8 @@ public final class Roster implements Duty {
     transaction.execute(
         "UPDATE runs SET owner = '', needs = '' WHERE ended_at IS NULL AND is_async AND status ="
             + " 'queued'");
+    transaction.execute(
+        "INSERT INTO queues SELECT DISTINCT tenant FROM runs WHERE " + Queues.WAITING);
   }
 
   Fleet fleet() {
@@ -151,9 +112,7 @@ public final class Roster implements Duty {
   }
 
   boolean hasWaiting() {
-    return !store
-        .column(Integer.class, "SELECT 1 FROM runs WHERE " + WAITING + " LIMIT 1")
-        .isEmpty();
+    return !store.column(Integer.class, "SELECT 1 FROM queues ORDER BY turn LIMIT 1").isEmpty();
   }
 
   void requirePlace(String tenant) {
@@ -161,7 +120,7 @@ public final class Roster implements Duty {
             .column(
                 Integer.class,
                 "SELECT count(*) FROM (SELECT 1 FROM runs WHERE tenant = ? AND "
-                    + WAITING
+                    + Queues.WAITING
                     + " LIMIT ?) AS few",
                 tenant,
                 queueSize)
@@ -177,20 +136,24 @@ public final class Roster implements Duty {
    * Puts an accepted run in the queue. That is a second step, because a run whose acceptance was
    * answered with a failure must never start. If this one fails, the run may end as rejected.
    */
-  void offer(String run, Isolation isolation, Admission.Demand demand, boolean retryable) {
+  void offer(
+      RunResult.Header accepted, Isolation isolation, Admission.Demand demand, boolean retryable) {
+    String run = accepted.id();
     try {
       store.write(
           "run " + run,
-          transaction ->
-              transaction.execute(
-                  "UPDATE runs SET owner = '', needs = ?, host_mib = ?, quota_mib = ?, retries = ?"
-                      + " WHERE id = ? AND owner = ?",
-                  isolation.word(),
-                  demand.load().memoryMib(),
-                  demand.quotaMib(),
-                  retryable ? RETRIES : 0,
-                  run,
-                  leaseOf(run)));
+          transaction -> {
+            transaction.execute(
+                "UPDATE runs SET owner = '', needs = ?, host_mib = ?, quota_mib = ?, retries = ?"
+                    + " WHERE id = ? AND owner = ?",
+                isolation.word(),
+                demand.load().memoryMib(),
+                demand.quotaMib(),
+                retryable ? RETRIES : 0,
+                run,
+                leaseOf(run));
+            Queues.enter(transaction, accepted.tenant());
+          });
       done(run);
     } catch (Refusal unreachable) {
       disown(run);
@@ -204,24 +167,11 @@ public final class Roster implements Duty {
    */
   synchronized Optional<RunRow> claim(
       List<String> levels, long roomMib, long mostMib, Collection<String> passedOver) {
-    String offered = "," + String.join(",", levels);
     String lease = fleet.lease();
-    for (String tenant :
-        store.column(
-            String.class, CANDIDATES, offered, roomMib, mostMib, String.join(",", passedOver))) {
-      Optional<RunRow> claimed =
-          store.changing(
-              database ->
-                  database
-                      .select(CLAIM, lease, tenant, offered, String.join(",", own.keySet()))
-                      .map((row, _) -> RunRow.read(row))
-                      .findOne());
-      if (claimed.isPresent()) {
-        own.put(claimed.get().run().id(), lease);
-        return claimed;
-      }
-    }
-    return Optional.empty();
+    Optional<RunRow> claimed =
+        queues.claim(lease, new Queues.Room(levels, roomMib, mostMib, passedOver), own.keySet());
+    claimed.ifPresent(row -> own.put(row.run().id(), lease));
+    return claimed;
   }
 
   /** Returns when its row says something else, or the time is up. */
@@ -260,11 +210,11 @@ public final class Roster implements Duty {
   }
 
   public void cancelWaitingOfKey(String keyId) {
-    where(WAITING + " AND key_id = ?", keyId).forEach(this::cancel);
+    where(Queues.WAITING + " AND key_id = ?", keyId).forEach(this::cancel);
   }
 
   public void cancelWaitingOfTenant(String tenant) {
-    where(WAITING + " AND tenant = ?", tenant).forEach(this::cancel);
+    where(Queues.WAITING + " AND tenant = ?", tenant).forEach(this::cancel);
   }
 
   void cancel(RunRow row) {
@@ -311,6 +261,9 @@ public final class Roster implements Duty {
                 transaction,
                 new Event(run.tenant(), run.keyId(), "run.retried", run.id(), "ok", Map.of()));
           }
+          if (requeued.get()) {
+            Queues.enter(transaction, run.tenant());
+          }
         });
     return requeued.get();
   }
@@ -331,11 +284,12 @@ public final class Roster implements Duty {
             "ended_at IS NULL AND owner > '' AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.id ="
                 + " owner)")
         .forEach(row -> settle(row, "its host was lost"));
+    queues.dropEmpty();
   }
 
   @Override
   public void tidy() {
-    where(WAITING + " AND created_at < now_ms() - ?", Scheduler.ASYNC_WAIT.toMillis())
+    where(Queues.WAITING + " AND created_at < now_ms() - ?", Scheduler.ASYNC_WAIT.toMillis())
         .forEach(
             row ->
                 end(

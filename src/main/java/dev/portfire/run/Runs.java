@@ -219,7 +219,7 @@ public final class Runs {
     admission.requireCapacity(demand);
     shared.requirePlace(tenant.name());
     shared.accept(run, plan, request, claim, tenant.quota());
-    shared.offer(run.id(), plan.isolation(), demand, request.mayRunAgain());
+    shared.offer(run, plan.isolation(), demand, request.mayRunAgain());
     onOffer.run();
     return Run.of(run.withoutResult(RunResult.Status.QUEUED, null, null));
   }

@@ -22,8 +22,8 @@ public final class Holdings implements Duty {
   private static final String HOLD =
       """
       WITH counted AS (
-        INSERT INTO tenant_loads AS load VALUES (?, 1, ?, now_ms()) ON CONFLICT (tenant) DO UPDATE
-        SET vms = load.vms + 1, memory_mib = load.memory_mib + excluded.memory_mib, last_turn = excluded.last_turn
+        INSERT INTO tenant_loads AS load VALUES (?, 1, ?) ON CONFLICT (tenant) DO UPDATE
+        SET vms = load.vms + 1, memory_mib = load.memory_mib + excluded.memory_mib
         WHERE load.vms = 0 OR (load.vms < ? AND load.memory_mib + excluded.memory_mib <= ?)
         RETURNING tenant)
       INSERT INTO holdings SELECT ?, ?, tenant, ? FROM counted

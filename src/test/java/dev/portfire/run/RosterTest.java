@@ -17,6 +17,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -94,7 +95,13 @@ class RosterTest {
   void eachWaitingRunIsClaimedOnce() {
     List<RunResult.Header> waiting =
         IntStream.range(0, 10).mapToObj(_ -> one.enqueue("a", false)).toList();
-    assertThat(race(30, SimulatedHost::claim)).containsExactlyInAnyOrderElementsOf(waiting);
+    List<RunResult.Header> claimed = new ArrayList<>();
+    eventually(
+        () -> {
+          claimed.addAll(race(10, SimulatedHost::claim));
+          return !one.roster.hasWaiting();
+        });
+    assertThat(claimed).containsExactlyInAnyOrderElementsOf(waiting);
   }
 
   @Test
@@ -127,6 +134,17 @@ class RosterTest {
     one.core.store.change("UPDATE runs SET created_at = created_at - 31000");
     assertThat(two.roster.claim(List.of("microvm"), 100, 495, List.of())).isEmpty();
     assertThat(two.roster.claim(List.of("microvm"), 100, 496, List.of())).isPresent();
+  }
+
+  @Test
+  void aRunThatEntersWhileTheLastIsClaimedIsNotForgotten() {
+    var entered =
+        Waits.start(() -> Stream.generate(() -> one.enqueue("a", false)).limit(60).toList());
+    List<RunResult.Header> claimed = new ArrayList<>();
+    while (!entered.isDone() || two.roster.hasWaiting()) {
+      two.claim().ifPresent(claimed::add);
+    }
+    assertThat(claimed).containsExactlyInAnyOrderElementsOf(entered.resultNow());
   }
 
   @Test

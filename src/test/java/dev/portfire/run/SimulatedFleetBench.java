@@ -24,7 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /**
  * The database's work for each run, with 10 and with 100 {@linkplain SimulatedHost simulated
- * hosts}. Each host has a tenant of its own and begins two runs a second, one of them async.
+ * hosts}. Each host has a tenant of its own and begins a run a second, every other one async.
  */
 @Tag("fleet-bench")
 class SimulatedFleetBench {
@@ -44,7 +44,7 @@ class SimulatedFleetBench {
   void fromTenHostsToAHundred() throws IOException {
     System.out.println(
         "simulated hosts  runs  statements  rows  buffers  WAL bytes  CPU ms  (all for one run)");
-    for (int count : List.of(10, 30, 100)) {
+    for (int count : List.of(10, 100)) {
       try (var postgres =
           new TestPostgres(
               List.of(),
@@ -76,9 +76,9 @@ class SimulatedFleetBench {
       }
       observer.execute("CREATE EXTENSION pg_stat_statements");
       for (SimulatedHost host : hosts) {
-        Waits.sleep(Duration.ofMillis(1000 / count));
+        Waits.sleep(Duration.ofMillis(2000 / count));
         host.keepUp();
-        parts.own(Chore.every(Duration.ofSeconds(1), "running", () -> runTwo(host)));
+        parts.own(Chore.every(Duration.ofSeconds(2), "running", () -> runTwo(host)));
       }
       Waits.sleep(WARM_UP);
       double[] before = workSoFar(observer, postgres);
@@ -97,15 +97,6 @@ class SimulatedFleetBench {
           each.applyAsDouble(3),
           each.applyAsDouble(4),
           each.applyAsDouble(5));
-      if (System.getenv("TEST_STATEMENTS") != null) {
-        observer
-            .select(
-                "SELECT calls || ' ' || shared_blks_hit / calls || ' ' || round(total_exec_time) ||"
-                    + " ' ' || left(regexp_replace(query, '\\s+', ' ', 'g'), 110) FROM"
-                    + " pg_stat_statements ORDER BY total_exec_time DESC LIMIT 16")
-            .mapTo(String.class)
-            .forEach(System.out::println);
-      }
     }
   }
 

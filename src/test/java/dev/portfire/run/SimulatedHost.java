@@ -129,7 +129,7 @@ final class SimulatedHost implements Closeable {
   RunResult.Header enqueue(String tenant, boolean retryable) {
     roster.requirePlace(tenant);
     RunResult.Header run = accept(tenant, ", 'async': true");
-    roster.offer(run.id(), Isolation.MICROVM, DEMAND, retryable);
+    roster.offer(run, Isolation.MICROVM, DEMAND, retryable);
     return run;
   }
 
