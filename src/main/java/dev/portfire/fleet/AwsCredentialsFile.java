@@ -28,7 +28,9 @@ final class AwsCredentialsFile {
         if (line.startsWith("[")) {
           wanted = line.matches("(?i)\\[\\s*default\\s*].*");
         } else if (wanted && pair.length == 2) {
-          values.put(pair[0].toLowerCase(Locale.ROOT), pair[1]);
+          // No key has a quote in it, but those copied from a shell's exports stand between two.
+          values.put(
+              pair[0].toLowerCase(Locale.ROOT), pair[1].replaceAll("^([\"'])(.*)\\1$", "$2"));
         }
       }
     } catch (IOException e) {

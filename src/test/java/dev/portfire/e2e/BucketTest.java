@@ -227,7 +227,7 @@ class BucketTest {
               "",
               "[Default]",
               "AWS_ACCESS_KEY_ID = fleet ",
-              "aws_secret_access_key = a-test-secret",
+              "aws_secret_access_key = \"a-test-secret\"",
               ""));
       refused.tryOut();
     }
