@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.portfire.model.Disk;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -21,7 +22,9 @@ class ExamplesTest extends Sandboxed {
   @TempDir Path directory;
 
   static Stream<String> examples() throws IOException {
-    return Disk.list(Path.of("examples")).stream().map(file -> file.getFileName().toString());
+    return Disk.list(Path.of("examples")).stream()
+        .filter(Files::isRegularFile)
+        .map(file -> file.getFileName().toString());
   }
 
   @ParameterizedTest
