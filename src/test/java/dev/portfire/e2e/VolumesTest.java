@@ -56,6 +56,13 @@ class VolumesTest extends Sandboxed {
     assertThat(copy.read("/mnt/in/note")).isEqualTo("kept twice\n");
 
     api.halt(tenant);
+    client.ask("DELETE /v1/volumes/data", "");
+    Api.problem(client.call("GET /v1/volumes/data", ""), 404, "not_found");
+  }
+
+  @Test
+  @Tag("direct")
+  void deletingOneOverwritesItsKey() {
     // A second name for the key's file shows what becomes of its bytes.
     Host.sh("ln " + locker + "/key " + server.directory + "/" + mark);
     client.ask("DELETE /v1/volumes/data", "");
