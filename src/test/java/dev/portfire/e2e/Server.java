@@ -18,6 +18,8 @@ import java.util.Map;
  * it fails the test if it leaves anything behind.
  */
 final class Server implements Closeable {
+  static final boolean SHARED_IS_OF_A_FLEET = System.getenv("TEST_FLEET") != null;
+
   private static final int LAB_FIRST_PORT = 7411;
   private static final Deque<Integer> LAB_SLOTS = new ArrayDeque<>(List.of(0, 1, 2, 3));
   private static final String NOBODY = "setpriv --reuid=65534 --regid=65534 ";
@@ -62,7 +64,7 @@ final class Server implements Closeable {
       if (Host.IS_LAB) { // whose own memory would admit too few forks
         shared.set("CAPACITY_MEMORY_MIB", "10000");
       }
-      if (System.getenv("TEST_FLEET") == null) {
+      if (!SHARED_IS_OF_A_FLEET) {
         shared.set("POOL_SIZE", "2").start().awaitReady();
       } else {
         Cluster.behindAnotherHost(shared.set("POOL_SIZE", "2"));

@@ -151,7 +151,9 @@ class TemplatesTest extends Gated {
     String images = "ls " + server.home + "/images";
     List<String> before = Host.sh(images).lines().toList();
     maker.ask("DELETE /v1/templates/app", "");
-    Host.eventually().until(() -> !Host.sh(images).lines().toList().containsAll(before));
+    if (!Server.SHARED_IS_OF_A_FLEET) { // whose hosts keep a copy for half an hour after its use
+      Host.eventually().until(() -> !Host.sh(images).lines().toList().containsAll(before));
+    }
     box.sh("echo kept >note");
     box.pause();
     box.resume();

@@ -170,7 +170,7 @@ class RosterTest {
     org.awaitility.Awaitility.await()
         .during(Duration.ofMillis(500))
         .until(() -> calls.stream().noneMatch(Future::isDone));
-    two.claim().orElseThrow();
+    assertThat(two.claim()).isPresent();
     eventually(() -> calls.stream().allMatch(Future::isDone));
     assertThat(calls).allMatch(Future::resultNow);
   }

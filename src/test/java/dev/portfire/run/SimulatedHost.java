@@ -102,7 +102,7 @@ final class SimulatedHost implements Closeable {
   }
 
   void runWhatWaits() {
-    for (Optional<RunResult.Header> run; (run = claim()).isPresent(); ) {
+    for (Optional<RunResult.Header> run = claim(); run.isPresent(); run = claim()) {
       carryOut(run.get(), true);
     }
   }
@@ -180,7 +180,7 @@ final class SimulatedHost implements Closeable {
 
   void carryOut(RunResult.Header run, boolean wasQueued) {
     if (wasQueued) {
-      Stored.load(core.store, run.id(), RunRequest.class, _ -> {}).orElseThrow();
+      var _ = Stored.load(core.store, run.id(), RunRequest.class, _ -> {}).orElseThrow();
     }
     try (var held = new Undo()) {
       held.own(hold(run.tenant()).orElseThrow());
