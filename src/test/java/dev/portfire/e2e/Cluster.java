@@ -160,7 +160,8 @@ final class Cluster implements Closeable {
   /** One in this process's own namespace. */
   Server enrol(Server server, String hostName) {
     int[] own = new java.util.Random().ints(2, 1, 255).toArray();
-    return enrol(server, hostName, "127.213." + own[0] + "." + own[1]);
+    // The lab's daemons have the usual ports for their APIs, on every address.
+    return enrol(server, hostName, "127.213." + own[0] + "." + own[1] + ":7612");
   }
 
   /** One on the lab's host, which reaches nothing but through a tunnel. */
