@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import javax.sql.DataSource;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
 import org.jdbi.v3.core.Handle;
@@ -65,8 +66,15 @@ public record Migrations(int version, List<String> locations) {
       if (found > 0) {
         backup.take(found);
       }
+      apply(locations, Sqlite.source(file), file.toString());
+    }
+  }
+
+  /** All that are due, in one transaction. */
+  static void apply(List<String> locations, DataSource database, String name) {
+    try {
       Flyway.configure(Migrations.class.getClassLoader())
-          .dataSource(Sqlite.source(file))
+          .dataSource(database)
           .locations(locations.toArray(String[]::new))
           .failOnMissingLocations(true)
           .group(true)
@@ -74,7 +82,7 @@ public record Migrations(int version, List<String> locations) {
           .migrate();
     } catch (FlywayException e) {
       throw new SetupException(
-          "cannot migrate " + file + ", which is unchanged: " + Text.printable(Text.cause(e), 500),
+          "cannot migrate " + name + ", which is unchanged: " + Text.printable(Text.cause(e), 500),
           e);
     }
   }

@@ -3,11 +3,8 @@ package dev.portfire.store;
 import dev.portfire.model.ErrorCode;
 import dev.portfire.model.Refusal;
 import dev.portfire.model.SetupException;
-import dev.portfire.model.Text;
 import java.time.Duration;
 import java.util.List;
-import org.flywaydb.core.Flyway;
-import org.flywaydb.core.api.FlywayException;
 import org.jdbi.v3.core.Handle;
 import org.jdbi.v3.core.Jdbi;
 import org.jdbi.v3.core.JdbiException;
@@ -76,22 +73,7 @@ record PostgresSchema(int version, List<String> locations) {
   /** Flyway lets one host migrate, and the others wait. */
   void reach(PostgresAddress address) {
     if (versionAt(address) < version) {
-      try {
-        Flyway.configure(PostgresSchema.class.getClassLoader())
-            .dataSource(address.source(Duration.ofHours(1)))
-            .locations(locations.toArray(String[]::new))
-            .failOnMissingLocations(true)
-            .group(true)
-            .load()
-            .migrate();
-      } catch (FlywayException e) {
-        throw new SetupException(
-            "cannot migrate "
-                + address
-                + ", which is unchanged: "
-                + Text.printable(Text.cause(e), 500),
-            e);
-      }
+      Migrations.apply(locations, address.source(Duration.ofHours(1)), address.toString());
     }
   }
 }
