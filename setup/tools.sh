@@ -69,16 +69,21 @@ ensure_servers() {
   export TEST_SERVERS=$cache/$name
 }
 
-install_moto() { python3 -m pip install --quiet --target . 'moto[server]==5.2.7'; }
+need_pip() { python3 -m pip --version &>/dev/null || install_packages python3-pip; }
+
+# from_pip VARIABLE NAME REQUIREMENT...: exports the directory that holds them.
+from_pip() {
+  need_pip
+  local name
+  name=$2-$({ python3 --version && echo "${@:3}"; } | short_hash)
+  produce "$name" "installing ${*:3}" python3 -m pip install --quiet --target . "${@:3}"
+  export "$1=$cache/$name"
+}
 
 # A server like AWS's own, for its Secrets Manager.
-ensure_moto() {
-  python3 -m pip --version &>/dev/null || install_packages python3-pip
-  local name
-  name=moto-$({ python3 --version && declare -f install_moto; } | short_hash)
-  produce "$name" "installing moto" install_moto
-  export TEST_MOTO=$cache/$name
-}
+ensure_moto() { from_pip TEST_MOTO moto 'moto[server]==5.2.7'; }
+
+ensure_ansible() { from_pip TEST_ANSIBLE ansible ansible-core==2.19.15; }
 
 # What a fleet stands on, beside PostgreSQL.
 ensure_fleet_servers() {
@@ -144,24 +149,18 @@ make_python_image() {
 
 ensure_python_image() {
   ensure_image_tools
-  python3 -m pip --version &>/dev/null || install_packages python3-pip
+  need_pip
   local name
   name=pythonimage-$({ digest rootfs/debian.sh && declare -f make_python_image; } | short_hash)
   produce "$name" "making an image of Python" make_python_image
   export TEST_PYTHON_IMAGE=$cache/$name
 }
 
-install_dsse() { python3 -m pip install --quiet --target . 'securesystemslib[crypto]==1.3.1'; }
-
 # What traces and receipts are checked against, and a seccomp profile from elsewhere.
 ensure_witnesses() {
   ensure_image_tools
   need strace=/usr/bin/strace
-  python3 -m pip --version &>/dev/null || install_packages python3-pip
-  local name
-  name=dsse-$({ python3 --version && declare -f install_dsse; } | short_hash)
-  produce "$name" "installing securesystemslib" install_dsse
-  export TEST_DSSE=$cache/$name
+  from_pip TEST_DSSE dsse 'securesystemslib[crypto]==1.3.1'
 }
 
 install_clients() {
@@ -173,7 +172,7 @@ install_clients() {
 # Other people's clients of the daemon: E2B's SDKs, MCP's, and those that read its OpenAPI document.
 ensure_clients() {
   need nodejs=node npm=npm
-  python3 -m pip --version &>/dev/null || install_packages python3-pip
+  need_pip
   local name
   name=clients-$({ python3 --version && digest src/test/clients/{requirements.txt,package.json}; } | short_hash)
   produce "$name" "installing E2B's SDKs and other clients" install_clients
@@ -210,15 +209,10 @@ enter_console() {
   PATH=$work/node_modules/.bin:$PATH
 }
 
-install_python_tools() { python3 -m pip install --quiet --target . "${python_tools[@]}"; }
-
 lint() {
   need shellcheck=shellcheck python3=python3
-  python3 -m pip --version &>/dev/null || install_packages python3-pip
-  local tools source
-  tools=linters-$({ python3 --version && echo "${python_tools[@]}"; } | short_hash)
-  produce "$tools" "installing ruff and mypy" install_python_tools
-  tools=$cache/$tools
+  from_pip TEST_LINTERS linters "${python_tools[@]}"
+  local tools=${TEST_LINTERS:?} source
   cd "${root:?}" || exit
 
   say shellcheck

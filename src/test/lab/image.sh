@@ -10,7 +10,7 @@ trap 'rm -rf --one-file-system tree; chown -R "$1" .' EXIT
 bootstrap_as=(unshare --mount env)
 bootstrap tree --mode=root --variant=apt \
   --include=systemd-sysv,udev,dbus,kmod,linux-image-cloud-amd64,openssh-server,procps,curl \
-  --include=nginx,postgresql,python3,git,openssl,apparmor,runsc,runc
+  --include=nginx,postgresql,python3,python3-apt,git,openssl,apparmor,runsc,runc
 
 ssh-keygen -q -t ed25519 -N '' -C lab -f key
 install -D -m 600 key.pub tree/root/.ssh/authorized_keys

@@ -5,6 +5,7 @@
 # start_lab sets what the tests need to know:
 #   LAB_SHELL  a program that runs its argument as root on that host
 #   LAB_APP    Portfire and Firecracker there
+#   LAB_DEB    the package, here
 #   LAB_PORT   where port 7411 there is reached from here; the next three follow it
 #   LAB_OWN    set if the host is ours, and so may be rebooted
 
@@ -92,7 +93,7 @@ start_lab() {
   LAB_SHELL=$lab/shell
   install -m 700 /dev/null "$LAB_SHELL"
   if ask_lab kvm; then start_direct_lab; else start_emulated_lab; fi
-  export LAB_SHELL LAB_APP LAB_PORT
+  export LAB_SHELL LAB_APP LAB_PORT LAB_DEB=$lab/app/portfire.deb
   "$LAB_SHELL" "$LAB_APP/load-apparmor"
   # shellcheck disable=SC2016 # the lab's shell expands these
   say "lab host: $("$LAB_SHELL" 'echo Linux $(uname -r), $(systemctl --version | head -n 1),' &&

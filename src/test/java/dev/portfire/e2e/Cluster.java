@@ -4,8 +4,10 @@ import dev.portfire.TestPostgres;
 import dev.portfire.model.Ids;
 import dev.portfire.model.Undo;
 import java.io.Closeable;
+import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -23,6 +25,7 @@ final class Cluster implements Closeable {
   private final String name = "pf" + Ids.next().substring(0, 6);
   private final String net = "10.213." + new java.util.Random().nextInt(256) + ".";
   private final Undo parts = new Undo();
+  private final Map<String, Integer> tunnels = new HashMap<>();
 
   final String directory = sh("mktemp -d /var/tmp/portfire-fleet.XXXXXX");
   final TestPostgres postgres;
@@ -64,7 +67,7 @@ final class Cluster implements Closeable {
     return Shell.run(Map.of(), "", "bash", "-euc", script);
   }
 
-  private static String sh(String script) {
+  static String sh(String script) {
     return attempt(script).succeeded();
   }
 
@@ -164,7 +167,20 @@ final class Cluster implements Closeable {
     return enrol(server, hostName, "127.213." + own[0] + "." + own[1] + ":7612");
   }
 
-  /** One on the lab's host, which reaches nothing but through a tunnel. */
+  /** The database's or the bucket's URL for the lab's host, which has only tunnels to them. */
+  String fromLab(String url) {
+    if (System.getenv("LAB_TUNNEL") == null) {
+      return url;
+    }
+    URI here = URI.create(url);
+    int there =
+        tunnels.computeIfAbsent(
+            here.getHost() + ":" + here.getPort(),
+            target -> Integer.parseInt(sh("$LAB_TUNNEL 127.0.0.1:0:" + target)));
+    return url.replace(here.getHost() + ":" + here.getPort(), "127.0.0.1:" + there);
+  }
+
+  /** One on the lab's host. */
   Server enrolInLab(Server server, String hostName) {
     enrol(server, hostName);
     for (String file : List.of("fleet.key", "aws.credentials")) {
@@ -176,15 +192,9 @@ final class Cluster implements Closeable {
               + "/"
               + file);
     }
-    if (System.getenv("LAB_TUNNEL") != null) {
-      sh(
-          "$LAB_TUNNEL 127.0.0.1:5432:%1$s1:5432; $LAB_TUNNEL 127.0.0.1:8333:%1$s2:8333"
-              .formatted(net));
-      server
-          .set("STORE_URL", database.replace(net + 1, "127.0.0.1"))
-          .set("S3_ENDPOINT", "http://127.0.0.1:8333");
-    }
     return server
+        .set("STORE_URL", fromLab(database))
+        .set("S3_ENDPOINT", fromLab(s3Endpoint()))
         .set("FLEET_KEY_FILE", server.directory + "/fleet.key")
         .set("AWS_CREDENTIALS_FILE", server.directory + "/aws.credentials");
   }

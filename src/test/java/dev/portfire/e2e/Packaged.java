@@ -12,6 +12,8 @@ abstract class Packaged {
   static final String DROP_IN = "/etc/systemd/system/portfire.service.d";
   static final String VMS = "/sys/fs/cgroup/portfire.slice/portfire-vms.service";
   static final String INSTALL = "dpkg -i " + Host.app() + "/portfire.deb";
+  static final String CREATE =
+      "portfire sandboxes create --limit memory_mib=256 --limit timeout_ms=600000 --ttl 5h";
 
   static String show(String unit, String property) {
     return Host.sh("systemctl show --value -p " + property + " " + unit);
@@ -33,6 +35,23 @@ abstract class Packaged {
                     || !show("portfire", "ActiveState").startsWith("activ")
                     || journal().contains("cannot start a VM"));
     assertThat(show("portfire", "StatusText")).as(Packaged::journal).isEqualTo("ready");
+  }
+
+  /** A process in it counts, and only its memory knows the word. */
+  static String remembering(String word) {
+    String id = Host.sh(CREATE + " -e WORD=" + word);
+    Host.sh(
+        "portfire exec -b "
+            + id
+            + " -c 'mkfifo ask; word=$WORD-$$; while :; do echo $word >ask; sleep 1; done'");
+    return id;
+  }
+
+  static String recall(String id) {
+    return Host.sh(
+        "portfire exec "
+            + id
+            + " -c 'until test -p ask; do sleep 1; done; head -n 1 ask' </dev/null");
   }
 
   @BeforeAll

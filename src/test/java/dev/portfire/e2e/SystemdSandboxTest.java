@@ -14,26 +14,6 @@ import org.junit.jupiter.api.Timeout;
 @Order(Integer.MAX_VALUE)
 @Timeout(3600)
 class SystemdSandboxTest extends Packaged {
-  private static final String CREATE =
-      "portfire sandboxes create --limit memory_mib=256 --limit timeout_ms=600000 --ttl 5h";
-
-  /** A process in it counts, and only its memory knows the word. */
-  private static String remembering(String word) {
-    String id = Host.sh(CREATE + " -e WORD=" + word);
-    Host.sh(
-        "portfire exec -b "
-            + id
-            + " -c 'mkfifo ask; word=$WORD-$$; while :; do echo $word >ask; sleep 1; done'");
-    return id;
-  }
-
-  private static String recall(String id) {
-    return Host.sh(
-        "portfire exec "
-            + id
-            + " -c 'until test -p ask; do sleep 1; done; head -n 1 ask' </dev/null");
-  }
-
   private static void awaitAnotherDaemon(String command) {
     String before = show("portfire", "MainPID");
     Host.sh(command);
