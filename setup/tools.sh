@@ -93,7 +93,7 @@ ensure_fleet_servers() {
   local name
   name=haproxy-$(digest rootfs/debian.sh)
   produce "$name" "fetching HAProxy" unpack_programs haproxy usr/sbin/haproxy
-  PATH=$cache/$name/usr/sbin:$PATH
+  PATH=$PATH:$cache/$name/usr/sbin
   command -v weed >/dev/null && return
   command -v micromamba >/dev/null || die "this needs SeaweedFS's weed on the PATH, or micromamba to install it with"
   produce seaweedfs-0 "installing SeaweedFS" micromamba create --yes --quiet --prefix ./seaweedfs --channel conda-forge seaweedfs

@@ -15,7 +15,7 @@ bootstrap tree --mode=root --variant=apt \
 ssh-keygen -q -t ed25519 -N '' -C lab -f key
 install -D -m 600 key.pub tree/root/.ssh/authorized_keys
 printf 'UsePAM no\nUseDNS no\nMaxSessions 100\n' >tree/etc/ssh/sshd_config.d/lab.conf
-usermod --root "$PWD/tree" --password '*' root
+chroot tree usermod --password '*' root
 echo lab >tree/etc/hostname
 printf '127.0.0.1 localhost lab\n' >tree/etc/hosts
 : >tree/etc/resolv.conf
