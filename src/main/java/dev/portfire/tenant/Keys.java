@@ -317,10 +317,13 @@ public final class Keys {
   }
 
   /** It can be repeated, to cancel runs that were first left to finish. */
-  public synchronized ApiKey revoke(Caller caller, ApiKey.Revocation revocation) {
-    StoredKey old = managed(caller, revocation.id());
-    ApiKey key = old.key().revoked(requireNonNullElse(old.key().revokedAt(), clock.instant()));
-    save(caller, "key.revoked", old, new StoredKey(key, old.hash(), null, null));
+  public ApiKey revoke(Caller caller, ApiKey.Revocation revocation) {
+    ApiKey key;
+    synchronized (this) { // and no longer: ending its work can take minutes
+      StoredKey old = managed(caller, revocation.id());
+      key = old.key().revoked(requireNonNullElse(old.key().revokedAt(), clock.instant()));
+      save(caller, "key.revoked", old, new StoredKey(key, old.hash(), null, null));
+    }
     if (Objects.equals(revocation.cancelRuns(), true)) {
       onCancelRuns.accept(key.id());
     }

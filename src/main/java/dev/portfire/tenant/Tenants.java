@@ -200,7 +200,14 @@ public final class Tenants {
   }
 
   /** Its keys stop working and its runs end. Its records and usage stay for the operator. */
-  public synchronized Tenant delete(Caller caller, @Nullable String name) {
+  public Tenant delete(Caller caller, @Nullable String name) {
+    Tenant tenant = markDeleted(caller, name);
+    onDeleted.accept(tenant.name());
+    store.sync();
+    return tenant;
+  }
+
+  private synchronized Tenant markDeleted(Caller caller, @Nullable String name) {
     caller.require(Scope.ADMIN);
     Tenant tenant = visible(caller, name);
     if (tenant.name().equals(DEFAULT)) {
@@ -218,8 +225,6 @@ public final class Tenants {
     store.news().spread();
     tenants.remove(tenant.name());
     rates.forget(tenant.name());
-    onDeleted.accept(tenant.name());
-    store.sync();
     return tenant;
   }
 

@@ -16,9 +16,13 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -174,5 +178,26 @@ class KeysTest {
   void aWrongRequestNamesItsField(String request, String message) {
     assertThat(refusal(() -> create(Caller.ADMIN, request)))
         .startsWith("invalid_request " + message);
+  }
+
+  @Test
+  void whileWorkIsBeingEndedKeysAndTenantsCanBeManaged() {
+    List<String> made = new ArrayList<>();
+    Consumer<String> meanwhile =
+        _ ->
+            made.add(
+                CompletableFuture.supplyAsync(
+                        () -> {
+                          core.tenant("{'name': 'other" + made.size() + "'}");
+                          return create(Caller.ADMIN, "{'name': 'new'}").name();
+                        },
+                        Thread::startVirtualThread)
+                    .completeOnTimeout("held up", 1, TimeUnit.MINUTES)
+                    .join());
+    core.keys.onCancelRuns(meanwhile);
+    core.tenants.onDeleted(meanwhile);
+    core.keys.revoke(Caller.ADMIN, new ApiKey.Revocation(create(Caller.ADMIN, "{}").id(), true));
+    core.tenants.delete(Caller.ADMIN, "acme");
+    assertThat(made).containsExactly("new", "new");
   }
 }
