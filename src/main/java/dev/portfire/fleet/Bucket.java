@@ -24,6 +24,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +36,7 @@ import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.CompletedPart;
 import software.amazon.awssdk.services.s3.model.MultipartUpload;
+import software.amazon.awssdk.services.s3.model.S3Exception;
 
 /**
  * The fleet's objects in S3. None is ever given other content, so every call can be repeated. The
@@ -51,6 +53,9 @@ public final class Bucket implements Closeable {
 
   private static final String MARKER = "marker";
 
+  /** Another region's bucket, wrong credentials, or no such bucket. */
+  private static final Set<Integer> REFUSED = Set.of(301, 401, 403, 404);
+
   /** Where it is. The prefix is empty, or ends with a slash. */
   public record Address(Aws aws, String name, String prefix) {
     @Override
@@ -63,6 +68,7 @@ public final class Bucket implements Closeable {
   private final Address address;
   private final String bucket;
   private final String root;
+  private volatile @Nullable Store unchecked;
 
   /** Each fleet has a directory of its own, so that two can share a bucket. */
   public Bucket(Address address, String fleet) {
@@ -87,6 +93,18 @@ public final class Bucket implements Closeable {
   }
 
   private <T> T call(Supplier<T> request) {
+    Store store = unchecked;
+    if (store != null) {
+      try {
+        requireTheFleets(store);
+      } catch (SetupException wrong) {
+        throw failure(Text.cause(wrong));
+      }
+    }
+    return attempt(request);
+  }
+
+  private <T> T attempt(Supplier<T> request) {
     try {
       return request.get();
     } catch (SdkException e) {
@@ -111,12 +129,37 @@ public final class Bucket implements Closeable {
     var _ = call(() -> s3.listObjectsV2(request -> request.bucket(bucket).prefix(root).maxKeys(1)));
   }
 
-  /** The first host leaves a marker, and the others must find it. */
+  /**
+   * The first host leaves a marker, and the others must find it. If an outage refuses this, it is
+   * tried again before any other call.
+   */
   public void requireTheFleets(Store store) {
+    try {
+      checkMarker(store);
+      unchecked = null;
+    } catch (Refusal outage) {
+      unchecked = store;
+      throw outage;
+    }
+  }
+
+  private void checkMarker(Store store) {
     if (!store.column(Boolean.class, "SELECT has_marker FROM fleet").getFirst()) {
-      put(MARKER, MARKER.getBytes(UTF_8));
+      var _ =
+          askAtSetUp(
+              () ->
+                  s3.putObject(
+                      request -> request.bucket(bucket).key(root + MARKER),
+                      bodyOf(MARKER.getBytes(UTF_8))));
       store.change("UPDATE fleet SET has_marker = true");
-    } else if (list(MARKER).isEmpty()) {
+    } else if (askAtSetUp(
+            () ->
+                s3
+                    .listObjectsV2Paginator(request -> request.bucket(bucket).prefix(root + MARKER))
+                    .contents()
+                    .stream()
+                    .findAny())
+        .isEmpty()) {
       throw new SetupException(
           address
               + " is not this fleet's bucket: it has no "
@@ -124,6 +167,26 @@ public final class Bucket implements Closeable {
               + MARKER
               + ". Give every host the same portfire.s3.bucket and portfire.s3.endpoint");
     }
+  }
+
+  /** A server that is there and says no is not an outage. */
+  private <T> T askAtSetUp(Supplier<T> request) {
+    return attempt(
+        () -> {
+          try {
+            return request.get();
+          } catch (S3Exception e) {
+            if (REFUSED.contains(e.statusCode())) {
+              throw new SetupException(
+                  address
+                      + " cannot be used: "
+                      + Aws.reason(e)
+                      + ". Make the bucket, and check portfire.s3.* and portfire.aws.*",
+                  e);
+            }
+            throw e;
+          }
+        });
   }
 
   /** Shows that all can be done which a fleet needs. */
@@ -226,7 +289,7 @@ public final class Bucket implements Closeable {
                   .uploadId(upload)
                   .multipartUpload(all -> all.parts(parts))
                   .overrideConfiguration(own -> own.apiCallTimeout(COMPLETING)));
-    } catch (software.amazon.awssdk.services.s3.model.S3Exception e) {
+    } catch (S3Exception e) {
       if (e.statusCode() != 404 || sizeOf(key) != size) {
         throw e;
       }

@@ -4,12 +4,18 @@ import static dev.portfire.Fixture.refusal;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.portfire.fleet.Aws;
 import dev.portfire.fleet.Bucket;
 import dev.portfire.model.Ids;
+import dev.portfire.model.Refusal;
+import dev.portfire.model.SetupException;
+import dev.portfire.store.Postgres;
+import dev.portfire.store.PostgresAddress;
+import dev.portfire.store.Store;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -230,6 +236,40 @@ class BucketTest {
               "aws_secret_access_key = \"a-test-secret\"",
               ""));
       refused.tryOut();
+    }
+  }
+
+  @Test
+  void aHostIsToldOfABucketThatRefusesItAndOneThatWasAwayIsCheckedBeforeItsFirstUse()
+      throws IOException {
+    Path wrong =
+        Files.writeString(
+            directory.resolve("wrong"),
+            "aws_access_key_id = fleet\naws_secret_access_key = wrong\n");
+    var aws =
+        new Aws(
+            "us-east-1",
+            URI.create(cluster.s3Endpoint()),
+            Path.of(cluster.directory, "aws.credentials"),
+            false);
+    try (Store store = Postgres.open(new PostgresAddress(cluster.database, null), 1);
+        Bucket forbidden = at(cluster.s3Endpoint(), wrong);
+        Bucket missing = new Bucket(new Bucket.Address(aws, "mistyped", ""), fleet);
+        Bucket right = Bucket.of(new Bucket.Address(aws, Cluster.BUCKET, ""), store)) {
+      assertThatThrownBy(() -> forbidden.requireTheFleets(store))
+          .isInstanceOf(SetupException.class)
+          .hasMessageContaining("403");
+      right.requireTheFleets(store);
+      assertThatThrownBy(() -> missing.requireTheFleets(store))
+          .isInstanceOf(SetupException.class)
+          .hasMessageContaining("NoSuchBucket");
+
+      spoil("GET .*marker.*", Fault.SLOW_DOWN, Fault.SLOW_DOWN, Fault.SLOW_DOWN, Fault.SLOW_DOWN);
+      assertThatThrownBy(() -> bucket.requireTheFleets(store)).isInstanceOf(Refusal.class);
+      assertThatThrownBy(() -> bucket.put("astray", new byte[1]))
+          .isInstanceOf(Refusal.class)
+          .hasMessageContaining("is not this fleet's bucket");
+      assertThat(requests).noneMatch(request -> request.startsWith("PUT"));
     }
   }
 }
