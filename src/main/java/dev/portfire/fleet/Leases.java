@@ -56,18 +56,19 @@ public final class Leases {
   }
 
   /** Returns the newest notice, or nothing if another host has the name. It can be repeated. */
-  Optional<Long> join(String id, String process, Member host) {
+  Optional<Long> join(String id, String process, Member host, boolean draining) {
     store.change("DELETE FROM leases WHERE name = ? AND ends_at < now_ms()", host.name());
     store.change(
-        "INSERT INTO leases SELECT ?, ?, ?, ?, ?, ?, '{}', now_ms(), notices, 0, now_ms() + ? FROM"
-            + " fleet ON CONFLICT DO NOTHING",
+        "INSERT INTO leases SELECT ?, ?, ?, ?, ?, ?, '{}', now_ms(), notices, 0, now_ms() + ?, ?"
+            + " FROM fleet ON CONFLICT DO NOTHING",
         id,
         host.name(),
         process,
         host.host(),
         host.port(),
         host.version(),
-        host.lease().toMillis());
+        host.lease().toMillis(),
+        draining);
     return store.column(Long.class, "SELECT heard FROM leases WHERE id = ?", id).stream()
         .findFirst();
   }

@@ -50,6 +50,11 @@ final class Tenure {
   private volatile boolean draining;
   private volatile boolean senior;
   private volatile boolean over;
+
+  /** A notice that it knew to be there, and when it must have heard that. */
+  private long owed;
+
+  private Deadline owedBy = Deadline.in(Duration.ZERO);
   private boolean evicted;
   private boolean failing;
 
@@ -70,7 +75,7 @@ final class Tenure {
     Optional<Long> heard = leases.resume(lease, process, member);
     if (heard.isEmpty()) {
       lease = Ids.next();
-      heard = leases.join(lease, process, member);
+      heard = leases.join(lease, process, member, false);
     }
     store
         .news()
@@ -131,6 +136,12 @@ final class Tenure {
     boolean wasDraining = draining; // before the report, so that no work can have come in between
     Member.Report now = report.get();
     long heard = news.heard();
+    if (heard < owed && owedBy.hasPassed()) {
+      // It takes no calls, so it must not pass for a host that does.
+      line.ask(database -> database.execute("SELECT 1"));
+      hearThen(fresh);
+      throw new IOException("it has yet to read what other hosts have changed");
+    }
     Optional<Leases.Renewal> answer =
         line.ask(
             database ->
@@ -154,10 +165,11 @@ final class Tenure {
       throw new IOException("the database has gone back to an earlier state. Restart this host");
     }
     if (renewal.notices() > heard) {
-      freshOnceHeard.set(nextFresh);
-      if (hearing.tryAcquire()) {
-        Thread.startVirtualThread(this::hear);
+      if (heard >= owed) {
+        owed = renewal.notices();
+        owedBy = Deadline.in(member.freshness());
       }
+      hearThen(nextFresh);
     } else {
       fresh = nextFresh;
     }
@@ -166,6 +178,13 @@ final class Tenure {
             || (!renewal.seniorIsThere()
                 && line.ask(database -> Leases.succeed(database, renewal.senior(), lease)));
     return true;
+  }
+
+  private void hearThen(Deadline nextFresh) {
+    freshOnceHeard.set(nextFresh);
+    if (hearing.tryAcquire()) {
+      Thread.startVirtualThread(this::hear);
+    }
   }
 
   /** Apart, since it may have to wait for a connection. What it misses, the next renewal finds. */
@@ -194,7 +213,7 @@ final class Tenure {
       evicted = true;
     }
     Disk.writeAtomically(file, lease + "\n");
-    if (leases.join(lease, process, member).isEmpty()) {
+    if (leases.join(lease, process, member, draining).isEmpty()) {
       throw new IOException(nameIsTaken());
     }
   }

@@ -124,12 +124,16 @@ public final class Postgres implements Database {
     private final Jdbi own;
     private @Nullable Handle handle;
 
+    /** By then the pool must have a connection again, given that this line has one. */
+    private @Nullable Deadline refill;
+
     private Line(Duration patience) {
       own = configured(Jdbi.create(address.source(patience)));
     }
 
     /** Whether this works decides whether other work is tried at all. */
     public <T> T ask(Function<Handle, T> statements) {
+      requirePool();
       try {
         if (handle == null) {
           handle = own.open();
@@ -140,8 +144,21 @@ public final class Postgres implements Database {
         return answer;
       } catch (JdbiException e) {
         reachable = false;
+        refill = null;
         close();
         throw failed(e);
+      }
+    }
+
+    /** A server that keeps this connection and allows no other is out of reach all the same. */
+    private void requirePool() {
+      if (pool.getHikariPoolMXBean().getTotalConnections() > 0) {
+        refill = null;
+      } else if (refill == null) {
+        refill = Deadline.in(CONNECTING);
+      } else if (refill.hasPassed()) {
+        reachable = false;
+        throw unavailable("it takes no new connection from this host");
       }
     }
 
