@@ -33,12 +33,11 @@ public final class Claimer implements Duty, Closeable {
   /** A run whose image must be fetched is left to itself after so long. */
   private static final Duration FOR_A_START = Duration.ofMillis(500);
 
-  /** A tenant whose run could not be taken up leaves this host to the others for so long. */
-  private static final Duration REST = Duration.ofSeconds(5);
-
   private static final Logger LOG = Logger.getLogger(Claimer.class.getName());
 
-  private final Set<String> resting = ConcurrentHashMap.newKeySet();
+  /** The tenants that have a run which is being taken up. */
+  private final Set<String> arriving = ConcurrentHashMap.newKeySet();
+
   private final Roster roster;
   private final Runs runs;
   private final Scheduler scheduler;
@@ -91,10 +90,10 @@ public final class Claimer implements Duty, Closeable {
               levels,
               room.memoryMib(),
               admission.mostMib(),
-              Sets.union(resting, admission.crowdingTenants()));
+              Sets.union(arriving, admission.crowdingTenants()));
       mayBeMore = claimed.isPresent() || roster.hasWaiting();
       if (claimed.isPresent()) {
-        resting.add(claimed.get().run().tenant());
+        arriving.add(claimed.get().run().tenant());
         try {
           var _ = Thread.startVirtualThread(() -> takeUp(claimed.get())).join(FOR_A_START);
         } catch (InterruptedException e) {
@@ -113,14 +112,13 @@ public final class Claimer implements Duty, Closeable {
       if (refusal.code().isRetryable()) {
         LOG.warning(
             "the async run " + row.run().id() + " goes back to the queue: " + refusal.getMessage());
-        roster.disown(row.run().id());
-        Undo.quietly(() -> Waits.sleep(REST));
+        roster.putOff(row.run().id());
       } else {
         Undo.quietly(() -> roster.end(row, RunResult.Status.REJECTED, refusal));
         roster.disown(row.run().id());
       }
     } finally {
-      resting.remove(row.run().tenant());
+      arriving.remove(row.run().tenant());
     }
   }
 

@@ -51,7 +51,7 @@ public final class Ledger {
   }
 
   private record Ending(
-      RunResult summary, @Nullable Stored whole, long memoryMib, boolean freesKey, Holder holder) {}
+      RunResult summary, List<Stored> whole, long memoryMib, boolean freesKey, Holder holder) {}
 
   /** Written so that no planner takes the index of unfinished runs for a search by id. */
   static final String IS_OPEN = "coalesce(ended_at, 0) = 0";
@@ -101,9 +101,14 @@ public final class Ledger {
       String holder) {
     saveUnsaved();
     String metadata = RunRow.linesOf(run.metadata());
-    Stored stored = plan.stored() ? Stored.of(request) : null;
-    long bytes =
-        metadata.getBytes(UTF_8).length + (stored == null ? 0L : stored.gzipped().length());
+    List<Stored> stored = new ArrayList<>();
+    if (plan.stored()) {
+      stored.add(Stored.of(request));
+    }
+    if (plan.async() && Stored.Version.isKeptFor(request)) {
+      stored.add(Stored.of(new Stored.Version(plan.template().digest())));
+    }
+    long bytes = metadata.getBytes(UTF_8).length + Stored.sizeOf(stored);
     Event accepted =
         new Event(
             run.tenant(),
@@ -133,7 +138,7 @@ public final class Ledger {
             claim == null ? null : claim.key(),
             claim == null ? null : claim.digest(),
             bytes);
-    boolean isCounted = stored != null || bytes > FREE_METADATA_BYTES;
+    boolean isCounted = plan.stored() || bytes > FREE_METADATA_BYTES;
     if (!record(insert, stored, run, bytes, isCounted ? quota : null, accepted, Optional.empty())) {
       throw Refusal.of(
           ErrorCode.ALREADY_EXISTS, "Idempotency-Key", "was taken on another host just now");
@@ -146,7 +151,7 @@ public final class Ledger {
    */
   private boolean record(
       Sql first,
-      @Nullable Stored stored,
+      List<Stored> stored,
       RunResult.Header run,
       long bytes,
       Tenant.@Nullable Quota quota,
@@ -157,7 +162,7 @@ public final class Ledger {
         Stream.concat(
                 Stream.of(addingStored(run.tenant(), bytes)).filter(_ -> bytes > 0), usage.stream())
             .toList();
-    if (store.isShared() && stored == null && quota == null) {
+    if (store.isShared() && stored.isEmpty() && quota == null) {
       return first.runWith(
           Stream.concat(Stream.of(audit.appending(event)), sums.stream()).toList(), store);
     }
@@ -166,7 +171,7 @@ public final class Ledger {
         transaction -> {
           written.set(first.run(transaction) > 0);
           if (written.get()) {
-            Optional.ofNullable(stored).ifPresent(content -> content.insert(transaction, run.id()));
+            stored.forEach(content -> content.insert(transaction, run.id()));
             audit.append(transaction, event);
             sums.forEach(sum -> sum.run(transaction));
             Optional.ofNullable(quota)
@@ -250,25 +255,17 @@ public final class Ledger {
   private static Ending endingOf(RunResult result, long memoryMib, boolean async, Holder holder) {
     return new Ending(
         result.summary(),
-        result.stored() && result.error() == null ? Stored.of(result) : null,
+        result.stored() && result.error() == null ? List.of(Stored.of(result)) : List.of(),
         memoryMib,
         !async && result.error() != null && result.error().code().isRetryable(),
         holder);
   }
 
-  /** Empty if another host has changed the row since it was read. */
-  Optional<RunResult> endIfUnchanged(RunRow row, RunResult.Status status, Refusal reason) {
+  /** Empty if another host has changed the row, so that it no longer says that. */
+  Optional<RunResult> endIf(Holder holder, RunRow row, RunResult.Status status, Refusal reason) {
     RunResult result =
         row.run().header().withoutResult(status, now(), RunResult.Failure.of(reason));
-    return Optional.of(result)
-        .filter(
-            _ ->
-                save(
-                    endingOf(
-                        result,
-                        0,
-                        row.async(),
-                        new Holder(row.owner(), row.run().status().word()))));
+    return Optional.of(result).filter(_ -> save(endingOf(result, 0, row.async(), holder)));
   }
 
   public void saveUnsaved() {
@@ -281,7 +278,7 @@ public final class Ledger {
 
   private boolean save(Ending ending) {
     RunResult run = ending.summary();
-    long bytes = ending.whole() == null ? 0 : ending.whole().gzipped().length();
+    long bytes = Stored.sizeOf(ending.whole());
     return record(
         Sql.of(
             "UPDATE runs SET status = ?, ended_at = ?, outcome = ?, stored_bytes = stored_bytes +"

@@ -15,6 +15,7 @@ import dev.portfire.tenant.LimitPolicy;
 import dev.portfire.tenant.Tenant;
 import java.io.IOException;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a tenant's request into a plan that this host can carry out, or refuses it. */
@@ -62,10 +63,19 @@ public final class Planner {
   }
 
   Plan plan(Tenant tenant, RunRequest request) {
-    Level level = runner.levels().choose(request.isolation(), tenant.minIsolation());
+    return plan(tenant, request, Optional.empty());
+  }
 
+  /** With that version of its template, if one is given. */
+  Plan plan(Tenant tenant, RunRequest request, Optional<Stored.Version> version) {
+    Level level = runner.levels().choose(request.isolation(), tenant.minIsolation());
+    String asked = Catalogue.nameFor(request.template(), request.language());
     Template template =
-        catalogue.of(tenant, Catalogue.nameFor(request.template(), request.language()));
+        catalogue.of(
+            tenant,
+            version
+                .map(kept -> catalogue.nameOf(tenant.name(), asked, kept.digest()))
+                .orElse(asked));
     Plan plan =
         Plan.of(
             request,

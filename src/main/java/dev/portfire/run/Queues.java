@@ -55,7 +55,7 @@ record Queues(Store store) {
   /**
    * That takes the tenant's turn, whatever becomes of the run.
    *
-   * @param left the runs that this host has yet to let go of
+   * @param left the runs that this host has yet to let go of, or has put off
    */
   Optional<RunRow> claim(String lease, Room room, Set<String> left) {
     List<RunRow> claimed = new ArrayList<>();

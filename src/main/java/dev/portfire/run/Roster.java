@@ -1,5 +1,7 @@
 package dev.portfire.run;
 
+import com.google.common.base.Ticker;
+import com.google.common.collect.Sets;
 import dev.portfire.audit.Audit;
 import dev.portfire.audit.Event;
 import dev.portfire.fleet.Duty;
@@ -32,6 +34,7 @@ public final class Roster implements Duty {
 
   private static final String NOBODY = "";
 
+  private final Postponements postponements = new Postponements(Ticker.systemTicker());
   private final Queues queues;
   private final Outlook outlook;
   private final Fleet fleet;
@@ -107,6 +110,12 @@ public final class Roster implements Duty {
     fleet.doubt();
   }
 
+  /** This host could not take it up. It turns to the runs behind it, and others may try. */
+  void putOff(String run) {
+    postponements.add(run);
+    disown(run);
+  }
+
   int size() {
     return own.size();
   }
@@ -169,7 +178,10 @@ public final class Roster implements Duty {
       List<String> levels, long roomMib, long mostMib, Collection<String> passedOver) {
     String lease = fleet.lease();
     Optional<RunRow> claimed =
-        queues.claim(lease, new Queues.Room(levels, roomMib, mostMib, passedOver), own.keySet());
+        queues.claim(
+            lease,
+            new Queues.Room(levels, roomMib, mostMib, passedOver),
+            Sets.union(own.keySet(), postponements.current()));
     claimed.ifPresent(row -> own.put(row.run().id(), lease));
     return claimed;
   }
@@ -202,7 +214,9 @@ public final class Roster implements Duty {
   }
 
   void end(RunRow row, RunResult.Status status, Refusal reason) {
-    ledger.endIfUnchanged(row, status, reason).ifPresent(onEnded);
+    ledger
+        .endIf(new Ledger.Holder(row.owner(), row.run().status().word()), row, status, reason)
+        .ifPresent(onEnded);
   }
 
   private List<RunRow> where(String condition, Object... values) {
@@ -210,11 +224,30 @@ public final class Roster implements Duty {
   }
 
   public void cancelWaitingOfKey(String keyId) {
-    where(Queues.WAITING + " AND key_id = ?", keyId).forEach(this::cancel);
+    cancelWaiting("key_id", keyId);
   }
 
   public void cancelWaitingOfTenant(String tenant) {
-    where(Queues.WAITING + " AND tenant = ?", tenant).forEach(this::cancel);
+    cancelWaiting("tenant", tenant);
+  }
+
+  /**
+   * Also those that a host has claimed, which may not hear of this in time. Those that have started
+   * will not start again.
+   */
+  private void cancelWaiting(String column, String value) {
+    String theirs = "ended_at IS NULL AND is_async AND " + column + " = ?";
+    store.change("UPDATE runs SET retries = 0 WHERE retries > 0 AND " + theirs, value);
+    for (RunRow row : where("status = 'queued' AND " + theirs, value)) {
+      ledger
+          .endIf(
+              new Ledger.Holder("*", "queued"),
+              row,
+              RunResult.Status.CANCELLED,
+              Run.cancelledEarly())
+          .filter(_ -> row.owner().equals(NOBODY)) // or its host reports it
+          .ifPresent(onEnded);
+    }
   }
 
   void cancel(RunRow row) {
@@ -295,7 +328,7 @@ public final class Roster implements Duty {
                 end(
                     row,
                     RunResult.Status.REJECTED,
-                    new Refusal(ErrorCode.QUEUE_TIMEOUT, "no host had room for it within a day")));
+                    new Refusal(ErrorCode.QUEUE_TIMEOUT, "no host could take it within a day")));
   }
 
   /**

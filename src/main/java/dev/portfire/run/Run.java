@@ -202,6 +202,11 @@ public final class Run {
     return (long) stdout.length() + stderr.length();
   }
 
+  /** Whether it has left this process before its start, to wait for another. */
+  synchronized boolean wasPutBack() {
+    return !started && outcome.isDone() && outcome.resultNow().endedAt() == null;
+  }
+
   synchronized boolean isCancelled() {
     return cancelled;
   }

@@ -243,14 +243,21 @@ public final class Runs {
       ByteBudget.Share memory = budget.open(tenant.name());
       RunRequest request =
           Stored.load(ledger.store(), header.id(), RunRequest.class, _ -> {}).orElseThrow();
-      Plan plan = planner.plan(tenant, request);
+      Plan plan =
+          planner.plan(
+              tenant,
+              request,
+              Stored.Version.isKeptFor(request)
+                  ? Stored.load(ledger.store(), header.id(), Stored.Version.class, _ -> {})
+                  : Optional.empty());
       image.own(planner.provide(plan));
       Admission.Ticket ticket =
           admission.reenter(tenant.name(), runner.demandOf(plan), plan.permit().needsApproval());
       memory.hold(plan.inputBytes() + plan.permit().weight());
+      var run = new Run(header, plan.stdinOpen());
       scheduler.start(
           new Scheduler.Job(
-              new Run(header, plan.stdinOpen()),
+              run,
               plan,
               tenant.quota(),
               ticket,
@@ -259,6 +266,18 @@ public final class Runs {
               false,
               request.mayRunAgain(),
               null));
+      if (plan.permit().needsApproval()) {
+        Undo.quietly(() -> dropIfEnded(run));
+      }
+    }
+  }
+
+  /**
+   * One that was cancelled while its image came cannot start, and must not ask anybody to let it.
+   */
+  private void dropIfEnded(Run run) {
+    if (ledger.find(run.id()).filter(row -> row.run().endedAt() == null).isEmpty()) {
+      run.cancel();
     }
   }
 
@@ -269,26 +288,41 @@ public final class Runs {
 
   public void writeStdin(Caller caller, String id, Bytes data, boolean close) {
     caller.require(Scope.RUN);
-    Run run =
-        scheduler
-            .find(id)
-            .or(() -> awaitHere(caller, id))
-            .filter(found -> caller.sees(found.header().tenant()))
-            .orElseThrow(
-                () ->
-                    new Refusal(ErrorCode.NOT_FOUND, "no run " + Text.quote(id) + " is under way"));
-    if (data.length() > MAX_STDIN_WRITE) {
-      throw new Refusal(
-          ErrorCode.REQUEST_TOO_LARGE,
-          "one write to stdin is at most " + MAX_STDIN_WRITE + " bytes");
+    for (var deadline = Deadline.in(CLAIM_WAIT); ; ) {
+      Run run =
+          scheduler
+              .find(id)
+              .or(() -> awaitHere(caller, id, deadline))
+              .filter(found -> caller.sees(found.header().tenant()))
+              .orElseThrow(
+                  () ->
+                      new Refusal(
+                          ErrorCode.NOT_FOUND, "no run " + Text.quote(id) + " is under way"));
+      if (data.length() > MAX_STDIN_WRITE) {
+        throw new Refusal(
+            ErrorCode.REQUEST_TOO_LARGE,
+            "one write to stdin is at most " + MAX_STDIN_WRITE + " bytes");
+      }
+      try {
+        run.stdin().write(data, close);
+        return;
+      } catch (Refusal refusal) {
+        if (!run.wasPutBack()) {
+          throw refusal;
+        }
+        if (scheduler.isDraining() || deadline.hasPassed()) {
+          throw new Refusal(
+              ErrorCode.NOT_STARTED, "the run went back to the queue, and nothing was written");
+        }
+        Undo.quietly(() -> Waits.sleep(Duration.ofMillis(50)));
+      }
     }
-    run.stdin().write(data, close);
   }
 
   /** In a fleet, a run may be another host's, or no host's yet. */
-  private Optional<Run> awaitHere(Caller caller, String id) {
+  private Optional<Run> awaitHere(Caller caller, String id, Deadline deadline) {
     Roster shared = roster;
-    for (var deadline = Deadline.in(CLAIM_WAIT); shared != null; ) {
+    while (shared != null) {
       Optional<RunRow> row =
           ledger
               .find(id)

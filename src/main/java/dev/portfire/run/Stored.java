@@ -7,12 +7,15 @@ import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.portfire.model.Bytes;
 import dev.portfire.store.Store;
+import dev.portfire.template.Catalogue;
+import dev.portfire.template.Reference;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 import java.util.zip.Deflater;
@@ -20,7 +23,7 @@ import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.jdbi.v3.core.Handle;
 
-/** A request or a whole result, as the database keeps it. */
+/** A request, its template's version or a whole result, as the database keeps it. */
 record Stored(String kind, long jsonBytes, Bytes gzipped) {
   private static final JsonMapper READER =
       JsonMapper.builder(
@@ -37,6 +40,20 @@ record Stored(String kind, long jsonBytes, Bytes gzipped) {
           .addModule(Scalars.module())
           .build();
 
+  /** The one that an async run was accepted for. Its tag may move while it waits. */
+  record Version(String digest) {
+    /** The base template is each release's own. */
+    static boolean isKeptFor(RunRequest request) {
+      return !Reference.parse("template", Catalogue.nameFor(request.template(), request.language()))
+          .name()
+          .equals(Catalogue.BASE);
+    }
+  }
+
+  static long sizeOf(List<Stored> all) {
+    return all.stream().mapToLong(each -> each.gzipped().length()).sum();
+  }
+
   static Stored of(Record value) {
     var bytes = new ByteArrayOutputStream();
     try (var gzip = new QuickGzip(bytes)) {
@@ -49,7 +66,7 @@ record Stored(String kind, long jsonBytes, Bytes gzipped) {
   }
 
   private static String kindOf(Class<?> type) {
-    return type == RunRequest.class ? "request" : "result";
+    return type == RunRequest.class ? "request" : type == Version.class ? "version" : "result";
   }
 
   void insert(Handle transaction, String run) {

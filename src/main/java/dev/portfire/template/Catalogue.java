@@ -116,6 +116,14 @@ public final class Catalogue {
         .map(version -> of(version, wanted.toString()));
   }
 
+  /** The name as it was asked for while that still stands for the version, else NAME@DIGEST. */
+  public String nameOf(String tenant, String asked, String digest) {
+    Reference wanted = Reference.parse("template", asked);
+    return find(tenant, wanted).filter(now -> now.digest().equals(digest)).isPresent()
+        ? asked
+        : new Reference(wanted.name(), "", digest).toString();
+  }
+
   public Template of(Version version, String name) {
     return base.other(name, images.path(version.image()), version.digest(), version.traits());
   }

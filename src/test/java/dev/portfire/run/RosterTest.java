@@ -224,6 +224,34 @@ class RosterTest {
   }
 
   @Test
+  void aHaltReachesTheRunsOfAHostThatDoesNotHearOfIt() {
+    RunResult.Header running = one.enqueue("a", true);
+    assertThat(two.claim()).contains(running);
+    two.start(running);
+    RunResult.Header claimed = one.enqueue("a", false);
+    assertThat(two.claim()).contains(claimed);
+    RunResult.Header spared = one.enqueue("b", false);
+
+    one.roster.cancelWaitingOfTenant("a");
+    assertThat(refusal(() -> two.start(claimed))).startsWith("not_started");
+    evict(two);
+    assertThat(Stream.of(running, claimed, spared).map(one::statusOf))
+        .containsExactly("lost", "cancelled", "queued");
+  }
+
+  @Test
+  void aRunThatAHostCannotTakeUpHoldsUpNoneBehindIt() {
+    RunResult.Header first = one.enqueue("a", false);
+    assertThat(two.claim()).contains(first);
+    RunResult.Header second = one.enqueue("a", false);
+    two.roster.putOff(first.id());
+    two.roster.putOff(first.id());
+    two.roster.reconcile();
+    assertThat(two.claim()).contains(second);
+    assertThat(one.claim()).contains(first);
+  }
+
+  @Test
   void whatAFailureLeftUnderALiveLeaseIsRemoved() {
     RunResult.Header forgotten = two.accept("a", "");
     RunResult.Header own = two.accept("a", "");
