@@ -21,6 +21,9 @@ interface Custody {
   /** Refuses unless this host is the one to resume it. */
   default void place(SandboxRow paused, boolean withMemory) {}
 
+  /** This host has failed to resume it, so the next try is another's, if one has the room. */
+  default void placeElsewhere(SandboxRow paused, boolean withMemory) {}
+
   /** Refuses a new one if another host could load its memory, which was saved on that processor. */
   default void preferProcessor(SandboxRow row, String processor) {}
 

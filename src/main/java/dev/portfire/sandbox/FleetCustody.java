@@ -23,6 +23,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jdbi.v3.core.Handle;
 
@@ -34,6 +35,8 @@ final class FleetCustody implements Custody {
 
   /** Past the time in which a host that does not answer is found to be lost. */
   private static final Duration HALT_WAIT = Duration.ofMinutes(2);
+
+  private static final Duration HALT_AGAIN = Duration.ofSeconds(5);
 
   /** A host keeps some of its room for runs. */
   private static final long SPARE_MIB = 1024;
@@ -150,8 +153,7 @@ final class FleetCustody implements Custody {
 
   @Override
   public void place(SandboxRow paused, boolean withMemory) {
-    boolean needsMemory =
-        withMemory && paused.phase().saved() != null && paused.phase().saved().withMemory();
+    boolean needsMemory = needsMemory(paused, withMemory);
     Place place =
         whereabouts
             .place(paused.id(), needsMemory)
@@ -167,6 +169,15 @@ final class FleetCustody implements Custody {
     if (!place.lease().equals(fleet.lease())) {
       throw Refusal.elsewhere(place, "the room for the sandbox " + paused.id());
     }
+  }
+
+  private static boolean needsMemory(SandboxRow paused, boolean wanted) {
+    return wanted && paused.phase().saved() != null && paused.phase().saved().withMemory();
+  }
+
+  @Override
+  public void placeElsewhere(SandboxRow paused, boolean withMemory) {
+    Undo.quietly(() -> whereabouts.passOn(paused.id(), needsMemory(paused, withMemory)));
   }
 
   @Override
@@ -214,21 +225,27 @@ final class FleetCustody implements Custody {
   @Override
   public long endElsewhere(Whose whose, String name) {
     String theirs = whose.word() + " = ? AND ";
-    List<String> moving = whereabouts.ids(theirs + "moving", name);
-    moving.forEach(id -> Undo.quietly(() -> endMoving.accept(id)));
-    Set<String> left = new HashSet<>(whereabouts.ids(theirs + "state = 'running'", name));
-    long count = Stream.concat(moving.stream(), left.stream()).distinct().count();
-    fleet.store().news().tell(HALT + whose.word(), name);
-    for (var deadline = Deadline.in(HALT_WAIT);
-        !left.isEmpty();
-        left.retainAll(whereabouts.ids(theirs + "(state = 'running' OR moving)", name))) {
+    Supplier<List<String>> alive =
+        () -> whereabouts.ids(theirs + "(state = 'running' OR moving)", name);
+    Set<String> left = new HashSet<>(alive.get());
+    long count = left.size();
+    var deadline = Deadline.in(HALT_WAIT);
+    do { // again and again, since one that moves may be at neither host when the word comes
       if (deadline.hasPassed()) {
         throw new Refusal(
             ErrorCode.VM_UNAVAILABLE,
             left.size() + " of the sandboxes are on hosts that have not ended them yet");
       }
-      Undo.quietly(() -> Waits.sleep(Duration.ofMillis(100)));
-    }
+      whereabouts
+          .ids(theirs + "moving", name)
+          .forEach(id -> Undo.quietly(() -> endMoving.accept(id)));
+      fleet.store().news().tell(HALT + whose.word(), name);
+      for (var again = Deadline.in(HALT_AGAIN);
+          !left.isEmpty() && !again.hasPassed();
+          left.retainAll(alive.get())) {
+        Undo.quietly(() -> Waits.sleep(Duration.ofMillis(100)));
+      }
+    } while (!left.isEmpty());
     return count;
   }
 

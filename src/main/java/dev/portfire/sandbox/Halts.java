@@ -8,8 +8,10 @@ import dev.portfire.tenant.Caller;
 import dev.portfire.tenant.Scope;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 
@@ -98,27 +100,44 @@ public final class Halts {
 
   /** At another host's word. It returns at once, and spares those that come later. */
   void obey(Predicate<SandboxRow> which) {
-    lives.active().stream()
-        .filter(life -> which.test(life.row()))
-        .forEach(
-            life ->
-                Thread.startVirtualThread(
-                    () -> Undo.quietly(() -> end(life, Transitions.NO_KEY, false))));
+    obey(which, ConcurrentHashMap.newKeySet());
+  }
+
+  private void obey(Predicate<SandboxRow> which, Set<Life> doomed) {
+    for (Life life : lives.active()) {
+      if (which.test(life.row()) && doomed.add(life)) {
+        Thread.startVirtualThread(() -> Undo.quietly(() -> endWithCopies(life, which, doomed)));
+      }
+    }
+  }
+
+  /** Once its turn can be had, the copies of a fork that was under way are known. */
+  private void endWithCopies(Life life, Predicate<SandboxRow> which, Set<Life> doomed) {
+    try (var _ = life.nextTurn()) {
+      if (life.presence() != null) {
+        obey(which, doomed);
+      }
+      var _ = endInTurn(life, Transitions.NO_KEY, false);
+    }
   }
 
   boolean end(Life life, String keyId, boolean evenIfPaused) {
     try (var _ = life.nextTurn()) {
-      if (evenIfPaused) {
-        lives.locate(life);
-      }
-      boolean ends =
-          life.presence() != null
-              || life.row().movesByItself()
-              || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));
-      if (ends) {
-        transitions.end(life, keyId, SandboxInfo.StateReason.REQUESTED, null);
-      }
-      return ends;
+      return endInTurn(life, keyId, evenIfPaused);
     }
+  }
+
+  private boolean endInTurn(Life life, String keyId, boolean evenIfPaused) {
+    if (evenIfPaused) {
+      lives.locate(life);
+    }
+    boolean ends =
+        life.presence() != null
+            || life.row().movesByItself()
+            || (evenIfPaused && life.row().is(SandboxInfo.SandboxState.PAUSED));
+    if (ends) {
+      transitions.end(life, keyId, SandboxInfo.StateReason.REQUESTED, null);
+    }
+    return ends;
   }
 }

@@ -240,14 +240,10 @@ final class Transitions {
     SandboxRow old = life.row();
     Presence before = life.presence();
     SandboxRow planned = old.with(old.metadata(), blueprint, old.lifespan(), old.phase());
+    boolean withOwnMemory =
+        origin != null && origin.saved().withMemory() && origin.saved().equals(old.phase().saved());
     if (before == null) {
-      wards
-          .custody()
-          .place(
-              old,
-              origin != null
-                  && origin.saved().withMemory()
-                  && origin.saved().equals(old.phase().saved()));
+      wards.custody().place(old, withOwnMemory);
     }
     var timing = new Timing();
     try (var always = new Undo();
@@ -296,8 +292,14 @@ final class Transitions {
               before.close();
             }
           });
-      reachIfAble(
-          life); // only now, or a power cut could bring back memory that is behind its volumes
+      // Only now, or a power cut could bring back memory that is behind its volumes.
+      reachIfAble(life);
+    } catch (Refusal refusal) {
+      if (before == null
+          && (refusal.code().status() >= 500 || refusal.code() == ErrorCode.NO_ROOM)) {
+        wards.custody().placeElsewhere(old, withOwnMemory);
+      }
+      throw refusal;
     }
   }
 

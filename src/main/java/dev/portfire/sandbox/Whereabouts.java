@@ -130,6 +130,22 @@ final class Whereabouts {
         : find(id).map(Sighting::place);
   }
 
+  /** Gives a paused one that was to resume here to another host, if one can take it. */
+  void passOn(String id, boolean withMemory) {
+    berthOf(id)
+        .flatMap(
+            berth ->
+                fleet.leases().chooseOther(fleet.lease(), berth.needs(withMemory), berth.hostMib()))
+        .ifPresent(
+            other ->
+                store.change(
+                    "UPDATE sandboxes SET lease = ?, placed_at = now_ms() WHERE id = ? AND state ="
+                        + " 'paused' AND lease = ?",
+                    other.lease(),
+                    id,
+                    fleet.lease()));
+  }
+
   List<SandboxRow> runningOn(String lease) {
     return rows("state = 'running' AND lease = ?", lease);
   }

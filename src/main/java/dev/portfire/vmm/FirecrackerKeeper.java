@@ -198,15 +198,15 @@ final class FirecrackerKeeper extends JailKeeper {
     }
   }
 
-  /**
-   * A snapshot resets the guest's vsock connections. A daemon that died during one left the stage
-   * full.
-   */
   @Override
   void halt(Jail jail) throws IOException {
     api.patch(firecracker.awaitApi(jail), "/vm", Map.of("state", "Paused"));
   }
 
+  /**
+   * A snapshot resets the guest's vsock connections. A daemon that died during one left the stage
+   * full.
+   */
   @Override
   boolean proceed(Jail jail, boolean saved) throws IOException {
     api.patch(firecracker.awaitApi(jail), "/vm", Map.of("state", "Resumed"));

@@ -267,8 +267,16 @@ final class Cluster implements Closeable {
    * it.
    */
   Undo cutOff(Server host) {
-    String rule =
-        "ip -n %s rule %%s from %s1 to %s blackhole".formatted(name, net, addressOf(host));
+    return under(
+        "ip -n %s rule %%s from %s1 to %s blackhole".formatted(name, net, addressOf(host)));
+  }
+
+  /** Its own kernel refuses it the way there, until the result is closed. */
+  Undo keepFromBucket(Server host) {
+    return under("ip -n %sh%d rule %%s to %s2 prohibit".formatted(name, hosts.indexOf(host), net));
+  }
+
+  private static Undo under(String rule) {
     Host.sh(rule.formatted("add"));
     var undo = new Undo();
     undo.own(() -> Host.sh(rule.formatted("delete")));
