@@ -53,8 +53,8 @@ public final class Bucket implements Closeable {
 
   private static final String MARKER = "marker";
 
-  /** Another region's bucket, wrong credentials, or no such bucket. */
-  private static final Set<Integer> REFUSED = Set.of(301, 401, 403, 404);
+  /** Another region's bucket, wrong or expired credentials, or no such bucket. */
+  private static final Set<Integer> REFUSED = Set.of(301, 400, 401, 403, 404);
 
   /** Where it is. The prefix is empty, or ends with a slash. */
   public record Address(Aws aws, String name, String prefix) {
@@ -176,7 +176,7 @@ public final class Bucket implements Closeable {
           try {
             return request.get();
           } catch (S3Exception e) {
-            if (REFUSED.contains(e.statusCode())) {
+            if (REFUSED.contains(e.statusCode()) && !Aws.reason(e).endsWith("RequestTimeout")) {
               throw new SetupException(
                   address
                       + " cannot be used: "

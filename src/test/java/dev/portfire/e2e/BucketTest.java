@@ -51,6 +51,7 @@ class BucketTest {
   /** How a request is spoilt. */
   private enum Fault {
     SLOW_DOWN,
+    EXPIRED,
     HANG_UP,
     HALF_A_BODY,
     ERROR_AFTER_200,
@@ -129,6 +130,8 @@ class BucketTest {
             exchange,
             fault == Fault.SLOW_DOWN ? 503 : 200,
             fault == Fault.SLOW_DOWN ? "SlowDown" : "InternalError");
+      } else if (fault == Fault.EXPIRED) {
+        answer(exchange, 400, "ExpiredToken");
       } else if (fault != Fault.HANG_UP) {
         relay(exchange, body, fault);
       }
@@ -263,6 +266,11 @@ class BucketTest {
       assertThatThrownBy(() -> missing.requireTheFleets(store))
           .isInstanceOf(SetupException.class)
           .hasMessageContaining("NoSuchBucket");
+
+      spoil("GET .*marker.*", Fault.EXPIRED);
+      assertThatThrownBy(() -> bucket.requireTheFleets(store))
+          .isInstanceOf(SetupException.class)
+          .hasMessageContaining("ExpiredToken");
 
       spoil("GET .*marker.*", Fault.SLOW_DOWN, Fault.SLOW_DOWN, Fault.SLOW_DOWN, Fault.SLOW_DOWN);
       assertThatThrownBy(() -> bucket.requireTheFleets(store)).isInstanceOf(Refusal.class);
