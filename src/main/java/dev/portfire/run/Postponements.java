@@ -39,6 +39,11 @@ final class Postponements {
         (last, next) -> new Pause(next.began(), Math.min(2 * last.nanos(), LONGEST.toNanos())));
   }
 
+  /** Each is remembered for ten minutes after its last failure. */
+  Set<String> all() {
+    return Set.copyOf(pauses.keySet());
+  }
+
   Set<String> current() {
     return pauses.entrySet().stream()
         .filter(each -> ticker.read() - each.getValue().began() < each.getValue().nanos())

@@ -19,6 +19,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -170,18 +171,21 @@ public final class Roster implements Duty {
   }
 
   /**
-   * The oldest run of the tenant whose turn it is, if this host can take that.
+   * The oldest run of the tenant whose turn it is, if this host can take that. Those that it has
+   * failed to take up come last.
    *
    * @param mostMib the room that it will have once its other runs are over
    */
   synchronized Optional<RunRow> claim(
       List<String> levels, long roomMib, long mostMib, Collection<String> passedOver) {
     String lease = fleet.lease();
-    Optional<RunRow> claimed =
-        queues.claim(
-            lease,
-            new Queues.Room(levels, roomMib, mostMib, passedOver),
-            Sets.union(own.keySet(), postponements.current()));
+    var room = new Queues.Room(levels, roomMib, mostMib, passedOver);
+    Set<String> failed = postponements.all();
+    Set<String> notDue = postponements.current();
+    Optional<RunRow> claimed = queues.claim(lease, room, Sets.union(own.keySet(), failed));
+    if (claimed.isEmpty() && !notDue.containsAll(failed)) {
+      claimed = queues.claim(lease, room, Sets.union(own.keySet(), notDue));
+    }
     claimed.ifPresent(row -> own.put(row.run().id(), lease));
     return claimed;
   }
@@ -245,7 +249,7 @@ public final class Roster implements Duty {
               row,
               RunResult.Status.CANCELLED,
               Run.cancelledEarly())
-          .filter(_ -> row.owner().equals(NOBODY)) // or its host reports it
+          .filter(_ -> row.owner().equals(NOBODY)) // or its host, when that hears
           .ifPresent(onEnded);
     }
   }

@@ -240,15 +240,17 @@ class RosterTest {
   }
 
   @Test
-  void aRunThatAHostCannotTakeUpHoldsUpNoneBehindIt() {
+  void aRunThatAHostCannotTakeUpHoldsUpNoneBehindIt() throws IOException {
     RunResult.Header first = one.enqueue("a", false);
     assertThat(two.claim()).contains(first);
     RunResult.Header second = one.enqueue("a", false);
     two.roster.putOff(first.id());
-    two.roster.putOff(first.id());
     two.roster.reconcile();
     assertThat(two.claim()).contains(second);
-    assertThat(one.claim()).contains(first);
+    RunResult.Header third = one.enqueue("a", false);
+    Waits.sleep(Duration.ofSeconds(5));
+    assertThat(two.claim()).as("though the first is due again").contains(third);
+    assertThat(two.claim()).contains(first);
   }
 
   @Test
