@@ -177,7 +177,7 @@ final class FleetCustody implements Custody {
 
   @Override
   public void placeElsewhere(SandboxRow paused, boolean withMemory) {
-    Undo.quietly(() -> whereabouts.passOn(paused.id(), needsMemory(paused, withMemory)));
+    Undo.quietly(() -> whereabouts.passOn(paused.id(), needsMemory(paused, withMemory), offers()));
   }
 
   @Override

@@ -14,6 +14,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /** Ends many sandboxes at once: a tenant's, or a key's. */
 public final class Halts {
@@ -100,25 +101,31 @@ public final class Halts {
 
   /** At another host's word. It returns at once, and spares those that come later. */
   void obey(Predicate<SandboxRow> which) {
-    obey(which, ConcurrentHashMap.newKeySet());
+    Set<Life> doomed = ConcurrentHashMap.newKeySet();
+    Supplier<List<Life>> more =
+        () ->
+            lives.active().stream()
+                .filter(life -> which.test(life.row()) && doomed.add(life))
+                .toList();
+    // One that runs may be being forked. Its copies are known once its turn can be had, and until
+    // it
+    // has ended the halt is not answered.
+    Runnable endCopies = () -> more.get().forEach(copy -> endSoon(copy, () -> {}));
+    more.get().forEach(life -> endSoon(life, life.presence() == null ? () -> {} : endCopies));
   }
 
-  private void obey(Predicate<SandboxRow> which, Set<Life> doomed) {
-    for (Life life : lives.active()) {
-      if (which.test(life.row()) && doomed.add(life)) {
-        Thread.startVirtualThread(() -> Undo.quietly(() -> endWithCopies(life, which, doomed)));
-      }
-    }
-  }
-
-  /** Once its turn can be had, the copies of a fork that was under way are known. */
-  private void endWithCopies(Life life, Predicate<SandboxRow> which, Set<Life> doomed) {
-    try (var _ = life.nextTurn()) {
-      if (life.presence() != null) {
-        obey(which, doomed);
-      }
-      var _ = endInTurn(life, Transitions.NO_KEY, false);
-    }
+  private void endSoon(Life life, Runnable first) {
+    Thread.startVirtualThread(
+        () ->
+            Undo.quietly(
+                () -> {
+                  try (var _ = life.nextTurn()) {
+                    if (life.presence() != null) {
+                      first.run();
+                    }
+                    var _ = endInTurn(life, Transitions.NO_KEY, false);
+                  }
+                }));
   }
 
   boolean end(Life life, String keyId, boolean evenIfPaused) {

@@ -48,7 +48,8 @@ final class Lives {
 
   /** In a fleet, it refuses for one that runs on another host. */
   void locate(Life life) {
-    if (!isActive(life)) {
+    // One that is being resumed here may meanwhile be ended by another host.
+    if (!isActive(life) || (life.presence() == null && life.row().revision() > 0)) {
       custody.get().locate(life);
     }
   }

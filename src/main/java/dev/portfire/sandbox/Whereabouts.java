@@ -130,12 +130,22 @@ final class Whereabouts {
         : find(id).map(Sighting::place);
   }
 
-  /** Gives a paused one that was to resume here to another host, if one can take it. */
-  void passOn(String id, boolean withMemory) {
+  /**
+   * Gives a paused one that was to resume here to another host, if one can take it. Another VMM may
+   * fail to load its memory, so one that has its own here goes only to the same.
+   */
+  void passOn(String id, boolean withMemory, List<String> ownOffers) {
     berthOf(id)
         .flatMap(
             berth ->
-                fleet.leases().chooseOther(fleet.lease(), berth.needs(withMemory), berth.hostMib()))
+                fleet
+                    .leases()
+                    .chooseOther(
+                        fleet.lease(),
+                        withMemory && ownOffers.contains(berth.fit())
+                            ? berth.fit()
+                            : berth.needs(withMemory),
+                        berth.hostMib()))
         .ifPresent(
             other ->
                 store.change(
