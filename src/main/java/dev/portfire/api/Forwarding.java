@@ -1,8 +1,8 @@
 package dev.portfire.api;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.MapMaker;
 import dev.portfire.model.Place;
 import io.vertx.core.Future;
 import io.vertx.core.MultiMap;
@@ -10,6 +10,8 @@ import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpClient;
 import io.vertx.core.http.HttpClientRequest;
 import io.vertx.core.http.HttpClientResponse;
+import io.vertx.core.http.HttpClosedException;
+import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
@@ -20,6 +22,7 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +36,19 @@ final class Forwarding {
       Pattern.compile(
           "(?i):.*|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|expect");
 
+  /** For a connection that was being closed when the pool gave it out. */
+  private static final int ATTEMPTS = 8;
+
+  /**
+   * The call that has each connection. The pool gives one to the next call as soon as a reply has
+   * been read from it, which may be long before that reply's client has taken it or hung up.
+   */
+  private static final ConcurrentMap<HttpConnection, Object> HOLDERS =
+      new MapMaker().weakKeys().makeMap();
+
+  private static final Object CLOSING = new Object();
+
+  private final Object hold = new Object();
   private final RoutingContext context;
   private final @Nullable Buffer body;
   private final Map<String, String> trail;
@@ -93,8 +109,9 @@ final class Forwarding {
             done.completeExceptionally(new IOException("its client hung up"));
           }
         });
-    client
-        .request(
+    open(
+            client,
+            ATTEMPTS,
             new RequestOptions()
                 .setMethod(request.method())
                 .setHost(place.host())
@@ -107,14 +124,33 @@ final class Forwarding {
             _ -> {
               done.complete(null);
               if (!sentWhole) {
-                requireNonNull(onward).connection().close();
+                abort();
               }
             },
             done::completeExceptionally);
   }
 
-  private Future<HttpClientResponse> send(HttpClientRequest request) {
+  private Future<HttpClientRequest> open(HttpClient client, int attempts, RequestOptions options) {
+    return client
+        .request(options)
+        .compose(this::takeConnection)
+        .recover(
+            failure ->
+                failure instanceof HttpClosedException && attempts > 1
+                    ? open(client, attempts - 1, options)
+                    : Future.failedFuture(failure));
+  }
+
+  private Future<HttpClientRequest> takeConnection(HttpClientRequest request) {
     request.exceptionHandler(_ -> {});
+    return HOLDERS
+            .merge(request.connection(), hold, (last, next) -> last.equals(CLOSING) ? last : next)
+            .equals(hold)
+        ? Future.succeededFuture(request)
+        : Future.failedFuture(new HttpClosedException("its connection was being closed"));
+  }
+
+  private Future<HttpClientResponse> send(HttpClientRequest request) {
     if (answered.get() || context.response().closed()) {
       request.reset();
       return Future.failedFuture("it was given up");
@@ -147,6 +183,9 @@ final class Forwarding {
 
   /** The other host sees a client that hangs up. */
   void abort() {
-    Optional.ofNullable(onward).ifPresent(HttpClientRequest::reset);
+    Optional.ofNullable(onward)
+        .map(HttpClientRequest::connection)
+        .filter(connection -> HOLDERS.replace(connection, hold, CLOSING))
+        .ifPresent(HttpConnection::close);
   }
 }

@@ -271,6 +271,12 @@ final class Cluster implements Closeable {
         "ip -n %s rule %%s from %s1 to %s blackhole".formatted(name, net, addressOf(host)));
   }
 
+  /** The bucket's packets to it are dropped, until the result is closed. */
+  Undo stallBucket(Server host) {
+    return under(
+        "ip -n %s rule %%s from %s2 to %s blackhole".formatted(name, net, addressOf(host)));
+  }
+
   /** Its own kernel refuses it the way there, until the result is closed. */
   Undo keepFromBucket(Server host) {
     return under("ip -n %sh%d rule %%s to %s2 prohibit".formatted(name, hosts.indexOf(host), net));

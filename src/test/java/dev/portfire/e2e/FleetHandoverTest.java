@@ -3,8 +3,12 @@ package dev.portfire.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.portfire.model.Undo;
+import dev.portfire.model.Waits;
+import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -99,14 +103,27 @@ class FleetHandoverTest extends Fleeted {
 
   @Test
   void aHaltAtAnotherHostEndsTheCopiesOfAForkThatIsUnderWay() {
-    Box box = Box.make(at(one), "");
-    var fork =
-        CompletableFuture.supplyAsync(
-            () -> box.call("POST /fork", "'count': 2"), Thread::startVirtualThread);
-    Host.eventually()
-        .pollInterval(Duration.ofMillis(10))
-        .until(() -> cluster.sql(String.class, "SELECT id FROM holdings").size() >= 3);
-    two.api.halt(tenant);
+    Box box = Box.make(at(one), "'env': {'A': 'b'}");
+    CompletableFuture<HttpResponse<String>> fork;
+    CompletableFuture<Integer> halt;
+    try (var _ = cluster.stallBucket(one)) { // the first copy's variables wait for it
+      fork =
+          CompletableFuture.supplyAsync(
+              () -> box.call("POST /fork", "'count': 2"), Thread::startVirtualThread);
+      Host.eventually().during(Duration.ofSeconds(1)).until(() -> !fork.isDone());
+      halt = CompletableFuture.supplyAsync(() -> two.api.halt(tenant), Thread::startVirtualThread);
+      Host.eventually()
+          .until(
+              () ->
+                  cluster
+                      .sql(
+                          String.class,
+                          "SELECT name FROM leases JOIN notices ON heard >= seq WHERE topic = 'halt"
+                              + " tenant' AND subject = ?",
+                          tenant)
+                      .contains("host1"));
+    }
+    assertThat(halt.join()).isEqualTo(1);
     assertThat(fork.join().statusCode()).isIn(200, 201);
     Host.eventually()
         .untilAsserted(
@@ -131,5 +148,24 @@ class FleetHandoverTest extends Fleeted {
       at(two).ask("POST /v1/tenants/" + tenant + "/halt", "{}");
       assertThat(via(three, box).state()).isEqualTo("dead requested");
     }
+  }
+
+  @Test
+  void clientsThatHangUpBreakNoOtherCallThatIsPassedOn() {
+    limit("'requests_per_second': 10000");
+    Box box = via(two, Box.make(at(one), ""));
+    int pid = box.background("seq 30000");
+    Callable<Boolean> hasty =
+        () -> {
+          for (int call = 0; call < 150; call++) {
+            try (Api.Events events = box.follow(pid, call * 1000L)) {
+              assertThat(events.next().get("type").asText()).isEqualTo("stdout");
+            }
+            assertThat(box.state()).isEqualTo("running");
+          }
+          return true;
+        };
+    assertThat(Stream.generate(() -> Waits.start(hasty)).limit(4).toList())
+        .allSatisfy(each -> assertThat(each.get()).isTrue());
   }
 }
