@@ -39,7 +39,7 @@ class FleetHandoverTest extends Fleeted {
           first,
           tenant);
     }
-    Result result = client.await(waiting);
+    Result result = at(two).await(waiting);
     assertThat(result.stdout()).isEqualTo("second\n");
     assertThat(result.json().get("template_digest").asText()).isEqualTo(second);
   }
@@ -95,9 +95,9 @@ class FleetHandoverTest extends Fleeted {
         Host.eventually().until(() -> !isClaimed(second));
       }
       assertThat(write.join()).isEqualTo(204);
-      assertThat(client.await(second).stdout()).isEqualTo("followed");
+      assertThat(at(two).await(second).stdout()).isEqualTo("followed");
       at(small).writeStdin(first, "", true);
-      client.await(first).exited(0);
+      at(two).await(first).exited(0);
     }
   }
 
